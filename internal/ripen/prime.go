@@ -4,22 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"math"
 	"math/big"
-	"math/bits"
 	"slices"
-
-	"unseenet-box/internal/ripen/internal/classgroup"
 )
 
-const (
-	// maxCandidates bounds the search for a prime. One candidate in 355 is
-	// prime, so no seed that anybody can find comes near it.
-	maxCandidates = 1 << 16
-	// sieveDepth times a candidate's size in bits is about where one more trial
-	// division costs as much as it saves.
-	sieveDepth = 16
-)
+// maxCandidates bounds the search for a prime. One candidate in 355 is prime,
+// so no seed that anybody can find comes near it.
+const maxCandidates = 1 << 16
 
 // hashToPrime gives the prime of size bits that seed stands for, as chiavdf
 // defines it. The seed is a big-endian counter, raised before each hash; a
@@ -53,55 +44,4 @@ func increment(counter []byte) {
 			return
 		}
 	}
-}
-
-// sieve holds the small odd primes in order, in bundles whose product fits a
-// word, so that one long division serves a whole bundle.
-type sieve []bundle
-
-type bundle struct {
-	product uint
-	primes  []uint
-}
-
-func newSieve() sieve {
-	const limit = sieveDepth * classgroup.Bits
-	var composite [limit]bool
-	primes := make([]uint, 0, limit/8)
-	s := make(sieve, 0, limit/16)
-	product := uint(1)
-	for p := uint(3); p < limit; p += 2 {
-		if composite[p] {
-			continue
-		}
-		for multiple := p * p; multiple < limit; multiple += 2 * p {
-			composite[multiple] = true
-		}
-		if product > math.MaxUint/p {
-			s = append(s, bundle{product, primes})
-			product, primes = 1, primes[len(primes):]
-		}
-		product, primes = product*p, append(primes, p)
-	}
-	return append(s, bundle{product, primes})
-}
-
-// findsFactor reports whether a small odd prime divides n.
-func (s sieve) findsFactor(n *big.Int) bool {
-	limit := uint(sieveDepth * n.BitLen())
-	for _, b := range s {
-		if b.primes[0] > limit {
-			break
-		}
-		var rest uint
-		for _, word := range slices.Backward(n.Bits()) {
-			_, rest = bits.Div(rest, uint(word), b.product)
-		}
-		for _, p := range b.primes {
-			if rest%p == 0 {
-				return true
-			}
-		}
-	}
-	return false
 }

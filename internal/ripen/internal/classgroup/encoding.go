@@ -37,10 +37,11 @@ func (c *compressed) fields(data *[Size]byte) (numbers [4]*big.Int, octets [4][]
 	return [...]*big.Int{&c.a, &c.t, &c.g, &c.high}, octets
 }
 
-// Encode writes e. For a rare element t does not fit its field. Such octets do
-// not decode, but they are what chiavdf hashes: the fields before t, then zeros.
+// Encode writes e.
 func Encode(e *Element) [Size]byte { return encode(&e.a, &e.b) }
 
+// encode writes any form, reduced or not. Like chiavdf, it leaves zeros from the
+// first number that does not fit its field.
 func encode(a, b *big.Int) (data [Size]byte) {
 	if b.IsInt64() && b.Int64() == 1 && a.IsInt64() {
 		switch a.Int64() {
@@ -108,10 +109,10 @@ func Plausible(data [Size]byte) bool {
 	return data[0]&(GeneratorFlag|identityFlag) != 0 || new(compressed).read(data)
 }
 
-// Decode reads an element of g. It takes the two loose spellings that chiavdf
-// takes, because chains that use them are valid on the network: anything may
-// follow the flag of the generator or the identity, and the last field may be so
-// large that the form is not reduced.
+// Decode reads an element of g. It takes the loose spellings that chiavdf takes,
+// because chains that use them are valid on the network: anything may follow the
+// flag of the generator or the identity, and the form need not be reduced, so
+// that |b| may exceed a, or a exceed c.
 func (g *Group) Decode(data [Size]byte) (e *Element, ok bool) {
 	var c compressed
 	switch {

@@ -10,10 +10,10 @@ const windowBits = 63
 // alternate in sign, so only their magnitudes are kept.
 //
 // Whether a remainder is still above the bound is judged on the window alone,
-// so now and then a run goes one step further than exact arithmetic would.
+// so about one run in 1,300 goes a step further than exact arithmetic would.
 // chiavdf's encoding of a form is the result of such a run. The window's width
 // and the test that ends a batch are therefore part of the format: change
-// either, and about one honest proof in a few thousand is refused.
+// either, and some honest proofs are refused.
 type euclid struct {
 	r0, r1, t0, t1 nat
 	odd            bool // an odd number of steps: t1 is negative and t0 is not
