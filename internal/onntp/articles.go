@@ -1,0 +1,74 @@
+package onntp
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"unseenet-box/internal/article"
+)
+
+// MaxServed is the largest article with the headers that a node adds for readers.
+const MaxServed = article.MaxSize + 2*MaxLine
+
+// Post hands an article to the node. A 441 comes back as an *article.Refusal.
+func (c *Client) Post(raw []byte) error {
+	if _, err := c.Ask("POST", 340); err != nil {
+		return err
+	}
+	if err := c.SendBlock(raw); err != nil {
+		return err
+	}
+	answer, err := c.Expect(240)
+	if answer.Code != 441 {
+		return err
+	}
+	// The first implementation says "rate: too soon" (UN-RFC 0044 section 7.1).
+	text := answer.Text
+	if strings.HasPrefix(text, "rate: "+string(article.TooSoon)) {
+		text = strings.TrimPrefix(text, "rate: ")
+	}
+	reason, detail, _ := strings.Cut(text, ":")
+	return article.Refuse(article.Reason(reason), strings.TrimSpace(detail))
+}
+
+// ErrNoArticle is a node's word that it does not hold an article.
+var ErrNoArticle = errors.New("the node has no such article")
+
+// Article fetches an article by Message-ID or by number, as it was posted and unchecked.
+func (c *Client) Article(which string) ([]byte, error) {
+	if err := errors.Join(c.Send("ARTICLE "+which), c.Flush()); err != nil {
+		return nil, err
+	}
+	return c.ReadArticle()
+}
+
+// ReadArticle reads the answer to an ARTICLE that was sent earlier.
+func (c *Client) ReadArticle() ([]byte, error) {
+	switch answer, err := c.ReadAnswer(); {
+	case err != nil:
+		return nil, err
+	case answer.Code == 423 || answer.Code == 430:
+		return nil, ErrNoArticle
+	case answer.Code != 220:
+		return nil, answer
+	}
+	raw, err := c.ReadBlock(MaxServed)
+	return withoutReaderHeaders(raw), err
+}
+
+// withoutReaderHeaders removes Path and Xref, in place (UN-RFC 0005 section 3).
+func withoutReaderHeaders(raw []byte) []byte {
+	kept, rest := raw[:0], raw
+	for line := range bytes.Lines(raw) {
+		if len(line) <= len("\r\n") {
+			break
+		}
+		rest = rest[len(line):]
+		name, _, _ := bytes.Cut(line, []byte(":"))
+		if !bytes.EqualFold(name, []byte("Path")) && !bytes.EqualFold(name, []byte("Xref")) {
+			kept = append(kept, line...)
+		}
+	}
+	return append(kept, rest...)
+}

@@ -1,0 +1,89 @@
+package onntp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Group is a node's answer to GROUP.
+type Group struct{ Count, Low, High int64 }
+
+var (
+	// ErrNoGroup is a group that the node does not carry, or that has expired.
+	ErrNoGroup = errors.New("the node does not carry the group")
+	// ErrRemoved is a group that its owner has removed, for good (UN-RFC 0013).
+	ErrRemoved = errors.New("the group was removed by its owner")
+)
+
+// Group selects a group.
+func (c *Client) Group(id string) (Group, error) {
+	answer, err := c.Ask("GROUP "+id, 211)
+	switch {
+	case answer.Code == 411 && strings.Contains(answer.Text, "removed by its owner"):
+		return Group{}, ErrRemoved
+	case answer.Code == 411:
+		return Group{}, ErrNoGroup
+	case err != nil:
+		return Group{}, err
+	}
+	var g Group
+	if _, err := fmt.Sscan(answer.Text, &g.Count, &g.Low, &g.High); err != nil {
+		return Group{}, answer
+	}
+	return g, nil
+}
+
+// Manifests fetches the current manifests of different groups (UN-RFC 0041),
+// unchecked. A group that the node does not serve is left out.
+func (c *Client) Manifests(groups []string) (map[string][]byte, error) {
+	batch := c.Number("UNSEENET-MANIFESTS", 0)
+	if batch < 1 {
+		return nil, errors.New("the node cannot look manifests up; use one with unseenet 0.5.0 or later")
+	}
+	found := map[string][]byte{}
+	for len(groups) > 0 {
+		asked := groups[:min(batch, len(groups))]
+		again, err := c.askManifests(asked, found)
+		if err != nil {
+			return nil, err
+		}
+		if len(again) == len(asked) {
+			return nil, errors.New("the node put off every manifest that was asked for")
+		}
+		groups = append(again, groups[len(asked):]...)
+	}
+	return found, nil
+}
+
+// askManifests makes one request, and gives the groups to ask for again (section 2.3).
+func (c *Client) askManifests(groups []string, found map[string][]byte) (again []string, err error) {
+	var request bytes.Buffer
+	for _, group := range groups {
+		request.WriteString(Printable(group) + "\r\n")
+	}
+	if err := errors.Join(c.Send("XUN-MANIFESTS"), c.SendBlock(request.Bytes())); err != nil {
+		return nil, err
+	}
+	if _, err := c.Expect(296); err != nil {
+		return nil, err
+	}
+	for _, group := range groups {
+		answer, err := c.ReadAnswer()
+		if err != nil {
+			return nil, err
+		}
+		switch words := strings.Fields(answer.Text); {
+		case answer.Code == 220 && len(words) >= 3 && words[2] == group:
+			if found[group], err = c.ReadBlock(MaxServed); err != nil {
+				return nil, err
+			}
+		case answer.Code == 431:
+			again = append(again, group)
+		case answer.Code != 411:
+			return nil, answer
+		}
+	}
+	return again, nil
+}
