@@ -69,5 +69,5 @@ func Manifest(t testing.TB, owner keys.Private, name string, now time.Time, fiel
 	for key, value := range over.Members() {
 		body = body.With(key, value)
 	}
-	return Sign(t, owner, manifest.Draft(group, now, body))
+	return Sign(t, owner, manifest.Draft(group, body, now))
 }
