@@ -1,0 +1,56 @@
+// Package machine is what several parts of the box ask of the Linux machine
+// under them.
+package machine
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// ReplaceFile gives path its new content all at once: after a power cut it
+// holds the old or the new. A symbolic link at path is itself replaced.
+func ReplaceFile(path string, data []byte, perm fs.FileMode) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path)+"*")
+	if err != nil {
+		return err
+	}
+	_ = draft.Chmod(perm) // FAT has no modes; elsewhere a failure leaves the strictest
+	_, err = draft.Write(data)
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(draft.Name())
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+// RemoveDrafts removes what an interrupted ReplaceFile left beside path.
+// Nobody may be replacing path meanwhile.
+func RemoveDrafts(path string) error {
+	entries, err := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), draftPrefix(path)) {
+			err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(path), entry.Name())))
+		}
+	}
+	return err
+}
+
+func draftPrefix(path string) string { return "." + filepath.Base(path) + ".draft-" }
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	if err = folder.Sync(); errors.Is(err, syscall.EINVAL) {
+		err = nil // this file system cannot sync a folder
+	}
+	return errors.Join(err, folder.Close())
+}
