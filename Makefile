@@ -1,0 +1,56 @@
+BINARY := dist/unseenet-box
+BUILD := CGO_ENABLED=0 go build -trimpath
+RELEASE := GOOS=linux $(BUILD) -ldflags '-s -w'
+SLOW := test-peering test-stress test-newsreaders test-disk
+FUZZTIME ?= 10s
+
+.DEFAULT_GOAL := help
+.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference $(BINARY)
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: $(BINARY) ## Build the box and run it; flags go in ARGS="..."
+	$(BINARY) run $(ARGS)
+
+demo: $(BINARY) ## Start a box with cheap postage, a few groups and a sample stick
+	go run ./internal/demo $(BINARY)
+
+test: reference ## Run the tests, those against the Python reference too
+	go test $(TESTFLAGS) ./...
+
+test-race: reference ## The same under the race detector (needs a C compiler)
+	go test -race -timeout 20m $(TESTFLAGS) ./...
+
+test-peering: ## Slow: boxes and a reference node, with links cut and nodes killed
+test-stress: ## Slow: hostile input, and a thousand connections
+test-disk: ## Slow: full and damaged disks
+test-newsreaders: newsreaders ## Slow: Debian's tin and slrn (installs them)
+$(SLOW): test-%: reference
+	go test -tags slow -count=1 -timeout 15m $(TESTFLAGS) ./internal/interop/$*/
+
+fuzz: ## Run every fuzz target for FUZZTIME (10s)
+	scripts/fuzz $(FUZZTIME)
+
+lint: ## Run go vet for amd64 and armv7, and golangci-lint (installs it)
+	GOARCH=amd64 go vet -tags slow ./...
+	GOARCH=arm go vet -tags slow ./...
+	bin=$$(scripts/install-linter) && "$$bin/golangci-lint" run --allow-parallel-runners ./...
+
+build: ## Build static binaries for Linux on arm64, armv7 and amd64 into dist/
+	GOARCH=arm64 $(RELEASE) -o $(BINARY)-linux-arm64 ./cmd/unseenet-box
+	GOARCH=arm GOARM=7 $(RELEASE) -o $(BINARY)-linux-armv7 ./cmd/unseenet-box
+	GOARCH=amd64 $(RELEASE) -o $(BINARY)-linux-amd64 ./cmd/unseenet-box
+
+clean: ## Remove dist/ and the installed tools; a node's data stays
+	rm -rf dist .cache
+
+$(BINARY):
+	$(BUILD) -o $@ ./cmd/unseenet-box
+
+reference:
+	@scripts/install-reference >/dev/null
+
+.PHONY: newsreaders
+newsreaders:
+	@scripts/install-debian tin slrn tmux
