@@ -1,0 +1,155 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/blob"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/ripen"
+)
+
+// MaxFile is the largest node.toml, in octets.
+const MaxFile = 1 << 20
+
+// Our limits, all far above real use.
+const (
+	maxName     = 256
+	maxText     = 4096
+	maxPatterns = 16 << 10
+	maxKeys     = 10_000
+	maxPeers    = 256
+	maxDays     = 36_500
+	maxPow      = 256
+	// maxArgument leaves room for the rest of a 512-octet command (UN-RFC 0005 section 6).
+	maxArgument = 480
+)
+
+// Parse reads a node.toml. The warnings are of things that are probably
+// mistakes, but that unseenet-node runs with. No message holds a password.
+func Parse(file []byte) (s Settings, warnings []string, err error) {
+	root, err := decode(file)
+	if err != nil {
+		return Settings{}, nil, err
+	}
+	s = Default()
+	node, limits, blobs, operator := root.table("node"), root.table("limits"), root.table("blobs"), root.table("operator")
+	s.readNode(node)
+	s.readLimits(limits)
+	s.Blobs.read(blobs)
+	s.Operator.read(operator)
+	s.readPeers(root)
+
+	root.refuseUnbuilt("network", "tor", "gateway", "tunnel")
+	node.refuseUnbuilt("carries", "key_bound", "archive")
+	tables := []*table{root, node, limits, blobs, operator}
+	for _, t := range tables {
+		for _, key := range t.unknown() {
+			t.warn(key, "is not a setting and has no effect; "+t.suggest(key, tables))
+		}
+	}
+	if len(root.errors) > 0 {
+		return Settings{}, root.warnings, errors.Join(root.errors...)
+	}
+	return s, root.warnings, nil
+}
+
+func (s *Settings) readNode(t *table) {
+	s.Name = t.line("name", s.Name, maxName)
+	s.MaxSize = int(t.whole("max_size", int64(s.MaxSize), 1, math.MaxInt32))
+	if s.MaxSize > article.MaxSize {
+		s.MaxSize = article.MaxSize
+		t.warn("max_size", fmt.Sprintf("is over the network's largest article, so %d is used", article.MaxSize))
+	}
+	s.MinPow = int(t.whole("min_pow", int64(s.MinPow), 0, maxPow))
+	if level, err := ripen.ParseLevel(t.numeral("min_ripe", s.MinRipe.String())); err == nil {
+		s.MinRipe = level
+	} else {
+		t.fail("min_ripe", fmt.Sprintf(`must be 0 to %d, or "-" to let unripe keys in`, ripen.Top))
+	}
+	s.Retention = t.period("retention_days", s.Retention, manifest.Day)
+	if s.Retention == 0 {
+		t.warn("retention_days", "is 0, which keeps no posts at all; to keep them for ever, write 36500")
+	}
+	s.NewGroups = t.policy("new_groups", s.NewGroups, Trusted, "manual")
+	// A key that cannot be read trusts nobody, so the node is safe to run with it.
+	s.TrustedOwners = t.keys("trusted_owners", t.warn)
+	s.RequirePeerAuth = t.boolean("require_peer_auth", s.RequirePeerAuth)
+	s.PullInterval = t.period("pull_interval", s.PullInterval, time.Second)
+	if s.PullInterval == 0 {
+		s.PullInterval = time.Second
+		t.warn("pull_interval", `is 0, so peers are pulled every second; to pull none, give each pull = ""`)
+	}
+	s.HonourBlocks = t.boolean("honour_blocks", s.HonourBlocks)
+	s.Profiles = t.policy("profiles", s.Profiles)
+	s.Avatars = t.policy("avatars", s.Avatars)
+	s.Sites = t.policy("sites", s.Sites)
+	s.Excludes = t.patterns("excludes", s.Excludes, maxPatterns)
+}
+
+func (s *Settings) readLimits(t *table) {
+	if t.is("max_clients", "auto") {
+		return
+	}
+	s.MaxClients = int(t.whole("max_clients", 0, 1, math.MaxInt32))
+}
+
+func (b *Blobs) read(t *table) {
+	b.Enabled = t.boolean("enabled", b.Enabled)
+	// unseenet-node does not look at the rest while blobs are off.
+	t.lenient = !b.Enabled
+	b.MaxSize = t.whole("max_size", b.MaxSize, b.MaxSize, blob.MaxSize)
+	if b.Retention = t.period("retention_days", b.Retention, manifest.Day); b.Retention < manifest.Day {
+		t.fail("retention_days", "must be 1 or more")
+	}
+	b.Encrypted = t.boolean("encrypted", b.Encrypted)
+	b.Groups = t.patterns("groups", b.Groups, maxPatterns)
+	b.RefusalKeys = t.keys("refusal_keys", t.fail)
+	b.RefusalGroups = t.patterns("refusal_groups", b.RefusalGroups, maxPatterns)
+	b.DailyPerKey = t.whole("daily_per_key", b.DailyPerKey, 0, math.MaxInt64)
+	b.DailyPerGroup = t.whole("daily_per_group", b.DailyPerGroup, 0, math.MaxInt64)
+}
+
+func (o *Operator) read(t *table) {
+	o.Key = t.line("key", o.Key, maxName)
+	if _, err := keys.ParsePublic(o.Key); o.Key != "" && err != nil {
+		t.warn("key", "is no key, so clients cannot use it: "+err.Error())
+	}
+	o.Contact = t.line("contact", o.Contact, maxArgument)
+	if _, _, ok := manifest.SplitID(o.Contact); o.Contact != "" && !ok {
+		t.warn("contact", "is no Group ID, so nobody can write to it; an inbox looks like inbox@rfozmgi7rxmiychh")
+	}
+	o.Description = t.text("description", o.Description, maxText)
+	o.Logging = t.text("logging", o.Logging, maxText)
+	o.Notify = t.text("notify", o.Notify, maxText)
+	if o.Notify != "" && o.Contact == "" {
+		t.warn("notify", "is never run, because there is no contact inbox to watch")
+	}
+}
+
+// policy reads a word that lets something in or keeps it out.
+func (t *table) policy(key, fallback string, others ...string) string {
+	const refuse = "refuse"
+	if t.isFalse(key) {
+		return refuse
+	}
+	word := t.line(key, fallback, maxName)
+	if known := append([]string{Accept, refuse}, others...); !slices.Contains(known, word) {
+		t.warn(key, fmt.Sprintf("is %q, which refuses them all; did you mean %q?", word, nearest(word, known)))
+	}
+	return word
+}
+
+// refuseUnbuilt stops a box whose owner counts on a part that it lacks.
+func (t *table) refuseUnbuilt(names ...string) {
+	for _, name := range names {
+		if t.remove(name) {
+			t.fail(name, "needs a part that this version of the box does not have; remove it")
+		}
+	}
+}
