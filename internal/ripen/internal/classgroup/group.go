@@ -24,7 +24,7 @@ func (e *Element) set(f *Element) *Element {
 }
 
 // Group is a class group and the working space for it, so that a long run of
-// operations allocates nothing. It serves one goroutine at a time.
+// squarings allocates nothing. It serves one goroutine at a time.
 type Group struct {
 	discriminant big.Int
 	euclid       euclid

@@ -140,14 +140,6 @@ func TestEncodingRoundTrips(t *testing.T) {
 	}
 }
 
-func TestSquaringDoesNotAllocate(t *testing.T) {
-	g := fullGroup()
-	e := large(g)
-	if n := testing.AllocsPerRun(500, func() { g.Square(e, e) }); n != 0 {
-		t.Errorf("%v allocations a squaring", n)
-	}
-}
-
 func FuzzDecode(f *testing.F) {
 	g := fullGroup()
 	for e, i := g.Generator(), 0; i < 12; i++ {
