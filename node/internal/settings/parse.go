@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"unseenet-box/internal/article"
@@ -93,10 +94,13 @@ func (s *Settings) readNode(t *table) {
 }
 
 func (s *Settings) readLimits(t *table) {
-	if t.is("max_clients", "auto") {
-		return
+	const auto = "auto"
+	text := t.numeral("max_clients", auto)
+	if number, err := strconv.ParseInt(text, 10, 64); err == nil && number > 0 {
+		s.MaxClients = int(min(number, math.MaxInt32))
+	} else if text != auto {
+		t.fail("max_clients", `must be "auto", or a whole number from 1`)
 	}
-	s.MaxClients = int(t.whole("max_clients", 0, 1, math.MaxInt32))
 }
 
 func (b *Blobs) read(t *table) {

@@ -16,8 +16,6 @@ import (
 // Each reader here gives the fallback for a key that is absent or wrong. Besides
 // the proper type, it takes those that unseenet-node reads as they were meant.
 
-func (t *table) is(key, word string) bool { return t.has(key) && t.values[key] == word }
-
 func (t *table) isFalse(key string) bool {
 	value, ok := t.values[key].(bool)
 	return t.has(key) && ok && !value

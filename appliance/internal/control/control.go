@@ -1,0 +1,65 @@
+// Package control carries an operator's commands to a running node, over a Unix
+// socket that only the data folder's owner can reach.
+package control
+
+import (
+	"errors"
+	"fmt"
+
+	"unseenet-box/node"
+)
+
+// Action is what a Request asks for.
+type Action string
+
+// The actions.
+const (
+	DropGroup   Action = "drop-group"
+	UndropGroup Action = "undrop-group"
+	RefuseBlob  Action = "refuse-blob"
+	Measure     Action = "measure"
+)
+
+// Request is one command. Subject is a Group ID or a blob ID.
+type Request struct {
+	Action          Action
+	Subject, Reason string
+}
+
+// Answer holds the result of the action that was asked for.
+type Answer struct {
+	Failure  string
+	Articles int64
+	Was      bool
+	Usage    node.Usage
+}
+
+// Err is the node's refusal, or nil.
+func (a Answer) Err() error {
+	if a.Failure == "" {
+		return nil
+	}
+	return errors.New(a.Failure)
+}
+
+// On carries the request out on a node of this process.
+func (r Request) On(n *node.Node) Answer {
+	var answer Answer
+	var err error
+	switch r.Action {
+	case DropGroup:
+		answer.Articles, err = n.DropGroup(r.Subject)
+	case UndropGroup:
+		answer.Was, err = n.UndropGroup(r.Subject)
+	case RefuseBlob:
+		err = n.RefuseBlob(r.Subject, r.Reason)
+	case Measure:
+		answer.Usage = n.Usage()
+	default:
+		err = fmt.Errorf("the running box cannot %.40q; restart it with this version", r.Action)
+	}
+	if err != nil {
+		answer.Failure = err.Error()
+	}
+	return answer
+}

@@ -1,0 +1,112 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+const (
+	socketName = "control.sock"
+	// maxMessage bounds a request or an answer, each of which is one JSON value.
+	maxMessage = 64 << 10
+	// patience is how long a caller may take to send or to read.
+	patience = 10 * time.Second
+)
+
+// ErrNotRunning is a folder in which no node listens.
+var ErrNotRunning = errors.New("the node is not running")
+
+// at hands use a short name for the socket in dir. A socket's name has at most
+// 107 octets, which the path of a data folder may well exceed.
+func at(dir string, use func(name string) error) error {
+	handle, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer handle.Close()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", handle.Fd(), socketName))
+}
+
+// Listener is an open control socket.
+type Listener struct {
+	socket *net.UnixListener
+	path   string
+}
+
+// Listen opens the socket in dir, in place of any that a crash left. The caller has claimed the folder.
+func Listen(dir string) (*Listener, error) {
+	l := &Listener{path: filepath.Join(dir, socketName)}
+	if err := os.Remove(l.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	err := at(dir, func(name string) (err error) {
+		l.socket, err = net.ListenUnix("unix", &net.UnixAddr{Name: name})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.socket.SetUnlinkOnClose(false) // the short name means nothing by then
+	return l, nil
+}
+
+// Serve answers until ctx ends, then finishes the commands in hand and removes the socket.
+func (l *Listener) Serve(ctx context.Context, do func(Request) Answer) {
+	context.AfterFunc(ctx, func() { _ = l.socket.Close() })
+	var callers sync.WaitGroup
+	for ctx.Err() == nil {
+		conn, err := l.socket.Accept()
+		if err == nil {
+			callers.Go(func() { answer(ctx, conn, do) })
+			continue
+		}
+		select { // readers may have taken every file descriptor, for now
+		case <-ctx.Done():
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	callers.Wait()
+	_ = os.Remove(l.path) // or else the next start does
+}
+
+// answer has nobody to tell of a caller that has gone.
+func answer(ctx context.Context, conn net.Conn, do func(Request) Answer) {
+	defer conn.Close()
+	_ = conn.SetReadDeadline(time.Now().Add(patience))
+	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
+	var request Request
+	result := Answer{Failure: fmt.Sprintf("the box could not read the command, which may have %d KiB at most", maxMessage>>10)}
+	if json.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&request) == nil {
+		result = do(request)
+	}
+	_ = conn.SetWriteDeadline(time.Now().Add(patience))
+	_ = json.NewEncoder(conn).Encode(result)
+}
+
+// Ask has the node that listens in dir carry out a request, and waits as long as ctx allows.
+func Ask(ctx context.Context, dir string, request Request) (Answer, error) {
+	var conn net.Conn
+	if err := at(dir, func(name string) (err error) {
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", name)
+		return err
+	}); err != nil {
+		return Answer{}, fmt.Errorf("%w: %w", ErrNotRunning, err)
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	_ = json.NewEncoder(conn).Encode(request) // if the node stopped reading, its answer says why
+	var result Answer
+	if err := json.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&result); err != nil {
+		return Answer{}, fmt.Errorf("the node gave no answer (%w); it is safe to try again", err)
+	}
+	return result, result.Err()
+}

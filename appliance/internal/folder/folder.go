@@ -1,0 +1,149 @@
+// Package folder knows what lies where in a box's data folder, and who is using it.
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"unseenet-box/internal/machine"
+)
+
+// Folder is the path of a data folder.
+type Folder string
+
+func (f Folder) join(name string) string { return filepath.Join(string(f), name) }
+
+// Store is the node's own folder.
+func (f Folder) Store() string { return f.join("store") }
+
+// Keys are the files that hold the keys, in the order in which they are written and tried.
+func (f Folder) Keys() []string { return []string{f.join("keys"), f.join("keys.copy")} }
+
+// Runtime holds the lock and the control socket. It is private even where the
+// owner made the data folder beforehand, and open to others.
+func (f Folder) Runtime() string { return f.join("run") }
+
+func (f Folder) importMark() string { return f.join("import-unfinished") }
+
+// Content is what a folder holds.
+type Content int
+
+// The contents, of which a folder has the last that applies.
+const (
+	Nothing Content = iota
+	ReferenceNode
+	Box
+	UnfinishedImport
+)
+
+// Content looks at the folder, which need not exist, and changes nothing.
+func (f Folder) Content() (Content, error) {
+	for _, sign := range []struct {
+		content Content
+		paths   []string
+	}{
+		{UnfinishedImport, []string{f.importMark()}},
+		{Box, append(f.Keys(), f.Store())},
+		{ReferenceNode, []string{f.join("node_key.vault"), f.join("articles.sqlite")}},
+	} {
+		for _, path := range sign.paths {
+			if _, err := os.Lstat(path); err == nil {
+				return sign.content, nil
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return Nothing, f.Unusable(err)
+			}
+		}
+	}
+	return Nothing, nil
+}
+
+// Make makes the folder if it is not there, so that it outlasts a power cut.
+func (f Folder) Make() error { return f.Unusable(makeSynced(filepath.Clean(string(f)))) }
+
+func makeSynced(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || path == filepath.Dir(path) {
+		return err
+	}
+	if err := makeSynced(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncNames(filepath.Dir(path))
+}
+
+func syncNames(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) { // not every file system syncs folders
+		return err
+	}
+	return nil
+}
+
+// Unusable adds the remedy to a failure to read or write in the folder, and leaves nil alone.
+func (f Folder) Unusable(err error) error {
+	remedy := "give --data a folder on a working disk"
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrPermission):
+		remedy = "run the box as the folder's owner, or give --data a folder that you may write to"
+	case errors.Is(err, syscall.EROFS):
+		remedy = "mount the disk for writing, or give --data another folder"
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		remedy = "free some space on its disk"
+	case errors.Is(err, syscall.ENOTDIR):
+		remedy = "give --data a folder, not a file"
+	}
+	return fmt.Errorf("cannot use the data folder %s: %w; %s", f, err, remedy)
+}
+
+// BeginImport marks the folder as no box yet, and clears what an earlier import left.
+// The caller holds both locks, and has seen that there is no finished box.
+func (f Folder) BeginImport() error {
+	note := "An import into this folder has not finished. Run unseenet-box import again.\n"
+	err := machine.ReplaceFile(f.importMark(), []byte(note), 0o600)
+	for _, path := range append(f.Keys(), f.Store()) {
+		if err == nil {
+			err = os.RemoveAll(path)
+		}
+	}
+	return f.Unusable(err)
+}
+
+// FinishImport makes the folder a box, in one step.
+func (f Folder) FinishImport() error {
+	if err := syncNames(string(f)); err != nil {
+		return f.Unusable(err)
+	}
+	return f.Unusable(errors.Join(os.Remove(f.importMark()), syncNames(string(f))))
+}
+
+// Within tells whether the folder is other or would lie inside it, by whatever links.
+func (f Folder) Within(other string) bool {
+	outer, err := os.Stat(other)
+	path, absErr := filepath.Abs(string(f))
+	if err != nil || absErr != nil {
+		return false
+	}
+	for ; ; path = filepath.Dir(path) {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
+		}
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, outer) {
+			return true
+		}
+		if path == filepath.Dir(path) {
+			return false
+		}
+	}
+}

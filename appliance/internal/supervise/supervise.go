@@ -1,0 +1,118 @@
+// Package supervise keeps a child process running. The child reads its order
+// from its standard input, reports on its standard output, and stops when its
+// input ends, so no secret passes through arguments or the environment.
+package supervise
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+)
+
+// The pause before a restart doubles from first to longest, and is first again
+// after a child has lived as long as the longest.
+const (
+	firstPause   = time.Second
+	longestPause = time.Minute
+)
+
+// Options describe a child.
+type Options struct {
+	// Name is for the log.
+	Name    string
+	Command []string
+	Env     []string
+	// Files are the child's descriptors from 3 on.
+	Files  []*os.File
+	Stderr io.Writer
+	// Order is one line, without its end.
+	Order []byte
+	// Started is called when the first child is ready, with its address.
+	Started func(address string)
+	Now     func() time.Time
+	Log     *slog.Logger
+}
+
+// Status is the state of a child. Before the first is ready, only Since is set.
+type Status struct {
+	// Address is where the child serves, and empty while it does not.
+	Address string
+	// Since is when it last came up or went down.
+	Since time.Time
+	// Why is what ended the last child, at Ended. They stay when the next is up.
+	Why   string
+	Ended time.Time
+}
+
+// Supervisor runs one child at a time.
+type Supervisor struct {
+	options Options
+
+	mu     sync.Mutex
+	status Status
+}
+
+// New starts nothing until Run.
+func New(o Options) *Supervisor { return &Supervisor{options: o, status: Status{Since: o.Now()}} }
+
+// Status may be called from any goroutine.
+func (s *Supervisor) Status() Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.status
+}
+
+// Run keeps a child running until ctx ends, and then stops it. If the first
+// never gets ready, Run gives up with its reason: somebody is watching a start.
+func (s *Supervisor) Run(ctx context.Context) error {
+	started := false
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		began := s.options.Now()
+		err := s.options.runOnce(ctx, func(address string) {
+			s.up(address)
+			if started {
+				s.options.Log.Info("running again", "part", s.options.Name)
+				return
+			}
+			started = true
+			s.options.Started(address)
+		})
+		if ctx.Err() != nil {
+			return ignoreSignal(err)
+		}
+		if err == nil {
+			err = errInterrupted
+		}
+		if !started {
+			return err
+		}
+		if s.options.Now().Sub(began) >= longestPause {
+			pause = firstPause
+		}
+		s.down(err)
+		s.options.Log.Error("stopped, and will be started again", "part", s.options.Name, "why", err, "in", pause)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (s *Supervisor) up(address string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.status.Address, s.status.Since = address, s.options.Now()
+}
+
+func (s *Supervisor) down(why error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.status.Why, s.status.Ended = why.Error(), s.options.Now()
+	if s.status.Address != "" {
+		s.status.Address, s.status.Since = "", s.status.Ended
+	}
+}

@@ -1,0 +1,74 @@
+package appliance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+
+	"unseenet-box/appliance/internal/control"
+	"unseenet-box/appliance/internal/keyring"
+	"unseenet-box/node"
+)
+
+// softMemoryLimit leaves room under 150 MiB for the program's own pages and the
+// mapped index, which Go does not count.
+const softMemoryLimit = 96 << 20
+
+// nodeOrder is all that the process which runs the node is told.
+type nodeOrder struct {
+	Data             []byte // a path need not be UTF-8, as JSON's strings must
+	Listen           endpoint
+	Settings         []byte
+	BoxKey, NodeSeed [32]byte
+	Verbose          bool
+}
+
+// serveNode runs the node in this process, in a folder that is claimed, until ctx ends.
+func (b *Box) serveNode(ctx context.Context, order nodeOrder, ready func(address string)) (err error) {
+	settings, _, err := node.ParseSettings(order.Settings)
+	if err != nil {
+		return err
+	}
+	listener, err := order.Listen.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	n, err := b.openNode(keyring.Keys{Box: order.BoxKey, NodeSeed: order.NodeSeed}, settings)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, n.Close()) }()
+
+	var commands sync.WaitGroup
+	defer commands.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// A disk that is full, or has no sockets, must not keep the node from serving.
+	if socket, err := control.Listen(b.folder().Runtime()); err != nil {
+		b.Log.Warn("there is no control socket, so flags like --drop-group need the box stopped", "error", err)
+	} else {
+		commands.Go(func() { socket.Serve(ctx, func(r control.Request) control.Answer { return r.On(n) }) })
+	}
+	ready(listener.Addr().String())
+	return n.Serve(ctx, listener)
+}
+
+func (b *Box) openNode(k keyring.Keys, settings node.Settings) (*node.Node, error) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
+	n, err := node.Open(node.Options{
+		Dir: b.folder().Store(), StoreKey: k.Box, NodeSeed: k.NodeSeed, Settings: settings,
+		Software: "unseenet-box " + Version, Now: b.Now, Dial: b.Dial, Random: b.Random, Log: b.Log,
+	})
+	if _, onDisk := errors.AsType[*os.PathError](err); onDisk {
+		return nil, b.folder().Unusable(err)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open the store in %s: %w", b.folder().Store(), err)
+	}
+	return n, nil
+}

@@ -1,0 +1,65 @@
+// Command unseenet-box is a home node of Unseenet, and a dock for its people's sticks.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"unseenet-box/appliance"
+)
+
+func main() { os.Exit(execute()) }
+
+// errReported is a failure that needs an exit status, but no more words.
+var errReported = errors.New("already reported")
+
+func execute() int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	// A later signal ends the process at once. Not one hard on the first: timeout(1) sends two.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
+
+	root := rootCommand()
+	// Cobra calls this once it has found no fault with the command line.
+	understood := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		understood = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case !understood:
+		fmt.Fprintf(os.Stderr, "unseenet-box: %v\nSee: %s --help\n", err, cmd.CommandPath())
+		return 2
+	case !errors.Is(err, errReported):
+		fmt.Fprintln(os.Stderr, "unseenet-box:", err)
+	}
+	return 1
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "unseenet-box",
+		Short: "A home node of Unseenet, and a dock for its people's sticks",
+		Example: `  unseenet-box run                                 start a node, and its page at http://127.0.0.1:8119/
+  unseenet-box dock /media/stick                   sync and renew the identities on a stick
+  unseenet-box import --from node-data --data box  take over from unseenet-node
+  source <(unseenet-box completion bash)           complete commands and flags in this shell`,
+		Version:       appliance.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("unseenet-box {{.Version}}\n")
+	root.AddCommand(runCommand(), importCommand(), nodeCommand())
+	return root
+}
