@@ -66,6 +66,8 @@ func (s *Settings) readNode(t *table) {
 	if s.MaxSize > article.MaxSize {
 		s.MaxSize = article.MaxSize
 		t.warn("max_size", fmt.Sprintf("is over the network's largest article, so %d is used", article.MaxSize))
+	} else if s.MaxSize < article.MinLimit {
+		t.warn("max_size", fmt.Sprintf("is under the %d octets that every node must take (UN-RFC 0002 section 1)", article.MinLimit))
 	}
 	s.MinPow = int(t.whole("min_pow", int64(s.MinPow), 0, maxPow))
 	if level, err := ripen.ParseLevel(t.numeral("min_ripe", s.MinRipe.String())); err == nil {
@@ -139,7 +141,10 @@ func (o *Operator) read(t *table) {
 // policy reads a word that lets something in or keeps it out.
 func (t *table) policy(key, fallback string, others ...string) string {
 	const refuse = "refuse"
-	if t.isFalse(key) {
+	if on, isBoolean := t.values[key].(bool); t.has(key) && isBoolean {
+		if on { // which unseenet-node reads as a word other than "accept"
+			t.fail(key, fmt.Sprintf("must be %q or %q", Accept, refuse))
+		}
 		return refuse
 	}
 	word := t.line(key, fallback, maxName)
@@ -152,8 +157,9 @@ func (t *table) policy(key, fallback string, others ...string) string {
 // refuseUnbuilt stops a box whose owner counts on a part that it lacks.
 func (t *table) refuseUnbuilt(names ...string) {
 	for _, name := range names {
-		if t.remove(name) {
+		if _, given := t.values[name]; given {
 			t.fail(name, "needs a part that this version of the box does not have; remove it")
+			delete(t.values, name)
 		}
 	}
 }

@@ -67,13 +67,6 @@ func (t *table) has(key string) bool {
 	return ok
 }
 
-// remove takes a key out without making it known.
-func (t *table) remove(key string) bool {
-	_, ok := t.values[key]
-	delete(t.values, key)
-	return ok
-}
-
 func (t *table) table(key string) *table {
 	values, ok := t.values[key].(map[string]any)
 	if t.has(key) && !ok {

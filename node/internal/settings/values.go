@@ -16,11 +16,6 @@ import (
 // Each reader here gives the fallback for a key that is absent or wrong. Besides
 // the proper type, it takes those that unseenet-node reads as they were meant.
 
-func (t *table) isFalse(key string) bool {
-	value, ok := t.values[key].(bool)
-	return t.has(key) && ok && !value
-}
-
 func (t *table) text(key, fallback string, limit int) string {
 	text, ok := t.values[key].(string)
 	switch {
