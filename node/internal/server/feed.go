@@ -1,0 +1,178 @@
+package server
+
+import (
+	"errors"
+	"log/slog"
+	"slices"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/rules"
+)
+
+const peersOnly = "480 peer authentication required"
+
+// verdict is what becomes of an article that a peer offers.
+type verdict int
+
+const (
+	unjudged verdict = iota
+	wanted
+	had // not to be said before a sync: the peer forgets the article
+	taken
+	refused
+	deferred
+)
+
+// offer is a CHECK or TAKETHIS that is not yet answered (RFC 4644).
+type offer struct {
+	id      string
+	raw     []byte
+	verdict verdict
+}
+
+func (s *session) mayFeed() bool { return s.isPeer() || !s.o.Settings.RequirePeerAuth }
+
+func (s *session) check(args []string) {
+	if len(args) == 0 || !s.mayFeed() {
+		s.refuseFeed("CHECK", args)
+		return
+	}
+	if slices.ContainsFunc(s.batch, func(o offer) bool { return o.verdict == unjudged && o.id == args[0] }) {
+		s.settle()
+	}
+	s.enqueue(s.lookUp(args[0]))
+}
+
+func (s *session) takeThis(args []string) {
+	switch {
+	case len(args) == 0:
+		s.refuseFeed("TAKETHIS", args)
+	case s.mayFeed():
+		if o, ok := s.receive(args[0]); ok {
+			s.enqueue(o)
+		}
+	case s.skipBlock():
+		s.enqueue(offer{id: args[0], verdict: refused})
+	}
+}
+
+func (s *session) ihave(args []string) {
+	if len(args) == 0 || !s.mayFeed() {
+		s.refuseFeed("IHAVE", args)
+		return
+	}
+	o := s.lookUp(args[0])
+	if o.verdict == wanted {
+		s.reply("335 send it")
+		var ok bool
+		if o, ok = s.receive(args[0]); !ok {
+			return
+		}
+	}
+	s.kept = cap(o.raw)
+	switch s.decide([]offer{o})[0].verdict {
+	case had:
+		s.reply("435 not wanted")
+	case taken:
+		s.reply("235 transferred")
+	case refused:
+		s.reply("437 rejected")
+	default:
+		s.reply("436 try again later")
+	}
+}
+
+func (s *session) refuseFeed(name string, args []string) {
+	s.settle()
+	if len(args) == 0 {
+		s.reply("501 syntax: ", name, " <message-id>")
+	} else {
+		s.reply(peersOnly)
+	}
+}
+
+func (s *session) lookUp(word string) offer {
+	if id, ok := article.ParseID(word); ok && s.o.Store.Seen(id) {
+		return offer{id: word, verdict: had}
+	}
+	return offer{id: word, verdict: wanted}
+}
+
+// receive reads an article, and tells whether the session goes on. One that is
+// not what was offered is refused, since the answer speaks of the offered one.
+func (s *session) receive(id string) (offer, bool) {
+	raw, err := s.readBlock(s.o.Settings.MaxSize)
+	if err != nil || header(raw, "Message-ID") != id {
+		return offer{id: id, verdict: refused}, err == nil || errors.Is(err, onntp.ErrTooLarge)
+	}
+	return offer{id: id, raw: raw}, true
+}
+
+// enqueue lets offers that follow one another share a visit to the judge and a sync.
+func (s *session) enqueue(o offer) {
+	s.batch = append(s.batch, o)
+	s.batchSize += cap(o.raw) + onntp.MaxLine // the ID keeps its whole line alive
+	if len(s.batch) >= maxBatch || s.batchSize >= maxBatchSize {
+		s.settle()
+	}
+}
+
+// settle answers the batch, in order.
+func (s *session) settle() {
+	if len(s.batch) == 0 {
+		return
+	}
+	codes := [...]string{wanted: "238 ", had: "438 ", taken: "239 ", refused: "439 ", deferred: "431 "}
+	for _, o := range s.decide(s.batch) {
+		s.reply(codes[o.verdict], onntp.Printable(o.id))
+	}
+	s.batch, s.batchSize = nil, 0
+}
+
+// decide gives every offer a verdict that may be sent.
+func (s *session) decide(offers []offer) []offer {
+	var raws [][]byte
+	var results []error
+	size, synced := 0, true
+	for _, o := range offers {
+		if o.verdict == unjudged {
+			raws, size = append(raws, o.raw), size+cap(o.raw)
+		}
+	}
+	if len(raws) > 0 {
+		results = s.accept(rules.Origin{Peer: true, Name: s.login.peer}, size, raws...)
+	}
+	if slices.ContainsFunc(offers, func(o offer) bool { return o.verdict == had }) {
+		synced = s.sync()
+	}
+	for i, o := range offers {
+		if o.verdict == unjudged {
+			offers[i].verdict, results = verdictOf(results[0]), results[1:]
+		} else if o.verdict == had && !synced {
+			offers[i].verdict = deferred
+		}
+	}
+	return offers
+}
+
+func verdictOf(result error) verdict {
+	switch {
+	case result == nil:
+		return taken
+	case article.ReasonOf(result) == article.Later:
+		return deferred
+	}
+	return refused
+}
+
+// sync tells whether all that the store has shown so far is on the disk.
+func (s *session) sync() bool {
+	s.flush()
+	s.rest()
+	err := s.o.Store.Sync()
+	if err != nil {
+		s.log.note(slog.LevelError, "cannot sync the store; senders are told to try again", slog.String("error", err.Error()))
+	}
+	return err == nil
+}

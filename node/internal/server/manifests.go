@@ -1,0 +1,114 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/store"
+)
+
+// wish is one line of XUN-MANIFESTS: a group, and the manifest that the client holds of it, if any.
+type wish struct{ group, held string }
+
+// manifests follows UN-RFC 0041 section 2.
+func (s *session) manifests([]string) {
+	request, err := s.readBlock(maxManifests * onntp.MaxLine)
+	if errors.Is(err, onntp.ErrTooLarge) {
+		s.reply("501 more than ", strconv.Itoa(maxManifests), " lines")
+		return
+	} else if err != nil {
+		return
+	}
+	wishes, err := parseWishes(string(request))
+	switch {
+	case err != nil:
+		s.reply("501 ", err.Error())
+	case !s.isPeer() && !s.mayAskManifests():
+		s.reply("400 too many manifest requests; wait a minute")
+	default:
+		const perWish = 32
+		s.kept = len(request) + perWish*cap(wishes)
+		s.grant(wishes)
+	}
+}
+
+func parseWishes(request string) ([]wish, error) {
+	if n := strings.Count(request, "\n"); n < 1 || n > maxManifests {
+		return nil, fmt.Errorf("between 1 and %d lines", maxManifests)
+	}
+	var wishes []wish
+	named := map[string]bool{}
+	for line := range strings.Lines(request) {
+		var words []string
+		if len(line) <= onntp.MaxLine {
+			words = strings.Fields(line)
+		}
+		w := wish{argument(words, 0, ""), argument(words, 1, "<>")}
+		if w.group == "" || len(words) > 2 || !isMessageID(w.held) || !strings.HasSuffix(w.held, ">") {
+			return nil, errors.New("malformed line: <group-id> [<message-id>]")
+		}
+		if named[w.group] {
+			return nil, errors.New("a Group ID appears twice")
+		}
+		wishes, named[w.group] = append(wishes, w), true
+	}
+	return wishes, nil
+}
+
+func (s *session) mayAskManifests() bool {
+	now := s.o.Now()
+	s.manifestsAsked = slices.DeleteFunc(s.manifestsAsked, func(at time.Time) bool { return now.Sub(at).Abs() >= time.Minute })
+	if len(s.manifestsAsked) >= manifestsPerMinute {
+		return false
+	}
+	s.manifestsAsked = append(s.manifestsAsked, now)
+	return true
+}
+
+func (s *session) grant(wishes []wish) {
+	s.reply("296 ", strconv.Itoa(len(wishes)), " manifests follow")
+	room := maxManifestsAnswer
+	for _, w := range wishes {
+		var err error
+		if room >= 0 {
+			room, err = s.grantOne(w, room)
+		}
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			s.reply("411 ", onntp.Printable(w.group))
+		case err != nil:
+			s.fault(err)
+			return
+		case room < 0:
+			s.reply("431 ", onntp.Printable(w.group))
+		}
+		if !s.pause() {
+			return
+		}
+	}
+}
+
+// grantOne gives the room that is left. If that is below zero, it sent nothing.
+func (s *session) grantOne(w wish, room int) (int, error) {
+	g, err := s.o.Store.Group(w.group)
+	if err != nil {
+		return room, err
+	}
+	id := g.Manifest.String()
+	if id == w.held {
+		s.reply("223 0 ", id, " ", g.ID)
+		return room, nil
+	}
+	a, err := s.o.Store.Article(g.Manifest)
+	if room -= len(a.Raw); err == nil && room >= 0 {
+		s.reply("220 0 ", id, " ", g.ID)
+		s.putLines(a.Raw)
+		s.reply(".")
+	}
+	return room, err
+}

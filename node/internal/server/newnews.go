@@ -1,0 +1,97 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/wildmat"
+	"unseenet-box/node/internal/store"
+)
+
+// newNews lists the three parts of UN-RFC 0017 section 3: state, arrivals, removals.
+func (s *session) newNews(args []string) {
+	if len(args) < 3 {
+		s.reply("501 syntax: NEWNEWS wildmat yyyymmdd hhmmss [GMT]")
+		return
+	}
+	pattern, now := wildmat.Pattern(args[0]), s.o.Now()
+	since, ok := parseMoment(args[1], args[2], now)
+	if !ok {
+		s.reply("501 bad date")
+		return
+	}
+	after, err := s.o.Store.SeqBefore(since)
+	if err != nil {
+		s.fault(err)
+		return
+	}
+	s.reply("230 list of new articles follows")
+	var state, removals []article.ID
+	if now.Sub(since) >= stateAge {
+		if state, ok = s.listState(pattern); !ok {
+			return
+		}
+	}
+	if !s.arrivals(after, s.o.Store.LastSeq(), func(e store.Entry) {
+		if e.Received.Before(since) || !pattern.Match(e.Group) {
+			return
+		}
+		if e.Number == 0 {
+			removals = s.remember(removals, e.ID)
+		} else if _, listed := slices.BinarySearchFunc(state, e.ID, compareIDs); !listed {
+			s.reply(e.ID.String())
+		}
+	}) {
+		return
+	}
+	for _, id := range removals {
+		if s.reply(id.String()); !s.pause() {
+			return
+		}
+	}
+	s.reply(".")
+}
+
+// listState gives what it listed, sorted.
+func (s *session) listState(pattern wildmat.Pattern) (listed []article.ID, whole bool) {
+	whole = s.groups(pattern, func(g store.Group) error {
+		state, err := s.o.Judge.State(g)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		}
+		for _, id := range state {
+			s.reply(id.String())
+			listed = s.remember(listed, id)
+		}
+		return err
+	})
+	slices.SortFunc(listed, compareIDs)
+	return listed, whole
+}
+
+func compareIDs(a, b article.ID) int { return bytes.Compare(a[:], b[:]) }
+
+// remember is append, with the memory counted.
+func (s *session) remember(ids []article.ID, id article.ID) []article.ID {
+	grown := append(ids, id)
+	s.kept += (cap(grown) - cap(ids)) * len(id)
+	return grown
+}
+
+// arrivals goes through what came after one Seq and up to another, so that a feed
+// cannot keep it from ending. It tells whether it got there.
+func (s *session) arrivals(after, last uint64, use func(store.Entry)) bool {
+	return pages(s, func(limit int) ([]store.Entry, error) {
+		if after >= last {
+			return nil, nil
+		}
+		return s.o.Store.Arrivals(after, limit)
+	}, func(e store.Entry) error {
+		if after = e.Seq; after <= last {
+			use(e)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,66 @@
+package server
+
+import (
+	"unseenet-box/internal/canon"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/settings"
+)
+
+// nodeInfo is the line of UN-RFC 0011 sections 3 and 4.
+func (s *Server) nodeInfo() string {
+	operator := s.o.Settings.Operator
+	info := canon.Object().
+		With("v", canon.Int(1)).
+		With("name", canon.String(s.o.Settings.Name)).
+		With("software", optional(s.o.Software)).
+		With("node_key", canon.String(s.o.Key.Public().String())).
+		With("operator", optional(operator.Key)).
+		With("contact", optional(operator.Contact)).
+		With("description", optional(operator.Description)).
+		With("policy", policy(s.o.Settings).With("excludes", optional(s.o.Judge.Excludes())))
+	// Canonical JSON leaves U+2028 and its like as they are, and clients end a line at them.
+	return onntp.Printable(string(info.Canonical()))
+}
+
+func policy(s *settings.Settings) canon.Value {
+	minRipe := canon.Int(int64(s.MinRipe))
+	if s.MinRipe < 0 {
+		minRipe = canon.String(s.MinRipe.String())
+	}
+	return canon.Object().
+		With("new_groups", canon.String(s.NewGroups)).
+		With("min_pow", canon.Int(int64(s.MinPow))).
+		With("min_ripe", minRipe).
+		With("retention_days", canon.Int(int64(s.Retention/manifest.Day))).
+		With("max_size", canon.Int(int64(s.MaxSize))).
+		With("archive", canon.Bool(false)).
+		With("honours_blocks", canon.Bool(s.HonourBlocks)).
+		With("profiles", canon.String(s.Profiles)).
+		With("avatars", canon.String(s.Avatars)).
+		With("sites", canon.String(s.Sites)).
+		With("logging", canon.String(s.Operator.Logging)).
+		With("blobs", blobPolicy(s.Blobs))
+}
+
+// blobPolicy follows UN-RFC 0027 section 8.
+func blobPolicy(b settings.Blobs) canon.Value {
+	if !b.Enabled {
+		return canon.Value{}
+	}
+	return canon.Object().
+		With("max_size", canon.Int(b.MaxSize)).
+		With("retention_days", canon.Int(int64(b.Retention/manifest.Day))).
+		With("encrypted", canon.Bool(b.Encrypted)).
+		With("refusal_lists", canon.Bool(len(b.RefusalKeys) > 0)).
+		With("daily_per_key", canon.Int(b.DailyPerKey)).
+		With("daily_per_group", canon.Int(b.DailyPerGroup))
+}
+
+// optional leaves a member out if it is empty.
+func optional(text string) canon.Value {
+	if text == "" {
+		return canon.Value{}
+	}
+	return canon.String(text)
+}

@@ -1,0 +1,110 @@
+// Package server answers ONNTP (UN-RFC 0005) for readers and peers.
+//
+// One rule bounds its memory and keeps it prompt. A connection either has one of
+// a few turns, and works; or it waits, and all that it holds counts against a budget.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"unseenet-box/internal/keys"
+	"unseenet-box/node/internal/rules"
+	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/store"
+)
+
+// Options are what a Server is handed.
+type Options struct {
+	Store    *store.Store
+	Judge    *rules.Judge
+	Settings *settings.Settings
+	Key      keys.Private
+	// Software is a name and a version, like "unseenet-box 0.1.0".
+	Software string
+	// Now dates answers. Deadlines run on the machine's own timer.
+	Now    func() time.Time
+	Random io.Reader
+	Log    *slog.Logger
+}
+
+// Server holds what all connections share, on however many listeners.
+type Server struct {
+	o       Options
+	limits  limits
+	log     *sparseLog
+	started time.Time
+
+	seats       *seats
+	text, blobs *budget
+	// A connection that has just been spoken to takes a quick turn, and one that
+	// goes on working a bulk turn, so a short command never queues behind floods.
+	quick, bulk lane
+	judging     *semaphore.Weighted
+	outputs     sync.Pool
+
+	randomMu sync.Mutex // a seeded o.Random is not safe to share
+}
+
+// New makes a Server.
+func New(o Options) *Server { return newServer(o, defaultLimits()) }
+
+func newServer(o Options, l limits) *Server {
+	const maxTurns = 8
+	turns := min(max(runtime.GOMAXPROCS(0), 2), maxTurns)
+	return &Server{
+		o: o, limits: l, log: newSparseLog(o.Log), started: time.Now(),
+		seats: newSeats(o.Settings.MaxClients),
+		text:  newBudget(l.textBudget), blobs: newBudget(l.blobBudget),
+		quick: make(lane, maxTurns), bulk: make(lane, turns),
+		judging: semaphore.NewWeighted(maxJudging),
+		outputs: sync.Pool{New: func() any { return new([outputSize]byte) }},
+	}
+}
+
+// Serve answers on l until ctx ends. It then closes l and every connection,
+// waits for them, and returns nil.
+func (s *Server) Serve(ctx context.Context, l net.Listener) error {
+	var sessions sync.WaitGroup
+	defer sessions.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sessions.Go(func() {
+		<-ctx.Done()
+		_ = l.Close()
+	})
+	for {
+		conn, err := l.Accept()
+		switch {
+		case err == nil:
+			sessions.Go(newSession(ctx, s, conn).run)
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, net.ErrClosed):
+			return fmt.Errorf("taking ONNTP connections: %w", err)
+		default:
+			// Out of files or memory, say. That passes when connections end.
+			s.log.note(slog.LevelWarn, "cannot take a connection; trying again", slog.String("error", err.Error()))
+			sleep(ctx, 50*time.Millisecond)
+		}
+	}
+}
+
+// sleep tells whether ctx is still alive afterwards.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
