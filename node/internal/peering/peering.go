@@ -1,0 +1,77 @@
+// Package peering keeps a node in step with its peers: it pushes what is new
+// (UN-RFC 0005 section 5), pulls what was missed (UN-RFC 0017), reconciles
+// key-bound manifests (UN-RFC 0040) and fetches blobs (UN-RFC 0027 section 6.3).
+// Each of these has a goroutine and a connection of its own for each peer.
+package peering
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/rules"
+	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/store"
+)
+
+// Options are what peering works with. All are needed.
+type Options struct {
+	Store    *store.Store
+	Judge    *rules.Judge
+	Settings *settings.Settings
+	Key      keys.Private
+	Dial     onntp.Dialer
+	Now      func() time.Time
+	Random   io.Reader
+	Log      *slog.Logger
+}
+
+// Start works with the peers until ctx ends; wait returns once all has stopped
+// and the queues are saved. Every article accepted after Start returns is offered.
+func Start(ctx context.Context, o Options) (wait func(), err error) {
+	var jobs []func(context.Context)
+	asks := map[string]*manifestFetcher{}
+	blobs := newBlobHunt()
+	for _, config := range o.Settings.Peers {
+		p, err := newPeer(o, config)
+		if err != nil {
+			return nil, err
+		}
+		push, err := newPusher(p)
+		if err != nil {
+			return nil, fmt.Errorf("reading the queue of peer %s: %w", p.Name, err)
+		}
+		asks[p.Name] = newManifestFetcher(p)
+		jobs = append(jobs, push.run, asks[p.Name].run)
+		if p.Pull != "" {
+			jobs = append(jobs, newPuller(p).run)
+		}
+		if o.Settings.Blobs.Enabled {
+			jobs = append(jobs, blobs.join(p).run)
+		}
+	}
+	jobs = append(jobs, func(ctx context.Context) {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-o.Judge.BlobsWanted():
+				blobs.wake()
+			case want := <-o.Judge.ManifestsWanted():
+				if fetcher, ok := asks[want.Peer]; ok {
+					fetcher.want(want.Group)
+				}
+			}
+		}
+	})
+	var running sync.WaitGroup
+	for _, job := range jobs {
+		running.Go(func() { job(ctx) })
+	}
+	return running.Wait, nil
+}
