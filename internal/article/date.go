@@ -3,6 +3,7 @@ package article
 import (
 	"strings"
 	"time"
+	"unicode"
 
 	"unseenet-box/internal/keys"
 )
@@ -25,7 +26,7 @@ func parseDate(text string) (time.Time, bool) {
 	if yearText == "" {
 		return time.Time{}, false
 	}
-	if digitValue([]rune(yearText)[0]) < 0 { // date(1) has the zone before it too
+	if !unicode.IsDigit([]rune(yearText)[0]) { // date(1) has the zone before it too
 		yearText, zoneText = zoneText, yearText
 	}
 	year, yearOK := LooseInt(yearText)

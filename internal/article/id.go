@@ -1,6 +1,7 @@
 package article
 
 import (
+	"errors"
 	"strings"
 
 	"unseenet-box/internal/keys"
@@ -26,3 +27,16 @@ func ParseID(text string) (ID, bool) {
 // String is the Message-ID with its angle brackets. Ties are broken by this
 // text, which sorts differently from the octets.
 func (id ID) String() string { return "<" + keys.B32(id[:]) + idSuffix }
+
+// MarshalText writes the Message-ID.
+func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (id *ID) UnmarshalText(text []byte) error {
+	parsed, ok := ParseID(string(text))
+	if !ok {
+		return errors.New("not a Message-ID")
+	}
+	*id = parsed
+	return nil
+}

@@ -146,7 +146,11 @@ func (m Message) Bytes() ([]byte, error) {
 
 // Canonical is what gets signed (UN-RFC 0002 section 3).
 func (m Message) Canonical() []byte {
-	out := make([]byte, 0, 64*len(m.Headers)+len(m.Body))
+	size := len(m.Body) + len("\r\n\r\n")
+	for _, h := range m.Headers {
+		size += len(h.Name) + len(h.Value) + len(": \r\n")
+	}
+	out := make([]byte, 0, size)
 	for _, h := range m.sorted() {
 		if h.unsigned() {
 			continue

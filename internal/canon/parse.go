@@ -7,14 +7,13 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"unseenet-box/internal/keys"
 )
 
-// Limits on any input. Not far beyond them, the first implementation hangs up
-// on whoever sends the text, so it must not be relayed.
-const (
-	MaxDepth  = 900
-	maxDigits = 4300
-)
+// MaxDepth limits nesting. Not far beyond it, the first implementation hangs up
+// on whoever sends the text, so that must not be relayed.
+const MaxDepth = 900
 
 // Parse reads one JSON value. Numbers keep their value, not their spelling.
 // Errors give a position and never quote the input, which may hold keys.
@@ -161,8 +160,8 @@ func (p *parser) number() (Value, error) {
 	case p.at > whole:
 		f, _ := strconv.ParseFloat(text, 64) // out of range gives infinity
 		return Value{kind: Fraction, text: formatFraction(f)}, nil
-	case len(strings.TrimPrefix(text, "-")) > maxDigits:
-		return Value{}, fmt.Errorf("a JSON integer of more than %d digits", maxDigits)
+	case len(strings.TrimPrefix(text, "-")) > keys.MaxDigits:
+		return Value{}, fmt.Errorf("a JSON integer of more than %d digits", keys.MaxDigits)
 	case text == "-0":
 		return Int(0), nil
 	}

@@ -35,6 +35,15 @@ func ParsePublic(text string) (Public, error) {
 
 func (p Public) String() string { return prefix + B32(p[:]) }
 
+// MarshalText writes the key's text.
+func (p Public) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText is ParsePublic.
+func (p *Public) UnmarshalText(text []byte) (err error) {
+	*p, err = ParsePublic(string(text))
+	return err
+}
+
 // Fingerprint is the part of a Group ID after the "@" (UN-RFC 0003 section 2).
 func (p Public) Fingerprint() string {
 	sum := Hash("UNSEENET-FP-1", p[:])

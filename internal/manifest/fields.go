@@ -85,7 +85,7 @@ func (m *Manifest) readRoles() (err error) {
 	const maxReason = 200 // UN-RFC 0004 section 5.1
 	m.Banned, err = keyList(m.Fields, "banned", func(ban canon.Value) (string, bool) {
 		key, ok := ban.Get("key").Str()
-		return key, ok && shortText(ban.Get("reason"), maxReason)
+		return key, ok && ShortText(ban.Get("reason"), maxReason)
 	})
 	return err
 }
@@ -151,8 +151,8 @@ func intWithin(v canon.Value, absent, low, high int64) (int64, bool) {
 	return n, (v.Kind() == canon.Integer || !v.Exists()) && low <= n && n <= high
 }
 
-// shortText tells whether v is absent, or a text of at most limit characters.
-func shortText(v canon.Value, limit int) bool {
+// ShortText tells whether v is absent, or a text of at most limit characters.
+func ShortText(v canon.Value, limit int) bool {
 	text, ok := v.Str()
 	return !v.Exists() || ok && characters(text) <= limit
 }

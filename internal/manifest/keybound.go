@@ -81,7 +81,7 @@ func (m *Manifest) checkKeyBound() error {
 	case !IsKeyBound(m.Group):
 		m.Expires = time.Time{} // an ordinary group has no lifetime (UN-RFC 0029 section 1)
 	case !m.Fields.Get("expires").Exists():
-		return malformed("the manifest of a key-bound group needs expires")
+		m.Expires = m.Date.Add(MaxLifetime)
 	case m.Expires.After(m.Date.Add(MaxLifetime)):
 		return malformed("expires is more than 730 days after Date")
 	}

@@ -65,6 +65,16 @@ func Is(a *article.Article) bool { return a.IsControl("manifest") }
 // Parse checks a manifest on its own: steps 1 to 3 of UN-RFC 0004 section 4,
 // and every field that a node acts on. Its errors are Refusals.
 func Parse(a *article.Article) (*Manifest, error) {
+	m, err := Reparse(a)
+	if err == nil && IsKeyBound(m.Group) && !m.Fields.Get("expires").Exists() {
+		return nil, malformed("the manifest of a key-bound group needs expires")
+	}
+	return m, err
+}
+
+// Reparse is Parse for a manifest that a node took earlier. A key-bound one from
+// before there were lifetimes has the longest, as on the network.
+func Reparse(a *article.Article) (*Manifest, error) {
 	if !Is(a) {
 		return nil, malformed("not a manifest")
 	}

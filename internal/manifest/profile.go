@@ -36,7 +36,7 @@ func checkProfile(p canon.Value) error {
 	switch bot := p.Get("bot"); {
 	case !EqualsInt(p.Get("v"), 1):
 		return malformed("a profile is an object with v 1")
-	case !shortText(p.Get("about"), maxAbout) || !shortText(p.Get("about_type"), maxType):
+	case !ShortText(p.Get("about"), maxAbout) || !ShortText(p.Get("about_type"), maxType):
 		return malformed(fmt.Sprintf("about and about_type are texts of at most %d and %d characters", maxAbout, maxType))
 	case !shortList(p.Get("links"), maxLinks, validLink):
 		return malformed(fmt.Sprintf("links lists at most %d, each with a known kind, a value of 1 to 256 characters and a label of up to 64", maxLinks))
@@ -58,7 +58,7 @@ func validLink(link canon.Value) bool {
 	const maxValue, maxLabel = 256, 64
 	value, _ := link.Get("value").Str()
 	return matches(link.Get("kind"), linkKind) && value != "" && characters(value) <= maxValue &&
-		shortText(link.Get("label"), maxLabel)
+		ShortText(link.Get("label"), maxLabel)
 }
 
 func matches(v canon.Value, form *regexp.Regexp) bool {
@@ -74,7 +74,7 @@ func (m *Manifest) Picture() ([]byte, error) {
 	if !p.Exists() {
 		return nil, nil
 	}
-	if _, ok := intWithin(p.Get("px"), 0, minSide, maxSide); !ok || !EqualsInt(p.Get("v"), 1) || !shortText(p.Get("alt"), maxAlt) {
+	if _, ok := intWithin(p.Get("px"), 0, minSide, maxSide); !ok || !EqualsInt(p.Get("v"), 1) || !ShortText(p.Get("alt"), maxAlt) {
 		return nil, malformed(fmt.Sprintf("a picture has v 1, px from %d to %d, and an alt of at most %d characters", minSide, maxSide, maxAlt))
 	}
 	data, _ := p.Get("data").Str()

@@ -8,7 +8,6 @@ import (
 
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/postage/proofheader"
 )
 
 var errTooLong = fmt.Errorf("more than %d segments: publish only the first %[1]d", MaxSegments)
@@ -76,7 +75,7 @@ func iterations(v canon.Value) uint64 {
 	if strings.Contains("_"+text+"_", "__") { // an underscore stands only between digits
 		return 0
 	}
-	n, _ := proofheader.Decimal(strings.ReplaceAll(text, "_", ""))
+	n, _ := keys.Decimal(strings.ReplaceAll(text, "_", ""))
 	return min(n, math.MaxInt64)
 }
 

@@ -1,0 +1,83 @@
+package rules
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/node/internal/overview"
+)
+
+// candidate is an offer after the work that needs no writer. If that refused
+// it, it is decided and has no Article.
+type candidate struct {
+	*offer
+	*article.Article
+	paid     int
+	overview []byte
+	// approver signed the Approval, and member the Member-Signature; nil if nobody did.
+	approver, member *keys.Public
+}
+
+func (c *candidate) isChain() bool {
+	return manifest.Is(c.Article) && manifest.KeyBoundName(c.Group) == manifest.RipeName
+}
+
+// readAll checks signatures on all cores.
+func (j *Judge) readAll(offers []*offer) []*candidate {
+	candidates := make([]*candidate, len(offers))
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < len(offers); i = int(next.Add(1)) - 1 {
+			candidates[i] = &candidate{offer: offers[i]}
+			if err := j.read(candidates[i]); err != nil {
+				offers[i].decide(err)
+			}
+		}
+	}
+	var others sync.WaitGroup
+	for range min(len(offers), runtime.GOMAXPROCS(0)) - 1 {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
+	return candidates
+}
+
+// read applies steps 1 to 6 and 8 of UN-RFC 0002 section 5.
+func (j *Judge) read(c *candidate) error {
+	if len(c.raw) > j.settings.MaxSize {
+		return article.Refuse(article.Size, fmt.Sprintf("this node takes articles of up to %d octets", j.settings.MaxSize))
+	}
+	a, err := article.Read(c.raw)
+	if err != nil {
+		return err
+	}
+	if a.Date.After(j.now().Add(article.MaxAhead)) {
+		return article.Refuse(article.Date, "Date is over an hour in the future; check your clock")
+	}
+	c.Article, c.paid, c.overview, c.approver = a, a.Paid(), overview.Of(a), approverOf(a)
+	if epoch, ok := encryptionEpoch(a); ok {
+		if key, err := memberKey(j.store, a.Group, epoch); err == nil && signedByMember(a, key) {
+			c.member = &key
+		}
+	}
+	return nil
+}
+
+// approverOf checks an approval (UN-RFC 0004 section 5), whoever gave it.
+func approverOf(a *article.Article) *keys.Public {
+	if !a.Has("Approval") {
+		return nil
+	}
+	key, keyErr := keys.ParsePublic(a.Get("Approved-By"))
+	sig, sigErr := keys.ParseSignature(a.Get("Approval"))
+	if keyErr != nil || sigErr != nil || !key.Verify(keys.ForApproval, []byte(a.Group+"\x00"+a.ID.String()), sig) {
+		return nil
+	}
+	return &key
+}

@@ -1,0 +1,163 @@
+package rules
+
+import (
+	"slices"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/blob"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/node/internal/store"
+)
+
+// What one group can make every node keep (UN-RFC 0017 section 2.2).
+const (
+	maxKept      = 256
+	maxKeptBlobs = 8 << 20
+)
+
+// keptArticle belongs to a group's state, whether or not it has come yet.
+type keptArticle struct {
+	ID article.ID `json:"id"`
+	// Lapses is set for what is state only within the window: an unpin, a page's removal.
+	Lapses bool `json:"lapses,omitempty"`
+}
+
+// keptList is a group's state but for its manifest, in the order of UN-RFC 0017 section 3.
+type keptList []keptArticle
+
+func (l keptList) keeps(id article.ID) bool { return slices.Contains(l, keptArticle{ID: id}) }
+
+func keptIn(view store.View, group string) (keptList, error) {
+	return factValue[[]keptArticle](view, keptSubject, group)
+}
+
+// State lists the articles of a group's state that the node holds.
+func (j *Judge) State(g store.Group) ([]article.ID, error) {
+	kept, err := keptIn(j.store, g.ID)
+	state := []article.ID{g.Manifest}
+	for _, k := range kept {
+		if entry, err := j.store.Entry(k.ID); err == nil && entry.Group == g.ID && !slices.Contains(state, k.ID) {
+			state = append(state, k.ID)
+		}
+	}
+	return state, err
+}
+
+func (ad *admission) refreshKept() error {
+	if ad.keep {
+		return refreshKept(ad.tx, ad.group.Manifest, ad.ID)
+	}
+	return refreshKept(ad.tx, ad.group.Manifest)
+}
+
+// refreshKept works a group's state out anew from the articles held, so that
+// the order in which they came does not matter. The articles on trial were
+// stored as kept, and stay so only if they belong.
+func refreshKept(tx *store.Tx, m *manifest.Manifest, onTrial ...article.ID) error {
+	before, err := keptIn(tx, m.Group)
+	if err != nil {
+		return err
+	}
+	after, err := workOutKept(tx, m)
+	if err != nil {
+		return err
+	}
+	for _, k := range slices.Concat(before, after) {
+		if before.keeps(k.ID) != after.keeps(k.ID) {
+			onTrial = append(onTrial, k.ID)
+		}
+	}
+	for _, id := range onTrial {
+		// A pending pin may turn out to name another group's article.
+		if entry, err := tx.Entry(id); err == nil && entry.Group != m.Group {
+			continue
+		}
+		if err := tx.SetKept(id, after.keeps(id)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case slices.Equal(before, after):
+		return nil
+	case len(after) == 0:
+		return tx.DeleteFact(keptSubject, m.Group)
+	}
+	return tx.PutFact(store.Fact{Subject: keptSubject, Item: m.Group, Value: encode([]keptArticle(after)), Group: m.Group})
+}
+
+func workOutKept(tx *store.Tx, m *manifest.Manifest) (keptList, error) {
+	var updates keptList
+	if m.Type == manifest.Closed {
+		var err error
+		if updates, err = liveKeyUpdates(tx, m.Group); err != nil {
+			return nil, err
+		}
+	}
+	pins, err := keptByPins(tx, m)
+	if err != nil {
+		return nil, err
+	}
+	pages, err := keptByPages(tx, m)
+	return slices.Concat(updates[max(0, len(updates)-maxKept):], pins, pages), err
+}
+
+// wouldBeKept tells whether an article older than the window is part of its group's state.
+func (ad *admission) wouldBeKept() (bool, error) {
+	m := ad.group.Manifest
+	if pin, err := parsePin(ad.Article); err == nil {
+		kept, err := keptByPins(ad.tx, m, pin)
+		return kept.keeps(ad.ID), err
+	}
+	if control := ad.Control(); len(control) > 0 {
+		// Without its old key updates a new node could take nothing in a closed group.
+		if k, err := parseKeys(ad.Article); err == nil && control[0] == "key-update" && ad.from.Peer {
+			e, err := factValue[epochs](ad.tx, epochsSubject, ad.Group)
+			return e.live(k.epoch), err
+		}
+		return false, nil
+	}
+	if ad.Has("Page") && m.View == manifest.PagesView {
+		if page, err := parsePage(ad.Article); err == nil {
+			kept, err := keptByPages(ad.tx, m, page)
+			return kept.keeps(ad.ID), err
+		}
+		return false, nil
+	}
+	kept, err := keptIn(ad.tx, ad.Group)
+	replaces, _ := supersedes(ad.Article)
+	return kept.keeps(ad.ID) || slices.ContainsFunc(replaces, kept.keeps), err
+}
+
+// checkKeptBlobs refuses what would have the group keep too many octets of files.
+func (ad *admission) checkKeptBlobs(more []blob.Ref) error {
+	if len(more) == 0 {
+		return nil
+	}
+	kept, err := keptIn(ad.tx, ad.Group)
+	if err != nil {
+		return err
+	}
+	var refs []blob.Ref
+	add := func(some []blob.Ref) {
+		for _, ref := range some {
+			if !slices.ContainsFunc(refs, func(r blob.Ref) bool { return r.ID == ref.ID }) {
+				refs = append(refs, ref)
+			}
+		}
+	}
+	for _, k := range kept {
+		a, err := held(ad.tx, k.ID)
+		if err != nil {
+			return err
+		}
+		if a != nil {
+			some, _ := blob.Refs(a.Message) // checked before it was accepted
+			add(some)
+		}
+	}
+	already := blob.Total(refs)
+	if add(more); blob.Total(refs) > max(already, maxKeptBlobs) {
+		return forbid("the files that this group keeps would pass 8 MiB")
+	}
+	return nil
+}

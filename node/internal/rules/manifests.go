@@ -1,0 +1,110 @@
+package rules
+
+import (
+	"slices"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/blob"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/store"
+)
+
+func (ad *admission) takeManifest() error {
+	m, err := manifest.Parse(ad.Article)
+	if err != nil {
+		return err
+	}
+	before, err := ad.predecessor()
+	if err != nil {
+		return err
+	}
+	if err := ad.checkSuccession(m, before); err != nil {
+		return err
+	}
+	if err := ad.checkContent(m); err != nil {
+		return err
+	}
+	wins := m.Beats(before)
+	if before != nil && ad.group == nil {
+		wins = m.Serial > before.Serial // only that revives a group (UN-RFC 0029 section 5)
+	}
+	// A manifest that loses is taken all the same, as the network does. Of a
+	// state, one copy is kept (UN-RFC 0044 section 3).
+	switch {
+	case !wins && m.Type == manifest.State:
+		return ad.tx.Remember(ad.ID, ad.now)
+	case !wins:
+		return ad.add()
+	}
+	record := ad.record()
+	record.Current = groupSettings(m)
+	if _, err := ad.tx.Add(record); err != nil {
+		return err
+	}
+	ad.judge.missing.found(ad.Group)
+	if before != nil && m.Type == manifest.State {
+		return ad.tx.Delete(before.ID)
+	}
+	return refreshKept(ad.tx, m)
+}
+
+func groupSettings(m *manifest.Manifest) *store.Settings {
+	return &store.Settings{
+		Title: m.Title, Retention: m.Retention, Expires: m.Expires, Local: m.Local, KeyBound: manifest.IsKeyBound(m.Group),
+	}
+}
+
+// predecessor is the current manifest, or the one with which the group expired, or nil.
+func (ad *admission) predecessor() (*manifest.Manifest, error) {
+	if ad.group != nil {
+		return ad.group.Manifest, nil
+	}
+	stored, err := ad.tx.Lapsed(ad.Group)
+	if err != nil {
+		return nil, unlessAbsent(err)
+	}
+	lapsed, err := parseCarried(stored.Raw)
+	if err != nil {
+		return nil, err
+	}
+	return lapsed.Manifest, nil
+}
+
+func (ad *admission) checkSuccession(m, before *manifest.Manifest) error {
+	current := ad.group
+	switch {
+	case m.Local && ad.from.Peer:
+		return errLocal()
+	case current != nil && (m.Type != current.Type || m.Owner != current.Owner || m.Local != current.Local):
+		return forbid("a manifest may not change a group's type, owner or locality")
+	case before == nil && !ad.takesNewGroup(m):
+		return notCarried("this node does not accept this new group")
+	case m.Expired(ad.now):
+		return notCarried("the key-bound group has expired; renew it")
+	case current != nil && m.Type == manifest.State && m.Date.Sub(current.Date) < manifest.StateInterval:
+		return article.Refuse(article.TooSoon, "a state is taken at most once an hour")
+	case m.View == manifest.PagesView && ad.settings.Sites != settings.Accept: // UN-RFC 0035 section 6.2
+		return notCarried("this node carries no sites")
+	}
+	return nil
+}
+
+// takesNewGroup applies UN-RFC 0004 section 3.3. It spares the groups that every
+// key may have and that hold no articles (UN-RFC 0022 section 10).
+func (ad *admission) takesNewGroup(m *manifest.Manifest) bool {
+	everyKeys := []string{manifest.ProfileName, manifest.AvatarName, manifest.RipeName, manifest.StateName}
+	return slices.Contains(everyKeys, m.Name) || ad.settings.NewGroups == settings.Accept ||
+		ad.settings.NewGroups == settings.Trusted && slices.Contains(ad.settings.TrustedOwners, m.Owner)
+}
+
+func (ad *admission) checkContent(m *manifest.Manifest) error {
+	if err := m.CheckProfile(); err != nil {
+		return err
+	}
+	// A refused file stays out as a picture too (UN-RFC 0022 section 10).
+	if picture, _ := m.Picture(); picture != nil && hasFact(ad.tx, refusedSubject, blob.ID(picture)) {
+		return forbid("this node refuses that picture")
+	}
+	return ad.checkChain(m)
+}

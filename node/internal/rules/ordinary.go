@@ -1,0 +1,101 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/inbox"
+	"unseenet-box/internal/manifest"
+)
+
+// kind is what a message is (UN-RFC 0028 section 3.1, UN-RFC 0048 section 3.1).
+type kind string
+
+const (
+	hidden   kind = "" // inside the ciphertext
+	post     kind = "post"
+	chat     kind = "chat"
+	reaction kind = "reaction"
+)
+
+func kindOf(a *article.Article) kind {
+	switch k := kind(strings.ToLower(a.Get("Message-Kind"))); {
+	case a.Encrypted():
+		return hidden
+	case k == chat || k == reaction:
+		return k
+	}
+	return post
+}
+
+func (k kind) mayBe(other kind) bool { return k == other || k == hidden || other == hidden }
+
+// takeOrdinary judges and stores what is not a control article.
+func (ad *admission) takeOrdinary() error {
+	isPage := ad.Has("Page")
+	var e edit
+	var err error
+	if isPage {
+		err = ad.checkPage()
+	} else {
+		e, err = ad.checkEdit()
+	}
+	if err != nil {
+		return err
+	}
+	if err := ad.checkWithdrawn(); err != nil || ad.refusal != nil {
+		return err
+	}
+	if err := ad.checkPermitted(); err != nil {
+		return err
+	}
+	if err := ad.checkOneReaction(e.replaces); err != nil {
+		return err
+	}
+	if err := ad.checkBlocks(); err != nil {
+		return err
+	}
+	kept, err := keptIn(ad.tx, ad.Group)
+	if err != nil {
+		return err
+	}
+	ad.keep = ad.keep || kept.keeps(ad.ID)
+	if err := inTurn(ad.takeBlobs, ad.add, ad.followRefusalList, func() error { return ad.applyEdit(e) }); err != nil {
+		return err
+	}
+	if isPage || slices.ContainsFunc(e.replaces, kept.keeps) || ad.keep {
+		return ad.refreshKept()
+	}
+	return nil
+}
+
+// checkPermitted applies the rule of the group's type (UN-RFC 0004 section 5).
+func (ad *admission) checkPermitted() error {
+	g, k := ad.group, kindOf(ad.Article)
+	switch {
+	case g.Type == manifest.Inbox && !inbox.Sealed(ad.Message): // UN-RFC 0009 section 2.4
+		return forbid("articles in an inbox must be sealed to its owner")
+	case g.Type == manifest.Inbox:
+		return nil
+	case slices.Contains(g.Banned, ad.Author):
+		return forbid("banned from this group")
+	case g.Type == manifest.Closed:
+		return ad.checkMember()
+	case k == hidden:
+		return forbid("only closed groups and inboxes take encrypted articles")
+	case k == reaction:
+		return ad.checkReaction()
+	case k == chat && !g.Chats: // UN-RFC 0028 section 5
+		return forbid("this group takes posts with a subject, not a chat line")
+	case k == post && !g.Posts:
+		return forbid("this group takes chat lines, not a post with a subject")
+	case g.Writes(ad.Author), g.Type == manifest.Moderated && ad.approver != nil && g.Moderates(*ad.approver):
+		return nil
+	case g.Type == manifest.Moderated:
+		return forbid("not allowed to post in moderated group without a moderator's approval")
+	case g.Comments:
+		return ad.checkComment()
+	}
+	return forbid("not allowed to post in channel group: only its posters write here")
+}
