@@ -1,0 +1,194 @@
+package store
+
+import (
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"unseenet-box/node/internal/store/codec"
+	"unseenet-box/node/internal/store/seal"
+)
+
+// Reads by number or by order show only synced articles, so that a power cut never
+// makes a number or a Seq that somebody saw mean another article.
+
+// The cache of overview rows holds about 2 MiB of typical ones, and never over 6 MiB.
+const (
+	cachedOverviews   = 5000
+	maxCachedOverview = 1024
+)
+
+// Entries returns a group's articles with from <= Number <= to, ascending.
+func (s *Store) Entries(group string, from, to int64, limit int) ([]Entry, error) {
+	h := s.groupHash(group)
+	return collect(s.reads, func(v *view) (list []Entry) {
+		g := v.group(h)
+		v.listed(h, &g, from, to, func(_ int64, seq uint64) bool {
+			if len(list) >= limit {
+				return false
+			}
+			if e, ok := v.entryAt(seq); ok {
+				list = append(list, e)
+			}
+			return true
+		})
+		return list
+	})
+}
+
+func (v *view) entryAt(seq uint64) (Entry, bool) {
+	if r, ok := v.articleRow(seq); ok {
+		return v.entry(&r)
+	}
+	return Entry{}, false
+}
+
+// Before returns the nearest article below a number.
+func (s *Store) Before(group string, number int64) (Entry, error) {
+	h := s.groupHash(group)
+	return find(s.reads, func(v *view) (Entry, bool) {
+		g := v.group(h)
+		// Scans only go up, so look at ever longer stretches below.
+		for to, span := min(max(number, 1)-1, g.high), int64(16); to > 0; {
+			from, nearest, seq := to-span, int64(0), uint64(0)
+			v.listed(h, &g, from, to, func(n int64, at uint64) bool {
+				nearest, seq = n, at
+				return true
+			})
+			if seq == 0 {
+				to, span = from-1, min(span, math.MaxInt64/8)*4
+			} else if e, ok := v.entryAt(seq); ok {
+				return e, true
+			} else {
+				to = nearest - 1
+			}
+		}
+		return Entry{}, false
+	})
+}
+
+// Overviews is Entries for the rows of the overview.
+func (s *Store) Overviews(group string, from, to int64, limit int) ([]Overview, error) {
+	h := s.groupHash(group)
+	return collect(s.reads, func(v *view) []Overview {
+		g := v.group(h)
+		list := make([]Overview, 0, max(0, min(int64(limit), g.count, min(to, g.high)-max(from, 1)+1, 1024)))
+		v.listed(h, &g, from, to, func(number int64, seq uint64) bool {
+			if len(list) >= limit {
+				return false
+			}
+			if text, ok := v.overview(seq); ok {
+				list = append(list, Overview{Number: number, Text: text})
+			}
+			return true
+		})
+		return list
+	})
+}
+
+func (v *view) overview(seq uint64) ([]byte, bool) {
+	if text, ok := v.s.overviews.Get(seq); ok {
+		return text, true
+	}
+	r, ok := v.articleRow(seq)
+	if !ok {
+		return nil, false
+	}
+	f, ok := v.front(&r)
+	if ok && len(f.overview) <= maxCachedOverview {
+		v.s.overviews.Add(seq, slices.Clip(slices.Clone(f.overview)))
+	}
+	return f.overview, ok
+}
+
+// Arrivals returns the articles with a Seq above after, ascending; fewer than limit only at the end.
+func (s *Store) Arrivals(after uint64, limit int) ([]Entry, error) {
+	return collect(s.reads, func(v *view) (list []Entry) {
+		v.rows(articles, articleKey(after)+"\x00", func(r *row) bool {
+			if len(list) >= limit || r.seq() > s.synced.lastSeq {
+				return false
+			}
+			if g := v.groupOf(r); v.visible(r, &g) {
+				if e, ok := v.entry(r); ok {
+					list = append(list, e)
+				}
+			}
+			return true
+		})
+		return list
+	})
+}
+
+// SeqBefore returns an after for Arrivals that misses nothing received at or after t,
+// even if the clock has been stepped.
+func (s *Store) SeqBefore(t time.Time) (seq uint64, err error) {
+	err = s.run(func(v *view) {
+		first := s.synced.lastSeq + 1
+		v.scan(arrivals, arrivals, func(key, value []byte) bool {
+			in, block := codec.Read(value), lastNumber(key)
+			if _, latest := in.Int(), in.Int(); latest < t.Unix() {
+				return true
+			}
+			found := false
+			v.rows(articles, articleKey(block*arrivalBlock), func(r *row) bool {
+				if found = r.received >= t.Unix(); found {
+					first = min(first, r.seq())
+				}
+				return !found && r.seq()/arrivalBlock == block
+			})
+			return !found
+		})
+		seq = first - 1
+	})
+	return seq, err
+}
+
+// directory holds the ordinary groups' IDs in order, which the index cannot:
+// it has only their hashes. It is read from the manifests when first needed.
+type directory struct {
+	sync.Mutex
+	names map[seal.Hash]string
+	ids   []string // nil when groups have come or gone
+}
+
+func (d *directory) sorted(v *view) []string {
+	d.Lock()
+	defer d.Unlock()
+	if d.ids != nil {
+		return d.ids
+	}
+	names, ids, whole := map[seal.Hash]string{}, []string{}, true
+	v.scan(ordinary, ordinary, func(key, _ []byte) bool {
+		h := seal.Hash(key[len(ordinary):])
+		name, ok := d.names[h]
+		if !ok {
+			var e Entry
+			e, ok = v.entryAt(v.group(h).manifest)
+			name = e.Group
+		}
+		if whole = whole && ok; ok {
+			names[h], ids = name, append(ids, name)
+		}
+		return true
+	})
+	slices.Sort(ids)
+	if v.err == nil && whole {
+		d.names, d.ids = names, ids
+	}
+	return ids
+}
+
+// Groups returns the ordinary groups whose IDs sort after after, in order.
+func (s *Store) Groups(after string, limit int) ([]Group, error) {
+	return collect(s.reads, func(v *view) (list []Group) {
+		ids := s.directory.sorted(v)
+		i, _ := slices.BinarySearch(ids, after+"\x00")
+		for ; i < len(ids) && len(list) < limit; i++ {
+			if g, ok := v.describe(s.groupHash(ids[i])); ok {
+				list = append(list, g)
+			}
+		}
+		return list
+	})
+}

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"unseenet-box/node/internal/store/index"
+)
+
+// maxSuspects bounds the list; a record that finds no room is reported by its next reader.
+const maxSuspects = 4096
+
+// suspects are the keys of records that a reader could not open.
+type suspects struct {
+	sync.Mutex
+	keys  map[string]bool
+	fresh atomic.Bool // there is damage that nobody has tried to mend
+}
+
+func (s *Store) suspect(key string) {
+	s.suspects.Lock()
+	defer s.suspects.Unlock()
+	if len(s.suspects.keys) < maxSuspects {
+		s.suspects.keys[key] = true
+	}
+	s.suspects.fresh.Store(true)
+}
+
+// notice passes err on, and stops all use of an index that it shows to be damaged.
+func (s *Store) notice(err error) error {
+	if errors.Is(err, index.ErrDamaged) && !s.broken.Swap(true) {
+		s.suspects.fresh.Store(true)
+		wake(s.wanted.mending)
+	}
+	return err
+}
+
+// tend mends what has just been found, and reports whether it did. A reader may be
+// inside an Update, so while there is a writer the work is left to the background.
+func (s *Store) tend() bool {
+	if !s.suspects.fresh.Load() {
+		return false
+	}
+	if !s.writer.TryLock() {
+		wake(s.wanted.mending)
+		return false
+	}
+	s.writer.Unlock()
+	return s.mend() == nil
+}
+
+func (s *Store) mend() error {
+	s.mending.Lock()
+	defer s.mending.Unlock()
+	s.suspects.fresh.Store(false)
+	if s.broken.Load() {
+		if err := s.reindex(); err != nil {
+			return err
+		}
+		s.afterLoss()
+	}
+	s.suspects.Lock()
+	keys := slices.Collect(maps.Keys(s.suspects.keys))
+	clear(s.suspects.keys)
+	s.suspects.Unlock()
+	if len(keys) == 0 {
+		return nil
+	}
+	// The kernel may drop what a failed flush covered; a sync writes that again.
+	if err := s.Sync(); err != nil {
+		return err
+	}
+	return s.transact(func(tx *Tx) error {
+		return tx.each(keys, func(v *view, r *row) {
+			if _, _, ok := v.unseal(r, v.sealed(r, r.size)); !ok {
+				tx.forget(v, r)
+			}
+		})
+	})
+}
+
+// reindex rebuilds the index of a running store, while readers and writers wait.
+func (s *Store) reindex() error {
+	s.checkpointing.Lock()
+	defer s.checkpointing.Unlock()
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	if s.closing {
+		return errClosed
+	}
+	if err := s.Sync(); err != nil {
+		return err
+	}
+	s.logger.Warn("the index is damaged; rebuilding it from the logs")
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.rebuild(); err != nil {
+		return err
+	}
+	s.written.losses++
+	s.broken.Store(false)
+	return nil
+}
+
+// each visits the rows that are still there, and each sees what was done about the last.
+func (tx *Tx) each(keys []string, visit func(*view, *row)) error {
+	return tx.look(func(v *view) {
+		for _, key := range keys {
+			tx.catchUp()
+			if r, ok := v.row(key); ok {
+				visit(v, &r)
+			}
+		}
+	})
+}
+
+// forget drops a record that is lost, and leaves nothing that would keep it from being taken again.
+func (tx *Tx) forget(v *view, r *row) {
+	tx.remove(v, r, r.secret())
+	if r.in(articles) && !v.removed(r) {
+		if seen, ok := v.row(historyKey(r.id)); ok {
+			tx.note(kill, &seen)
+		}
+	}
+	if tx.counters.losses == tx.s.written.losses {
+		tx.counters.losses++
+		tx.s.logger.Warn("a damaged record was dropped; it can be fetched again", "segment", r.at.Segment)
+	}
+}
+
+// Losses changes whenever records were found lost or the index was rebuilt, and survives restarts.
+func (s *Store) Losses() uint64 {
+	written, _ := s.reached()
+	return written.losses
+}
