@@ -12,13 +12,16 @@ import (
 )
 
 // ReplaceFile gives path its new content all at once: after a power cut it
-// holds the old or the new. A symbolic link at path is itself replaced.
+// holds the old or the new. It keeps its owner. A symbolic link at path is itself replaced.
 func ReplaceFile(path string, data []byte, perm fs.FileMode) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path)+"*")
 	if err != nil {
 		return err
 	}
 	_ = draft.Chmod(perm) // FAT has no modes; elsewhere a failure leaves the strictest
+	if old, err := os.Stat(path); err == nil {
+		GiveToOwner(draft, old)
+	}
 	_, err = draft.Write(data)
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), path)
@@ -28,6 +31,14 @@ func ReplaceFile(path string, data []byte, perm fs.FileMode) error {
 		return err
 	}
 	return syncFolder(filepath.Dir(path))
+}
+
+// GiveToOwner hands file to the owner of another, so that root never locks a
+// person out of their own files. Nobody else can do so, or needs to.
+func GiveToOwner(file *os.File, of fs.FileInfo) {
+	if stat, ok := of.Sys().(*syscall.Stat_t); ok {
+		_ = file.Chown(int(stat.Uid), int(stat.Gid))
+	}
 }
 
 // RemoveDrafts removes what an interrupted ReplaceFile left beside path.

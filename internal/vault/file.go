@@ -102,7 +102,14 @@ func derive(header [headerSize]byte, passphrase string) Key {
 // Open gives the plaintext of file.
 func (k Key) Open(file []byte) ([]byte, error) {
 	sealed, ok := bytes.CutPrefix(file, k.header[:])
-	if !ok || len(sealed) < nonceSize {
+	if !ok {
+		return nil, ErrPassphrase
+	}
+	return k.open(sealed)
+}
+
+func (k Key) open(sealed []byte) ([]byte, error) {
+	if len(sealed) < nonceSize {
 		return nil, ErrPassphrase
 	}
 	plaintext, ok := secretbox.Open(nil, sealed[nonceSize:], (*[nonceSize]byte)(sealed), &k.secret)

@@ -1,0 +1,86 @@
+package dock
+
+import (
+	"strings"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/canon"
+	"unseenet-box/internal/manifest"
+)
+
+// group is one key-bound group of the identity being visited.
+type group struct {
+	name, id string
+	// held is the body of its manifest in the vault, if it is there.
+	held canon.Value
+	// served is the node's current manifest, verified, or nil.
+	served *manifest.Manifest
+	// edit is a body with new content, to be published.
+	edit canon.Value
+	// renewal is a body with new content that can wait for a renewal.
+	renewal canon.Value
+
+	// outcome is set once the group has been dealt with.
+	outcome Outcome
+	err     error
+	// fetched is set if the node had a manifest that the vault lacked.
+	fetched bool
+}
+
+func (g *group) exists() bool { return g.held.Exists() || g.served != nil }
+
+// open tells whether the group is there and has not been dealt with.
+func (g *group) open() bool { return g.outcome == "" && (g.exists() || g.edit.Exists()) }
+
+func (g *group) fail(err error) { g.outcome, g.err = Failed, err }
+
+// behind tells whether the vault knows a newer manifest than the node (UN-RFC
+// 0041 section 3.1). Of two with one serial, the node's is the one that won.
+func (g *group) behind() bool {
+	return g.held.Exists() && (g.served == nil || serialOf(g.held) > g.served.Serial)
+}
+
+// newest is the body to go on from, whoever wrote it.
+func (g *group) newest() canon.Value {
+	if g.behind() || g.served == nil {
+		return g.held
+	}
+	return g.served.Fields
+}
+
+// serial is the highest that either side knows (UN-RFC 0029 section 8).
+func (g *group) serial() int64 { return serialOf(g.newest()) }
+
+func serialOf(body canon.Value) int64 {
+	whole, _, _ := strings.Cut(strings.Trim(string(body.Get("serial").Canonical()), `"`), ".")
+	serial, _ := article.LooseInt(whole)
+	return max(serial, 0)
+}
+
+// expires is the zero time for a manifest from before groups had a lifetime.
+func (g *group) expires() time.Time {
+	text, _ := g.newest().Get("expires").Str()
+	if at, ok := manifest.ParseExpires(text); ok {
+		return at
+	}
+	return time.Time{}
+}
+
+func (g *group) report() Group {
+	out := Group{Name: g.name, ID: g.id, Outcome: g.outcome, Fetched: g.fetched, Serial: g.serial(), Error: problemOf(g.err)}
+	if out.Outcome == "" {
+		out.Outcome = Current
+	}
+	if out.Outcome != Removed {
+		out.Expires = optionalTime(g.expires())
+	}
+	return out
+}
+
+func optionalTime(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC())
+}

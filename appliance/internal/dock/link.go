@@ -1,0 +1,134 @@
+package dock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/onntp"
+)
+
+// Waits, in units of Options.Patience. A node may hold a look-up for ten seconds
+// (UN-RFC 0041 section 4.2), and a box answers a post only once it has passed it on.
+const (
+	greetWait  = 1
+	lookUpWait = 3
+	postWait   = 6
+)
+
+// link is one identity's connection. Identities never share one, or the node
+// would know that they share a stick.
+type link struct {
+	*Options
+	client *onntp.Client
+	hangUp context.CancelFunc
+	// minPow is the node's least postage.
+	minPow int
+	// lost is why the node has been given up.
+	lost error
+}
+
+func (l *link) connect(ctx context.Context) error {
+	ctx, l.hangUp = context.WithCancel(ctx)
+	err := l.within(greetWait, func() (err error) {
+		l.client, err = onntp.Dial(ctx, l.Dial, l.Node, 2*postWait*l.Patience)
+		return err
+	})
+	if err != nil {
+		l.close()
+		return failure(CodeUnreachable, "the node at %s cannot be reached (%w); start the box, or name another node with --node", l.Node, err)
+	}
+	l.minPow = l.client.Number("UNSEENET-MINPOW", 0)
+	return nil
+}
+
+func (l *link) close() {
+	if l.client != nil {
+		l.client.Close()
+		l.client = nil
+	}
+	if l.hangUp != nil {
+		l.hangUp()
+	}
+}
+
+var errSilent = errors.New("it did not answer")
+
+// within bounds a whole exchange, however the node trickles its answer.
+func (l *link) within(wait int, exchange func() error) error {
+	limit := time.Duration(wait) * l.Patience
+	timer := time.AfterFunc(limit, l.hangUp)
+	if err := exchange(); timer.Stop() {
+		return err
+	}
+	return fmt.Errorf("%w within %v", errSilent, limit)
+}
+
+// ask makes one exchange. A node hangs up on a client that computes postage for
+// long, so a broken connection is made anew, once. Every exchange may be repeated.
+func (l *link) ask(ctx context.Context, wait int, exchange func(*onntp.Client) error) error {
+	for retried := false; l.lost == nil; retried = true {
+		if l.client == nil {
+			if l.lost = l.connect(ctx); l.lost != nil {
+				break
+			}
+		}
+		err := l.within(wait, func() error { return exchange(l.client) })
+		if err == nil || article.ReasonOf(err) != "" {
+			return err
+		}
+		l.close()
+		if err = failure(CodeNode, "the node at %s failed (%w); dock again later", l.Node, err); errors.Is(err, errSilent) {
+			l.lost = err
+		} else if retried {
+			return err
+		}
+	}
+	return l.lost
+}
+
+func (l *link) post(ctx context.Context, a *article.Article) error {
+	return l.ask(ctx, postWait, func(c *onntp.Client) error { return c.Post(a.Raw) })
+}
+
+// manifests gives what the node serves, unchecked.
+func (l *link) manifests(ctx context.Context, groups ...string) (found map[string][]byte, err error) {
+	err = l.ask(ctx, lookUpWait, func(c *onntp.Client) (err error) {
+		found, err = c.Manifests(groups)
+		return err
+	})
+	return found, err
+}
+
+// removed tells whether the node knows that the group's owner ended it (UN-RFC 0013).
+func (l *link) removed(ctx context.Context, group string) (removed bool, err error) {
+	err = l.ask(ctx, lookUpWait, func(c *onntp.Client) error {
+		_, err := c.Group(group)
+		if removed = errors.Is(err, onntp.ErrRemoved); removed || errors.Is(err, onntp.ErrNoGroup) {
+			return nil
+		}
+		return err
+	})
+	return removed, err
+}
+
+// verified takes nothing on the node's word (UN-RFC 0041 section 3.1). The owner
+// is checked against the Group ID, and that against the one that was asked for.
+func verified(raw []byte, group string) (*manifest.Manifest, error) {
+	var m *manifest.Manifest
+	a, err := article.Read(raw)
+	if err == nil {
+		m, err = manifest.Parse(a)
+	}
+	if err == nil && m.Group != group {
+		err = errors.New("it is another group's")
+	}
+	if err != nil {
+		// Not wrapped: this is our verdict, and must not pass for a refusal by the node.
+		return nil, failure(CodeNode, "what the node serves is not genuine (%s); use another node", err.Error())
+	}
+	return m, nil
+}

@@ -1,0 +1,172 @@
+package dock
+
+import (
+	"errors"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/canon"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/state"
+	"unseenet-box/internal/vault"
+)
+
+// stateSync is a merge that waits to hear whether it was published.
+type stateSync struct {
+	// skipped says why there was no merge, if there was none.
+	skipped         StateOutcome
+	device          state.Device
+	network, merged state.State
+	news            bool
+	err             error
+}
+
+// mergeState merges the default identity's state, and edits state@ if that is
+// worth a write. One manifest then serves as both write and renewal.
+func (v *visit) mergeState() stateSync {
+	g := v.group(manifest.StateName)
+	if g.served != nil && g.fetched && v.id.Default && v.Now().Sub(g.served.Date) < manifest.StateInterval && g.served.Date.After(v.vault.StateWritten()) {
+		v.vault.SetStateWritten(g.served.Date) // the first client heeds only this, and would be refused
+	}
+	switch {
+	case v.id.Local:
+		return stateSync{skipped: StateLocal}
+	case !v.id.Default:
+		return stateSync{skipped: StateNotDefault}
+	case g.outcome == Removed:
+		return stateSync{skipped: StateRemoved}
+	case g.outcome != "":
+		return stateSync{skipped: StateNotSynced}
+	}
+	var s stateSync
+	network, earlier, err := v.openStates(g)
+	if err != nil {
+		return stateSync{skipped: StateNotSynced, err: failure(CodeUnreadable, "%w; it was left as it is, and a newer unseenet-box may read it", err)}
+	}
+	switch s.device, err = v.vault.Device(v.id, v.key.OpenCache(v.stick.cache()), v.editedBy()); {
+	case errors.Is(err, vault.ErrOtherState):
+		return stateSync{skipped: StateOtherIdentity}
+	case err != nil:
+		return stateSync{skipped: StateNotSynced, err: failure(CodeDamaged, "%w, so the state was not synced; use another copy of the vault", err)}
+	}
+	s.device.Extras = state.Merge(s.device.Extras, earlier)
+	s.network, s.merged = network, s.device.Sync(network)
+	s.err = v.editState(g, &s)
+	return s
+}
+
+// openStates gives the network's state, and an earlier one from the vault that
+// may have fields which the first client has since dropped.
+func (v *visit) openStates(g *group) (network, earlier state.State, err error) {
+	open := func(body canon.Value) (state.State, error) {
+		field, _ := body.Get("state").Str()
+		return state.Open(field, v.id.Key)
+	}
+	if g.served != nil {
+		if network, err = open(g.served.Fields); err != nil {
+			if g.behind() { // not even the vault's later one replaces it
+				g.fail(failure(CodeUnreadable, "the node's cannot be read, and is older than the vault's; dock at another node"))
+			}
+			return network, earlier, err
+		}
+	}
+	earlier, err = open(g.held)
+	if g.behind() {
+		return state.Merge(network, earlier), earlier, err
+	}
+	return network, earlier, nil
+}
+
+// editedBy is the latest time at which the vault can have been edited. Dating
+// edits now would let one from a year in a drawer beat yesterday's removal.
+func (v *visit) editedBy() time.Time {
+	const farthestZone = 14 * time.Hour // FAT keeps local time
+	if saved := v.stick.info.ModTime().Add(farthestZone); saved.Before(v.Now()) {
+		return saved
+	}
+	return v.Now()
+}
+
+func (v *visit) editState(g *group, s *stateSync) error {
+	fitted, err := s.merged.Fit()
+	if err != nil {
+		s.news = true
+		return failure(CodeTooLarge, "%w; this stick has everything, but your other devices get its changes only once you have fewer contacts and groups", err)
+	}
+	s.news = !g.exists() || fitted.HasNews(s.network)
+	fitted.Updated = max(fitted.Updated, state.Time(v.Now()))
+	field, err := fitted.Seal(v.Random, v.id.Key)
+	if err != nil {
+		return err
+	}
+	body := g.newest()
+	if !body.Exists() {
+		body = v.firstBody(g, manifest.State)
+	}
+	// Read marks are no reason to write, but go along with a renewal.
+	if g.renewal = body.With("state", canon.String(field)); s.news {
+		g.edit = g.renewal
+	}
+	return nil
+}
+
+// mayWriteState applies the one-hour rule (UN-RFC 0044 section 7.1). A node that
+// lacks the vault's last state may still have that one at once.
+func (v *visit) mayWriteState(g *group, renew bool) bool {
+	const rounding = 20 * time.Minute // of Date, and the time that postage takes
+	now, written := v.Now(), v.vault.StateWritten()
+	justWritten := v.id.Default && now.Sub(written).Abs() < manifest.StateInterval
+	switch {
+	case g.served != nil && article.Rounded(now).Sub(g.served.Date) < manifest.StateInterval:
+		return false
+	case g.behind() && justWritten:
+		g.edit = canon.Value{}
+		return !renew
+	}
+	return g.served == nil || !justWritten || written.Sub(g.served.Date) > rounding
+}
+
+// settleState puts the merge into the vault, once a node has been seen to hold a
+// state. What was not published stays newer than the network's, and so pending.
+func (v *visit) settleState(s stateSync) (StateOutcome, Changes) {
+	g := v.group(manifest.StateName)
+	switch {
+	case s.skipped != "":
+		return s.skipped, Changes{}
+	case g.outcome == Removed:
+		return StateRemoved, Changes{}
+	case g.served == nil:
+		return StateNotSynced, Changes{}
+	}
+	v.vault.SetState(v.id, s.merged, s.network.Read)
+	changes := Changes{Received: difference(s.device.Held, s.merged), Sent: difference(s.network, s.merged)}
+	switch {
+	case !s.news:
+		return StateInStep, changes
+	case g.outcome == Published:
+		return StatePublished, changes
+	}
+	return StatePending, changes
+}
+
+// difference counts the entries and settings in which merged is not as before.
+func difference(before, merged state.State) (count Counts) {
+	tally := func(list state.List) (n int) {
+		for id, e := range merged.Lists[list] {
+			if was, had := before.Lists[list][id]; had && !was.Says(e, list.BasicFields()) || !had && !e.Gone {
+				n++
+			}
+		}
+		return n
+	}
+	count = Counts{
+		Groups: tally(state.Subscribed), People: tally(state.Following), Contacts: tally(state.Contacts),
+		Ignored: tally(state.Ignored), Hidden: tally(state.Hidden), ClosedChats: tally(state.ClosedChats),
+	}
+	for _, name := range state.BasicSettings() {
+		if !before.Settings.Fields.Get(name).Equal(merged.Settings.Fields.Get(name)) {
+			count.Settings++
+		}
+	}
+	return count
+}

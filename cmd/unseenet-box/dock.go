@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"unseenet-box/appliance"
+)
+
+func dockCommand() *cobra.Command {
+	var options appliance.DockOptions
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "dock PATH",
+		Short: "Sync and renew the identities on a stick",
+		Long: `Sync and renew the identities on a stick, and say when each expires.
+
+PATH is a vault, or the top folder of a stick that holds one. The passphrase is
+asked for, or taken from UNSEENET_PASSPHRASE. The vault is written only if
+something changed. The exit status is 1 if anything failed.`,
+		Example: `  unseenet-box dock /media/stick                          use the box on this machine
+  unseenet-box dock my.vault --node 192.168.1.20:1119     use another node
+  unseenet-box dock /media/stick --data ~/box             keep an encrypted safety copy
+  UNSEENET_PASSPHRASE=... unseenet-box dock my.vault --json`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one vault or stick, as in: unseenet-box dock /media/stick")
+			}
+			if _, port, err := net.SplitHostPort(options.Node); err != nil || port == "" {
+				return fmt.Errorf("--node takes HOST:PORT, like 127.0.0.1:1119, and not %q", options.Node)
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Path = args[0]
+			return runDock(cmd, options, asJSON)
+		},
+	}
+	cmd.Flags().StringVar(&options.Node, "node", "127.0.0.1:1119", "the node to use, as `HOST:PORT`")
+	cmd.Flags().StringVar(&options.Data, "data", "", "keep an encrypted copy of the vault, as it was before, under `DIR`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "report as JSON, failures too")
+	_ = cmd.MarkFlagDirname("data") // fails only for a flag that is not there
+	return cmd
+}
+
+func runDock(cmd *cobra.Command, options appliance.DockOptions, asJSON bool) error {
+	options.Passphrase = func() (string, error) {
+		if passphrase := os.Getenv("UNSEENET_PASSPHRASE"); passphrase != "" {
+			return passphrase, nil
+		}
+		passphrase, err := askPassphrase(cmd, "The vault's passphrase: ")
+		if err != nil {
+			return "", fmt.Errorf("%w; type it at a terminal, or set UNSEENET_PASSPHRASE", err)
+		}
+		return passphrase, nil
+	}
+	options.Progress = func(string) {}
+	if !asJSON {
+		options.Progress = func(step string) { cmd.PrintErrln(step + "...") }
+		if !cmd.Flags().Changed("node") {
+			cmd.PrintErrf("Using the box on this machine, at %s. Name another node with --node.\n", options.Node)
+		}
+	}
+	report := appliance.Dock(cmd.Context(), options)
+	text := []byte(report.Text(time.Now()))
+	if asJSON {
+		var err error
+		if text, err = report.JSON(); err != nil {
+			return err
+		}
+	}
+	switch _, err := cmd.OutOrStdout().Write(text); {
+	case report.Error != nil:
+		return errors.New(report.Error.Message)
+	case !report.OK:
+		return errors.New("not everything could be done; the report says what, and why")
+	default:
+		return err
+	}
+}
