@@ -60,6 +60,6 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("unseenet-box {{.Version}}\n")
-	root.AddCommand(runCommand(), importCommand(), nodeCommand())
+	root.AddCommand(runCommand(), dockCommand(), importCommand(), nodeCommand())
 	return root
 }
