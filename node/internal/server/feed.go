@@ -113,7 +113,7 @@ func (s *session) receive(id string) (offer, bool) {
 func (s *session) enqueue(o offer) {
 	s.batch = append(s.batch, o)
 	s.batchSize += cap(o.raw) + onntp.MaxLine // the ID keeps its whole line alive
-	if len(s.batch) >= maxBatch || s.batchSize >= maxBatchSize {
+	if len(s.batch) >= maxBatch || s.batchSize >= maxBatchSize || !s.isPeer() && s.batchSize >= maxStrangerBatchSize {
 		s.settle()
 	}
 }

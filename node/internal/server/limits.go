@@ -34,9 +34,10 @@ const (
 	// maxBlobQueue is how many strangers may wait for room for a blob.
 	maxBlobQueue = 16
 
-	maxBatch     = 128
-	maxBatchSize = 256 << 10
-	maxJudging   = 2 << 20
+	maxBatch                           = 128
+	maxBatchSize, maxStrangerBatchSize = 256 << 10, 96 << 10
+	// maxJudging leaves room when all the strangers that the judge lets wait for a proof do.
+	maxJudging = 6 << 20
 
 	firstPage, maxPage = 16, 128
 	turnLength         = time.Millisecond
