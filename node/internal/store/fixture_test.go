@@ -98,9 +98,9 @@ func (f *fixture) loseIndex() {
 	f.t.Helper()
 	f.ok(f.Close())
 	if f.sim != nil {
-		_ = f.sim.Remove(indexFile)
+		_ = f.sim.Remove(indexFile) // a full disk may have had no room for one
 	} else {
-		f.ok(os.Remove(f.path(indexFile)))
+		f.ok(os.RemoveAll(f.path(indexFile)))
 	}
 	f.open()
 }

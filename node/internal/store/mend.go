@@ -17,7 +17,7 @@ const maxSuspects = 4096
 type suspects struct {
 	sync.Mutex
 	keys  map[string]bool
-	fresh atomic.Bool // there is damage that nobody has tried to mend
+	fresh atomic.Bool // some have come since the last mend
 }
 
 func (s *Store) suspect(key string) {
@@ -32,23 +32,21 @@ func (s *Store) suspect(key string) {
 // notice passes err on, and stops all use of an index that it shows to be damaged.
 func (s *Store) notice(err error) error {
 	if errors.Is(err, index.ErrDamaged) && !s.broken.Swap(true) {
-		s.suspects.fresh.Store(true)
 		wake(s.wanted.mending)
 	}
 	return err
 }
 
-// tend mends what has just been found, and reports whether it did. A reader may be
-// inside an Update, so while there is a writer the work is left to the background.
+// tend mends what has just been found, and reports whether it did. While an Update runs
+// the reader may be inside it, so then the work is left to the background.
 func (s *Store) tend() bool {
-	if !s.suspects.fresh.Load() {
+	if !s.suspects.fresh.Load() && !s.broken.Load() {
 		return false
 	}
-	if !s.writer.TryLock() {
+	if s.updating.Load() {
 		wake(s.wanted.mending)
 		return false
 	}
-	s.writer.Unlock()
 	return s.mend() == nil
 }
 

@@ -9,12 +9,6 @@ import (
 	"unseenet-box/node/internal/store/seglog"
 )
 
-// exclusive stands for the lock where the caller already has the store to itself.
-type exclusive struct{}
-
-func (exclusive) Lock()   {}
-func (exclusive) Unlock() {}
-
 // recover brings the index up to the end of the logs. Nothing else runs yet.
 func (s *Store) recover() error {
 	var state saved
@@ -78,7 +72,7 @@ func (s *Store) replay(from seglog.Mark, dead map[uint32][]uint32) error {
 			s.unindexed += len(f.Head) + int(f.Size)
 		} else if s.due(1) && !s.stalled.Load() { // without a state, a half-built index is never used
 			s.index.Freeze()
-			if err := s.index.Checkpoint(exclusive{}); errors.Is(err, index.ErrDamaged) {
+			if err := s.index.Checkpoint(index.Exclusive{}); errors.Is(err, index.ErrDamaged) {
 				return err
 			} else if err != nil {
 				s.checkpointed(0, err)

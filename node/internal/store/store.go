@@ -74,10 +74,11 @@ type Store struct {
 	suspects  suspects
 	turn      turn
 
-	indexed atomic.Uint64 // the last frame that the index file covers
-	refused atomic.Int64  // size of the last write that found no room
-	stalled atomic.Bool   // the last checkpoint failed
-	broken  atomic.Bool   // the index must be rebuilt
+	indexed  atomic.Uint64 // the last frame that the index file covers
+	refused  atomic.Int64  // size of the last write that found no room
+	updating atomic.Bool   // a transaction's function is running
+	stalled  atomic.Bool   // the last checkpoint failed
+	broken   atomic.Bool   // the index must be rebuilt
 
 	wanted     wanted
 	stop       context.CancelFunc

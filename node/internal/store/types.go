@@ -18,6 +18,7 @@ var (
 	ErrNewer    = seal.ErrNewer
 
 	errClosed = errors.New("the store is closed")
+	errOver   = errors.New("the transaction is over")
 )
 
 // Entry is what is known of a held article without its text.

@@ -57,7 +57,11 @@ func (s *Store) transact(fn func(*Tx) error) error {
 		return index.ErrDamaged
 	}
 	tx := s.begin()
-	defer func() { tx.effect.err = errors.New("the transaction is over") }()
+	s.updating.Store(true)
+	defer func() {
+		s.updating.Store(false)
+		tx.effect.err = errOver
+	}()
 	if err := fn(tx); err != nil || tx.effect.err != nil {
 		return first(err, tx.effect.err)
 	}

@@ -21,7 +21,7 @@ func (c *cursor) fail()             { c.depth, c.damaged = 0, true }
 
 // push goes down to the place of key in the tree under p.
 func (c *cursor) push(p page, key string) {
-	for p != nil && c.depth < maxDepth {
+	for p.node() && c.depth < maxDepth {
 		i := 0
 		if key != "" {
 			i = p.above(key)

@@ -69,7 +69,7 @@ func Open(d disk.Disk, keys *seal.Keys, fill map[byte]float64) (*Index, error) {
 }
 
 func (x *Index) open() error {
-	if err := x.load(noLock{}); err != nil {
+	if err := x.load(Exclusive{}); err != nil {
 		return err
 	}
 	stamp, _, err := x.base.find(stampKey)

@@ -8,10 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-type noLock struct{}
+// Exclusive stands for the write lock where the caller already has the index to itself.
+type Exclusive struct{}
 
-func (noLock) Lock()   {}
-func (noLock) Unlock() {}
+// Lock does nothing.
+func (Exclusive) Lock() {}
+
+// Unlock does nothing.
+func (Exclusive) Unlock() {}
 
 // load moves readers to the file's newest state. bbolt reuses the pages of the
 // state before, so this must come between any two commits.

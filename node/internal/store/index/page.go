@@ -20,12 +20,23 @@ const (
 	boltVersion = 2
 )
 
-// page is a page with its overflow, or a bucket's inline page. Its header and
-// its table of elements are known to lie within it; nothing else is trusted.
+// page is a page with its overflow, or a bucket's inline page. It is mapped, and can
+// change between any two reads, so every read past its header checks its own bounds.
 type page []byte
 
-func u32(b []byte, at int) uint64 { return uint64(binary.NativeEndian.Uint32(b[at:])) }
-func u64(b []byte, at int) uint64 { return binary.NativeEndian.Uint64(b[at:]) }
+func u32(b []byte, at int) uint64 {
+	if at+4 > len(b) {
+		return 0
+	}
+	return uint64(binary.NativeEndian.Uint32(b[at:]))
+}
+
+func u64(b []byte, at int) uint64 {
+	if at+8 > len(b) {
+		return 0
+	}
+	return binary.NativeEndian.Uint64(b[at:])
+}
 
 func (p page) id() uint64    { return u64(p, 0) }
 func (p page) flags() uint16 { return binary.NativeEndian.Uint16(p[8:]) }
@@ -33,10 +44,17 @@ func (p page) count() int    { return int(binary.NativeEndian.Uint16(p[10:])) }
 func (p page) span() uint64  { return u32(p, 12) + 1 }
 func (p page) leaf() bool    { return p.flags() == leafPage }
 
-// node reports whether p can be part of a tree.
+// node reports whether p can be part of a tree. The first key follows the
+// elements directly, which confirms their count.
 func (p page) node() bool {
-	return len(p) >= pageHeader && pageHeader+p.count()*elementSize <= len(p) &&
-		(p.leaf() || p.flags() == branchPage && p.count() > 0)
+	if len(p) < pageHeader || element(p.count()) > len(p) {
+		return false
+	}
+	size := uint64(p.count() * elementSize)
+	if p.leaf() {
+		return u32(p, pageHeader+4) == size
+	}
+	return p.flags() == branchPage && size > 0 && u32(p, pageHeader) == size
 }
 
 // cut is nil for anything that does not lie within the page.
@@ -88,7 +106,7 @@ func (p page) sound() bool {
 		}
 		previous = key
 	}
-	return true
+	return p.node()
 }
 
 // bbolt has no checksums, so each value ends in one over its key and itself.
