@@ -29,8 +29,8 @@ func parseDate(text string) (time.Time, bool) {
 	if !unicode.IsDigit([]rune(yearText)[0]) { // date(1) has the zone before it too
 		yearText, zoneText = zoneText, yearText
 	}
-	year, yearOK := LooseInt(yearText)
-	day, dayOK := LooseInt(strings.TrimSuffix(dayText, ","))
+	year, yearOK := keys.LooseInt(yearText)
+	day, dayOK := keys.LooseInt(strings.TrimSuffix(dayText, ","))
 	clock, clockOK := sinceMidnight(strings.TrimSuffix(clockText, ","))
 	zone, zoneOK := zoneOffset(zoneText)
 	switch {
@@ -102,7 +102,7 @@ func sinceMidnight(text string) (time.Duration, bool) {
 	var sum time.Duration
 	units := [...]time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second}
 	for i, part := range parts {
-		n, ok := LooseInt(part)
+		n, ok := keys.LooseInt(part)
 		if !ok || n < 0 || n >= int64(units[i]/units[i+1]) {
 			return 0, false
 		}
@@ -113,7 +113,7 @@ func sinceMidnight(text string) (time.Duration, bool) {
 
 // zoneOffset takes an unknown zone for UTC, as RFC 5322 section 4.3 advises.
 func zoneOffset(text string) (time.Duration, bool) {
-	if hhmm, ok := LooseInt(text); ok {
+	if hhmm, ok := keys.LooseInt(text); ok {
 		offset := time.Duration(hhmm/100)*time.Hour + time.Duration(hhmm%100)*time.Minute
 		return offset, -2400 < hhmm && hhmm < 2400 && offset.Abs() < 24*time.Hour
 	}

@@ -61,7 +61,7 @@ func Refs(m article.Message) ([]Ref, error) {
 	var refs []Ref
 	for _, entry := range entries {
 		id, sizeText, _ := strings.Cut(entry, "=")
-		size, ok := article.Digits(sizeText)
+		size, ok := keys.Digits(sizeText)
 		if !ok || !ValidID(id) || size < 1 || size > MaxSize {
 			return nil, malformed(fmt.Sprintf("each entry of Blobs is ID=octets, with 1 to %d octets", MaxSize))
 		}
@@ -111,7 +111,7 @@ func isAttachment(name string) bool {
 	if len(name) <= len(stem) || !strings.EqualFold(name[:len(stem)], stem) {
 		return false
 	}
-	_, numbered := article.Digits(name[len(stem):])
+	_, numbered := keys.Digits(name[len(stem):])
 	return numbered && name[len(stem)] != '0'
 }
 
@@ -127,7 +127,7 @@ func parseAttachment(value string) (Attachment, error) {
 	a := Attachment{Ref: Ref{ID: keys.TrimSpace(parts[0])}}
 	var typed, sized bool
 	a.Type, typed = params["type"]
-	a.Size, sized = article.Digits(params["size"])
+	a.Size, sized = keys.Digits(params["size"])
 	_, a.HasKey = params["key"]
 	if !ValidID(a.ID) || !typed || !sized {
 		return Attachment{}, malformed("an Attachment header needs a blob ID, type and size")

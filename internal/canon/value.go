@@ -8,8 +8,11 @@ package canon
 import (
 	"bytes"
 	"iter"
+	"math"
 	"slices"
 	"strconv"
+
+	"unseenet-box/internal/keys"
 )
 
 // Kind is the type of a Value.
@@ -123,6 +126,25 @@ func (v Value) Float64() (float64, bool) {
 	}
 	f, _ := strconv.ParseFloat(v.text, 64) // out of range gives infinity
 	return f, true
+}
+
+// LooseInt gives an integer as the network reads one in its oldest fields: also
+// from a text, a fraction or a truth value, and cut to 64 bits.
+func (v Value) LooseInt() (int64, bool) {
+	switch v.kind {
+	case Text, Integer:
+		return keys.LooseInt(v.text)
+	case Fraction:
+		f, _ := v.Float64()
+		return keys.LooseInt(strconv.FormatFloat(math.Trunc(f), 'f', 0, 64))
+	case Boolean:
+		if v.IsTrue() {
+			return 1, true
+		}
+		return 0, true
+	default:
+		return 0, false
+	}
 }
 
 // Len counts a list's items or an object's members.

@@ -7,7 +7,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/ripen"
@@ -113,27 +112,12 @@ func keyList(fields canon.Value, name string, keyOf func(canon.Value) (string, b
 	return list, nil
 }
 
-// looseInt reads an integer as the network does in a manifest's oldest fields:
-// also from a text, a fraction or a truth value.
+// looseInt reads a field that has a default.
 func looseInt(v canon.Value, absent int64) (int64, bool) {
-	switch text, _ := v.Str(); v.Kind() {
-	case canon.Absent:
+	if !v.Exists() {
 		return absent, true
-	case canon.Text:
-		return article.LooseInt(text)
-	case canon.Integer:
-		return article.LooseInt(string(v.Canonical()))
-	case canon.Fraction:
-		f, _ := v.Float64()
-		return article.LooseInt(fmt.Sprintf("%.0f", math.Trunc(f)))
-	case canon.Boolean:
-		if v.IsTrue() {
-			return 1, true
-		}
-		return 0, true
-	default:
-		return 0, false
 	}
+	return v.LooseInt()
 }
 
 // EqualsInt compares as the network compares versions and epochs: 1.0 and true are 1.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
@@ -57,26 +56,11 @@ func parseForm(v canon.Value) (Form, bool) {
 	return Form(data), true
 }
 
-// iterations reads a segment's t, or gives 0. The network also relays chains
-// that have a fraction, a text or true there. A t beyond 63 bits is read as the
+// iterations reads a segment's t, or gives 0. A t beyond 63 bits is read as the
 // largest that fits, for which nobody can make a proof.
 func iterations(v canon.Value) uint64 {
-	if n, ok := v.Int64(); ok {
-		return uint64(max(n, 0))
-	}
-	if f, ok := v.Float64(); ok && f >= 1 {
-		return min(uint64(min(f, 1<<63)), math.MaxInt64)
-	}
-	if v.IsTrue() {
-		return 1
-	}
-	text, _ := v.Str()
-	text = strings.TrimPrefix(strings.TrimSpace(text), "+")
-	if strings.Contains("_"+text+"_", "__") { // an underscore stands only between digits
-		return 0
-	}
-	n, _ := keys.Decimal(strings.ReplaceAll(text, "_", ""))
-	return min(n, math.MaxInt64)
+	n, _ := v.LooseInt()
+	return uint64(max(n, 0))
 }
 
 // Value is the manifest's "ripening" object. Its "segments" are what a vault holds.

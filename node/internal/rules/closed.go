@@ -33,7 +33,7 @@ type keyArticle struct {
 // parseKeys reads UN-RFC 0004 sections 6.2 and 6.3.
 func parseKeys(a *article.Article) (keyArticle, error) {
 	control := a.Control()
-	epoch, ok := article.Digits(control[len(control)-1])
+	epoch, ok := keys.Digits(control[len(control)-1])
 	if len(control) != 2 || !ok || epoch == math.MaxInt64 {
 		return keyArticle{}, malformed("key-update and key-grant are followed by an epoch's number")
 	}
@@ -100,7 +100,7 @@ func memberKey(view store.View, group string, epoch int64) (keys.Public, error) 
 func encryptionEpoch(a *article.Article) (int64, bool) {
 	rest, schemed := strings.CutPrefix(a.Get("Encrypted"), "xchacha20poly1305;")
 	digits, named := strings.CutPrefix(keys.TrimSpace(rest), "epoch=")
-	epoch, ok := article.Digits(digits)
+	epoch, ok := keys.Digits(digits)
 	return epoch, schemed && named && ok
 }
 

@@ -68,11 +68,7 @@ func refreshKept(tx *store.Tx, m *manifest.Manifest, onTrial ...article.ID) erro
 		}
 	}
 	for _, id := range onTrial {
-		// A pending pin may turn out to name another group's article.
-		if entry, err := tx.Entry(id); err == nil && entry.Group != m.Group {
-			continue
-		}
-		if err := tx.SetKept(id, after.keeps(id)); err != nil {
+		if err := setKept(tx, m.Group, id, after.keeps(id)); err != nil {
 			return err
 		}
 	}
@@ -83,6 +79,22 @@ func refreshKept(tx *store.Tx, m *manifest.Manifest, onTrial ...article.ID) erro
 		return tx.DeleteFact(keptSubject, m.Group)
 	}
 	return tx.PutFact(store.Fact{Subject: keptSubject, Item: m.Group, Value: encode([]keptArticle(after)), Group: m.Group})
+}
+
+// setKept leaves another group's article alone, which a pending pin may turn
+// out to name. One past its window shows its group only once it is kept.
+func setKept(tx *store.Tx, group string, id article.ID, kept bool) error {
+	foreign := func() bool {
+		entry, err := tx.Entry(id)
+		return err == nil && entry.Group != group
+	}
+	if foreign() {
+		return nil
+	}
+	if err := tx.SetKept(id, kept); err != nil || !foreign() {
+		return err
+	}
+	return tx.SetKept(id, false)
 }
 
 func workOutKept(tx *store.Tx, m *manifest.Manifest) (keptList, error) {
