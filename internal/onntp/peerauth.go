@@ -56,7 +56,11 @@ func (c *Client) LogIn(user, password string) error {
 	if err := authenticated(c.Ask("AUTHINFO USER "+user, 381)); err != nil {
 		return err
 	}
-	return authenticated(c.Ask("AUTHINFO PASS "+password, 281))
+	answer, err := c.Ask("AUTHINFO PASS "+password, 281)
+	if err != nil && answer.Code == 0 {
+		return errors.New("the node gave no proper answer to the password") // err may quote it
+	}
+	return authenticated(answer, err)
 }
 
 // authenticated leaves the node's words out, since they may repeat a password.

@@ -39,7 +39,7 @@ type bookmarkHead struct {
 
 type putOff struct {
 	ID article.ID
-	// Since is when it was first put off, in Unix seconds.
+	// Since is when it was first put off, in Unix seconds, or 0 if that is not known.
 	Since int64
 }
 

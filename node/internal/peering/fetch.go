@@ -211,6 +211,9 @@ func (f *fetcher) judge(ctx context.Context, ids []article.ID, raws [][]byte, le
 			left.doubted = true
 			fallthrough
 		case reason == article.Later, reason == article.Date && f.doubtDates:
+			if reason == article.Date {
+				f.tally.wasted++ // or a wrong clock has everything fetched at every pull
+			}
 			putOff = true
 			left.ids, left.groups = append(left.ids, ids[i]), append(left.groups, f.lacking(raws[i])...)
 		case err == nil && f.node.Store.Seen(ids[i]):

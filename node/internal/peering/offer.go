@@ -43,16 +43,24 @@ type role int
 const (
 	// plain articles concern only those that they name.
 	plain role = iota
+	// A key has one reaction to an article, so a reacting one must follow the cancelling
+	// one that made room for it (UN-RFC 0048 section 5).
+	cancelling
+	reacting
 	// ruling ones may change what the group takes, so they keep their place in its order.
 	ruling
 	// founding ones are ruling ones without which a peer can judge nothing that follows.
 	founding
 )
 
-func roleOf(control []string) role {
-	switch {
-	case len(control) == 0 || slices.Contains([]string{"cancel", "pin", "unpin"}, control[0]):
+func roleOf(m article.Message) role {
+	switch control := m.Control(); {
+	case len(control) == 0 && m.Has("Reaction"):
+		return reacting
+	case len(control) == 0:
 		return plain
+	case control[0] == "cancel":
+		return cancelling
 	case control[0] == "manifest" || strings.HasPrefix(control[0], "key-"):
 		return founding
 	}
@@ -75,12 +83,21 @@ type progress struct {
 
 // describe gives nil for an article that is gone, or may not leave this node.
 func (p *peer) describe(id article.ID) (*offer, error) {
-	a, source, group, err := p.outgoing(id)
-	if a == nil {
+	held, err := p.node.Store.Article(id)
+	if err != nil || held.Source == rules.LocalSource {
+		return nil, unlessNotFound(err)
+	}
+	group, ok, err := p.mayLeave(id)
+	if !ok {
 		return nil, err
 	}
+	a, err := article.Reread(held.Raw)
+	if err != nil {
+		p.node.Log.Warn("a stored article is not passed on", "cause", err.Error())
+		return nil, nil
+	}
 	o := &offer{
-		Entry: source.Entry, fromPeer: source.Source == p.Name, role: roleOf(a.Control()), encrypted: a.Encrypted(),
+		Entry: held.Entry, fromPeer: held.Source == p.Name, role: roleOf(a.Message), encrypted: a.Encrypted(),
 		needs: named(a.Message), size: len(a.Raw), paid: a.Paid(), level: ripen.Unripe, ripe: ripeGroup(a.Message),
 	}
 	if point, err := ripen.ParsePoint(a.Get(ripen.Header)); err == nil {
@@ -93,26 +110,14 @@ func (p *peer) describe(id article.ID) (*offer, error) {
 	return o, nil
 }
 
-// outgoing reads an article unless it is gone or local (UN-RFC 0009 section 4).
-// The manifest is nil for an rmgroup, whose group is no more.
-func (p *peer) outgoing(id article.ID) (*article.Article, store.Article, *manifest.Manifest, error) {
-	held, err := p.node.Store.Article(id)
-	if err != nil || held.Source == rules.LocalSource {
-		return nil, held, nil, unlessNotFound(err)
+// mayLeave tells whether an article is still held, in a group that is not local
+// (UN-RFC 0009 section 4). The manifest is nil for an rmgroup, whose group is no more.
+func (p *peer) mayLeave(id article.ID) (group *manifest.Manifest, ok bool, err error) {
+	entry, err := p.node.Store.Entry(id)
+	if err == nil && entry.Number != 0 {
+		group, err = p.node.Judge.Manifest(entry.Group)
 	}
-	a, err := article.Reread(held.Raw)
-	if err != nil {
-		p.node.Log.Warn("a stored article is not passed on", "cause", err.Error())
-		return nil, held, nil, nil
-	}
-	if held.Number == 0 {
-		return a, held, nil, nil
-	}
-	group, err := p.node.Judge.Manifest(held.Group)
-	if err != nil || group.Local {
-		return nil, held, nil, unlessNotFound(err)
-	}
-	return a, held, group, nil
+	return group, err == nil && (group == nil || !group.Local), unlessNotFound(err)
 }
 
 func unlessNotFound(err error) error {

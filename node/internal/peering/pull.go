@@ -33,6 +33,8 @@ type puller struct {
 	passSize int
 	// cursor is the peer's time at the last whole pull, in Unix seconds, or 0.
 	cursor int64
+	// heldAt is the peer's time at the first pull that left the cursor where it is.
+	heldAt time.Time
 	// stateAt and reconcileAt are zero while those are overdue, as they are at start.
 	stateAt, reconcileAt time.Time
 	reconcileFailures    int
@@ -84,7 +86,7 @@ func (p *puller) pull(ctx context.Context) error {
 	}
 	p.troubles.over(diskFull)
 	if basis := p.basis(); basis != p.refusals.basis {
-		p.refusals.basis, p.cursor, p.reconcileAt = basis, 0, time.Time{}
+		p.refusals.basis, p.cursor, p.heldAt, p.reconcileAt = basis, 0, time.Time{}, time.Time{}
 	}
 	theirTime, err := p.askTime(ctx)
 	if err != nil {
@@ -102,14 +104,24 @@ func (p *puller) pull(ctx context.Context) error {
 	if err := p.node.Store.Sync(); err != nil {
 		return err
 	}
-	if !p.overflowed {
-		p.cursor = theirTime.Unix()
-		if withState {
-			p.stateAt = now.Add(p.dice.about(day))
-		}
+	if p.advance(theirTime); withState && !p.overflowed {
+		p.stateAt = now.Add(p.dice.about(day))
 	}
 	// The bookmark is saved even if the peer hangs up on one of these.
 	return errors.Join(p.retryPutOff(ctx), p.save())
+}
+
+// advance moves the cursor after a whole pull. If more articles were put off than
+// can be listed it stays, until all that came before some pull have had their time.
+func (p *puller) advance(theirTime time.Time) {
+	switch {
+	case !p.overflowed:
+		p.cursor, p.heldAt = theirTime.Unix(), time.Time{}
+	case p.heldAt.IsZero() || p.doubtDates:
+		p.heldAt = theirTime
+	case theirTime.Sub(p.heldAt) > keepTrying:
+		p.cursor, p.heldAt = p.heldAt.Unix(), theirTime
+	}
 }
 
 // askTime gives the peer's clock, by which all of a pull is timed.

@@ -38,8 +38,8 @@ type queue struct {
 // groupOrder is what the next article of a group must not overtake.
 type groupOrder struct {
 	ruling *offer
-	// latest is when the last of its articles is due.
-	latest time.Time
+	// latest is when the last of its articles is due, and cancelled when the last cancel is.
+	latest, cancelled time.Time
 }
 
 func newQueue(p *peer, b bookmark) (*queue, error) {
@@ -53,7 +53,7 @@ func newQueue(p *peer, b bookmark) (*queue, error) {
 		if o == nil || o.Seq > q.read || !p.sends(o) {
 			continue
 		}
-		if item.Since != 0 {
+		if o.putOffAt = p.node.Now(); item.Since != 0 {
 			o.putOffAt = time.Unix(item.Since, 0)
 		}
 		behind = append(behind, o)
@@ -84,19 +84,11 @@ func (p *peer) offerOf(e store.Entry) (*offer, error) {
 func (q *queue) bookmark() bookmark {
 	b := bookmark{bookmarkHead: bookmarkHead{Cursor: int64(q.read)}}
 	for _, o := range q.waiting {
-		if len(b.putOff) == maxPutOff {
+		if o.putOffAt.IsZero() || len(b.putOff) == maxPutOff {
 			b.Cursor = int64(o.Seq) - 1
 			break
 		}
-		item := putOff{ID: o.ID}
-		if !o.putOffAt.IsZero() {
-			item.Since = o.putOffAt.Unix()
-		} else if q.read-o.Seq < window {
-			// Offering these again after a restart costs less than listing them at every save.
-			b.Cursor = int64(o.Seq) - 1
-			break
-		}
-		b.putOff = append(b.putOff, item)
+		b.putOff = append(b.putOff, putOff{o.ID, o.putOffAt.Unix()})
 	}
 	return b
 }
@@ -157,8 +149,14 @@ func (q *queue) add(o *offer, now time.Time) {
 			o.due = latest(o.due, need.due)
 		}
 	}
-	if o.role != plain {
+	switch o.role {
+	case cancelling:
+		group.cancelled = latest(group.cancelled, o.due)
+	case reacting:
+		o.due = latest(o.due, group.cancelled)
+	case ruling, founding:
 		o.due, group.ruling = latest(o.due, group.latest), o
+	case plain:
 	}
 	group.latest = latest(group.latest, o.due)
 	q.groups[o.Group], q.byID[o.ID], q.waiting = group, o, append(q.waiting, o)

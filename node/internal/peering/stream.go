@@ -9,6 +9,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/store"
 )
 
 // batchSize is how many articles are offered in two round trips.
@@ -94,7 +95,10 @@ func (s *stream) exchange(ctx context.Context, batch []*offer, got verdicts) err
 	}
 	var asked, sent []article.ID
 	for _, o := range batch {
-		if o.suits(c) {
+		// It may have been withdrawn or made local while it waited.
+		if _, ok, err := s.mayLeave(o.ID); err != nil {
+			return err
+		} else if ok && o.suits(c) {
 			asked = append(asked, o.ID)
 		} else {
 			got[o.ID] = declined
@@ -175,12 +179,11 @@ func (s *stream) takeThis(c *onntp.Client, ids []article.ID, got verdicts) error
 	var gone []article.ID
 	err := pipeline(c, 2*batchSize, func(expect func(article.ID) error) error {
 		for _, id := range ids {
-			// It is read only now, for memory's sake, and may have been withdrawn or made local.
-			a, _, _, err := s.outgoing(id)
-			if err != nil {
-				return err
-			} else if a == nil {
+			// A whole batch could take 32 MiB, so each is read only now.
+			if a, err := s.node.Store.Article(id); errors.Is(err, store.ErrNotFound) {
 				gone = append(gone, id)
+			} else if err != nil {
+				return err
 			} else if err := errors.Join(expect(id), c.Send("TAKETHIS "+id.String()), c.SendBlock(a.Raw)); err != nil {
 				return err
 			}
