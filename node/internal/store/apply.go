@@ -15,14 +15,20 @@ type tally struct {
 	live                              map[uint32]int64 // the weight of each segment's live records
 }
 
-func (t *tally) add(other *tally) {
-	t.articles += other.articles
-	t.groups += other.groups
-	t.keyBound += other.keyBound
-	t.blobs += other.blobs
-	for id, weight := range other.live {
-		if t.live[id] += weight; t.live[id] == 0 {
-			delete(t.live, id)
+// shift is a change in a segment's live weight.
+type shift struct {
+	segment uint32
+	weight  int64
+}
+
+func (t *tally) add(counts *tally, shifts []shift) {
+	t.articles += counts.articles
+	t.groups += counts.groups
+	t.keyBound += counts.keyBound
+	t.blobs += counts.blobs
+	for _, s := range shifts {
+		if t.live[s.segment] += s.weight; t.live[s.segment] == 0 {
+			delete(t.live, s.segment)
 		}
 	}
 }
@@ -41,14 +47,21 @@ type effect struct {
 	view
 	batch    index.Batch
 	tally    tally
+	shifts   []shift
 	rises    []rise
-	parts    []int // of the digests, that no longer hold
-	relisted bool  // ordinary groups came or went
+	stirred  []seal.Hash // groups whose outlines no longer hold
+	parts    []int       // of the digests, that no longer hold
+	relisted bool        // ordinary groups came or went
 }
 
 func (e *effect) apply(o *op) {
 	if o.verb == withdraw {
 		e.batch.Set(numbered(wipes, pack(o.at)), binary.AppendUvarint(nil, uint64(o.size)))
+	}
+	e.ahead = true
+	if o.verb == put && o.in(articles) && o.seq() > e.s.written.lastSeq { // spares a look-up
+		e.link(o.row)
+		return
 	}
 	old, held := e.row(o.key)
 	switch {
@@ -72,10 +85,7 @@ func (e *effect) apply(o *op) {
 }
 
 func (e *effect) weigh(r *row, sign int64) {
-	if e.tally.live == nil {
-		e.tally.live = map[uint32]int64{}
-	}
-	e.tally.live[r.at.Segment] += sign * r.weight()
+	e.shifts = append(e.shifts, shift{r.at.Segment, sign * r.weight()})
 }
 
 func (e *effect) putGroup(h seal.Hash, g *groupState) {
@@ -101,9 +111,7 @@ func (e *effect) link(r row) {
 	if !r.has(grouped) {
 		e.tally.articles++
 	}
-	if e.seqOf(r.id) < r.seq() {
-		e.batch.Set(hashed(ids, r.id), binary.AppendUvarint(nil, r.seq()))
-	}
+	e.batch.Set(hashed(ids, r.id), binary.AppendUvarint(nil, r.seq()))
 	for _, tag := range r.tags {
 		e.batch.Set(numbered(hashed(tags, tag), r.seq()), nil)
 	}
@@ -113,6 +121,9 @@ func (e *effect) link(r row) {
 // join enters a row in its group.
 func (e *effect) join(r *row) {
 	g := e.group(r.group)
+	if r.era > g.era || r.has(current) || r.in(articles) && r.number <= g.high {
+		e.stirred = append(e.stirred, r.group)
+	}
 	if g.manifest != 0 && (r.era > g.era || r.era == g.era && r.has(current)) {
 		if old, ok := e.articleRow(g.manifest); ok {
 			e.reflag(old, old.flags&^current)
@@ -175,6 +186,7 @@ func (e *effect) leave(r *row) {
 		e.batch.Delete(numberKey(r.group, r.era, r.number))
 	}
 	if r.in(articles) && r.era == g.era {
+		e.stirred = append(e.stirred, r.group)
 		g.count--
 		e.tally.articles--
 	}
@@ -203,6 +215,7 @@ func (e *effect) reflag(r row, to flags) row {
 		e.putGroup(r.group, &g)
 		e.announce(&r, -1)
 	}
+	e.stirred = append(e.stirred, r.group)
 	e.weigh(&r, -1)
 	r.flags = to
 	e.weigh(&r, 1)
@@ -265,7 +278,10 @@ func (s *Store) effectOf(ops []op) (*effect, error) {
 // publish shows an effect to readers. The caller holds the lock for writing.
 func (s *Store) publish(e *effect) {
 	s.index.Publish(&e.batch)
-	s.tally.add(&e.tally)
+	s.tally.add(&e.tally, e.shifts)
+	for _, group := range e.stirred {
+		s.outlines.Remove(group)
+	}
 	if e.relisted {
 		s.directory.ids = nil
 	}

@@ -223,3 +223,15 @@ func BenchmarkWear(b *testing.B) {
 		f.reopen()
 	})
 }
+
+func BenchmarkAdd(b *testing.B) {
+	f := newFeed(b, "")
+	b.ReportAllocs()
+	used := cpu(func() {
+		for b.Loop() {
+			f.take(1, 2)
+		}
+		f.ok(f.Close())
+	})
+	b.ReportMetric(float64(used)/float64(b.N)/1e3, "µs-cpu/op")
+}

@@ -53,7 +53,7 @@ func (s *Store) clean(ctx context.Context) (err error) {
 			if !worthCleaning(seg, live[seg.ID], full) || !worthCleaning(seg, live[seg.ID]+s.notesIn(seg.ID), full) {
 				continue
 			}
-			if err = first(ctx.Err(), s.free(ctx, seg.ID)); err != nil {
+			if err = s.free(ctx, seg.ID); err != nil {
 				break
 			}
 			freed = true
@@ -102,7 +102,7 @@ func (s *Store) free(ctx context.Context, id uint32) error {
 		}
 	}
 	// A removed file's blocks keep their content, and a copied article may be withdrawn later.
-	if err := first(s.wipe(), s.Sync()); err != nil {
+	if err := cmp.Or(s.wipe(), s.Sync()); err != nil {
 		return err
 	}
 	if seg.LastTxn > s.indexed.Load() {
@@ -220,7 +220,7 @@ func (tx *Tx) relocate(v *view, r *row) {
 // evacuate relocates the chosen records, found by the index instead of by their frames.
 func (s *Store) evacuate(ctx context.Context, choose func(*row) bool) (err error) {
 	for _, table := range []string{articles, blobs, facts, ids, marks} {
-		err = first(err, s.sweep(ctx, table, func(_ *view, r *row) bool { return choose(r) }, func(keys []string) error {
+		err = cmp.Or(err, s.sweep(ctx, table, func(_ *view, r *row) bool { return choose(r) }, func(keys []string) error {
 			return s.transact(func(tx *Tx) error {
 				defer func() { tx.need = seglog.Cleaning }()
 				return tx.each(keys, tx.relocate)

@@ -120,6 +120,9 @@ func (c *comparison) store(s *Store) error {
 	}
 	var groups []Group
 	for _, name := range groupNames {
+		var high int64 // a group without a manifest shows it only to its next article
+		err := s.look(func(v *view) { high = v.group(s.groupHash(name)).high })
+		same(c, "high mark of "+name, c.high[name], true)(high, err)
 		c.listings(s, name)
 		if g, ok := c.group(name); ok && !g.KeyBound {
 			groups = append(groups, g)

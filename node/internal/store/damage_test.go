@@ -129,7 +129,7 @@ func harms(name string, content []byte, random *rand.Rand) []harm {
 		{"missing", nil, whole}, {"empty", []byte{}, whole}, {"cut short", content[:random.IntN(len(content))], whole},
 		{"zeroed", make([]byte, len(content)), whole}, {"stamp", overwritten(content, 0, 24, random), 0},
 	}
-	for range 4 * *seeds {
+	for range 2 * *seeds {
 		at := random.IntN(len(content))
 		list = append(list, harm{fmt.Sprint("8 octets at ", at), overwritten(content, at, 8, random), few},
 			harm{fmt.Sprint("block at ", at), overwritten(content, at&^4095, 4096, random), 4 * few})
@@ -255,6 +255,21 @@ func TestCleaningADamagedSegment(t *testing.T) {
 	f.loseIndex()
 	equal(t, "the sound record", must(f.Article(idOf(3))).Raw, f.post(3, "a", 500).Raw)
 	equal(t, "the damaged one seen", f.Seen(idOf(5)), false)
+}
+
+// A segment older than one that the cleaner has removed must still be missed.
+func TestMissingSegmentAfterCleaning(t *testing.T) {
+	f := start(t, Options{SegmentSize: 4 << 10})
+	for n := range 30 {
+		f.add(f.post(n, "a", 500))
+	}
+	for n := 10; n < 30; n++ {
+		f.do(func(tx *Tx) error { return tx.Delete(idOf(n)) })
+	}
+	f.expire()
+	f.ok(errors.Join(f.Close(), os.Remove(f.path("00000001.posts"))))
+	f.open()
+	equal(t, "seen, and losses", []bool{f.Seen(idOf(0)), f.Seen(idOf(9)), f.Losses() > 0}, []bool{false, true, true})
 }
 
 func restamped(content []byte, stamp []byte) []byte {

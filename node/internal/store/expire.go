@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -24,6 +25,9 @@ const (
 func (s *Store) Expire(ctx context.Context, each func(*Tx, Entry) error) error {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
+	if err := s.look(func(*view) {}); errors.Is(err, errClosed) {
+		return err
+	}
 	x := expiry{s: s, ctx: ctx, each: each}
 	err := x.run()
 	if errors.Is(err, index.ErrDamaged) && s.mend() == nil {
@@ -46,20 +50,21 @@ func (x *expiry) run() error {
 		err = x.s.sweep(x.ctx, articles, due, x.remove)
 	}
 	for _, table := range []string{facts, ids, marks} {
-		err = first(err, x.s.sweep(x.ctx, table, due, x.remove))
+		err = cmp.Or(err, x.s.sweep(x.ctx, table, due, x.remove))
 	}
 	// What was withdrawn is overwritten even if the rest has failed.
-	return first(err, first(x.s.wipe(), x.s.clean(x.ctx)))
+	return cmp.Or(err, x.s.wipe(), x.s.clean(x.ctx))
 }
 
 // due reports whether Expire has work with a row.
 func due(v *view, r *row) bool {
+	if r.has(current) {
+		return r.terms.lapsed(v.now.Add(-lapsedGrace))
+	}
 	g := v.groupOf(r)
 	switch {
 	case r.era != g.era:
 		return true
-	case r.has(current):
-		return g.terms.lapsed(v.now.Add(-lapsedGrace))
 	case r.in(articles):
 		return v.overdue(r, &g)
 	case r.in(facts):

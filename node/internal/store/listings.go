@@ -3,11 +3,9 @@ package store
 import (
 	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"unseenet-box/node/internal/store/codec"
-	"unseenet-box/node/internal/store/seal"
 )
 
 // Reads by number or by order show only synced articles, so that a power cut never
@@ -24,11 +22,11 @@ func (s *Store) Entries(group string, from, to int64, limit int) ([]Entry, error
 	h := s.groupHash(group)
 	return collect(s.reads, func(v *view) (list []Entry) {
 		g := v.group(h)
-		v.listed(h, &g, from, to, func(_ int64, seq uint64) bool {
+		v.listed(h, &g, from, to, func(_ int64, l listing) bool {
 			if len(list) >= limit {
 				return false
 			}
-			if e, ok := v.entryAt(seq); ok {
+			if e, ok := v.entryAt(l.seq); ok {
 				list = append(list, e)
 			}
 			return true
@@ -52,8 +50,8 @@ func (s *Store) Before(group string, number int64) (Entry, error) {
 		// Scans only go up, so look at ever longer stretches below.
 		for to, span := min(max(number, 1)-1, g.high), int64(16); to > 0; {
 			from, nearest, seq := to-span, int64(0), uint64(0)
-			v.listed(h, &g, from, to, func(n int64, at uint64) bool {
-				nearest, seq = n, at
+			v.listed(h, &g, from, to, func(n int64, l listing) bool {
+				nearest, seq = n, l.seq
 				return true
 			})
 			if seq == 0 {
@@ -74,11 +72,11 @@ func (s *Store) Overviews(group string, from, to int64, limit int) ([]Overview, 
 	return collect(s.reads, func(v *view) []Overview {
 		g := v.group(h)
 		list := make([]Overview, 0, max(0, min(int64(limit), g.count, min(to, g.high)-max(from, 1)+1, 1024)))
-		v.listed(h, &g, from, to, func(number int64, seq uint64) bool {
+		v.listed(h, &g, from, to, func(number int64, l listing) bool {
 			if len(list) >= limit {
 				return false
 			}
-			if text, ok := v.overview(seq); ok {
+			if text, ok := v.overview(l.seq); ok {
 				list = append(list, Overview{Number: number, Text: text})
 			}
 			return true
@@ -103,21 +101,35 @@ func (v *view) overview(seq uint64) ([]byte, bool) {
 }
 
 // Arrivals returns the articles with a Seq above after, ascending; fewer than limit only at the end.
-func (s *Store) Arrivals(after uint64, limit int) ([]Entry, error) {
-	return collect(s.reads, func(v *view) (list []Entry) {
-		v.rows(articles, articleKey(after)+"\x00", func(r *row) bool {
-			if len(list) >= limit || r.seq() > s.synced.lastSeq {
-				return false
+func (s *Store) Arrivals(after uint64, limit int) (list []Entry, err error) {
+	for more := true; more && len(list) < limit; {
+		var part []Entry
+		var last uint64
+		if err := s.run(func(v *view) { part, last, more = v.arrivals(after, limit-len(list)) }); err != nil {
+			return nil, err
+		}
+		list, after = append(list, part...), last
+	}
+	return list, nil
+}
+
+// arrivals stops early, so that a long run of invisible articles does not hold the lock.
+func (v *view) arrivals(after uint64, limit int) (list []Entry, last uint64, more bool) {
+	looked := 0
+	v.rows(articles, articleKey(after)+"\x00", func(r *row) bool {
+		if last = r.seq(); last > v.s.synced.lastSeq {
+			return false
+		}
+		if g := v.groupOf(r); v.visible(r, &g) {
+			if e, ok := v.entry(r); ok {
+				list = append(list, e)
 			}
-			if g := v.groupOf(r); v.visible(r, &g) {
-				if e, ok := v.entry(r); ok {
-					list = append(list, e)
-				}
-			}
-			return true
-		})
-		return list
+		}
+		looked++
+		more = looked == rowsPerLook
+		return !more && len(list) < limit
 	})
+	return list, last, more
 }
 
 // SeqBefore returns an after for Arrivals that misses nothing received at or after t,
@@ -142,53 +154,4 @@ func (s *Store) SeqBefore(t time.Time) (seq uint64, err error) {
 		seq = first - 1
 	})
 	return seq, err
-}
-
-// directory holds the ordinary groups' IDs in order, which the index cannot:
-// it has only their hashes. It is read from the manifests when first needed.
-type directory struct {
-	sync.Mutex
-	names map[seal.Hash]string
-	ids   []string // nil when groups have come or gone
-}
-
-func (d *directory) sorted(v *view) []string {
-	d.Lock()
-	defer d.Unlock()
-	if d.ids != nil {
-		return d.ids
-	}
-	names, ids, whole := map[seal.Hash]string{}, []string{}, true
-	v.scan(ordinary, ordinary, func(key, _ []byte) bool {
-		h := seal.Hash(key[len(ordinary):])
-		name, ok := d.names[h]
-		if !ok {
-			var e Entry
-			e, ok = v.entryAt(v.group(h).manifest)
-			name = e.Group
-		}
-		if whole = whole && ok; ok {
-			names[h], ids = name, append(ids, name)
-		}
-		return true
-	})
-	slices.Sort(ids)
-	if v.err == nil && whole {
-		d.names, d.ids = names, ids
-	}
-	return ids
-}
-
-// Groups returns the ordinary groups whose IDs sort after after, in order.
-func (s *Store) Groups(after string, limit int) ([]Group, error) {
-	return collect(s.reads, func(v *view) (list []Group) {
-		ids := s.directory.sorted(v)
-		i, _ := slices.BinarySearch(ids, after+"\x00")
-		for ; i < len(ids) && len(list) < limit; i++ {
-			if g, ok := v.describe(s.groupHash(ids[i])); ok {
-				list = append(list, g)
-			}
-		}
-		return list
-	})
 }

@@ -123,10 +123,7 @@ func (tx *Tx) forget(v *view, r *row) {
 			tx.note(kill, &seen)
 		}
 	}
-	if tx.counters.losses == tx.s.written.losses {
-		tx.counters.losses++
-		tx.s.logger.Warn("a damaged record was dropped; it can be fetched again", "segment", r.at.Segment)
-	}
+	tx.counters.losses++
 }
 
 // Losses changes whenever records were found lost or the index was rebuilt, and survives restarts.

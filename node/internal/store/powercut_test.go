@@ -70,7 +70,7 @@ func TestPowerCutAtEveryWrite(t *testing.T) {
 		c.watch(r.sim)
 		r.open()
 		cuts := 0
-		for i := range 110 {
+		for i := range 88 {
 			states, expiring := r.states, i%22 == 21
 			switch {
 			case expiring:

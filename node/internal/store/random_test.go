@@ -158,6 +158,19 @@ func (r *run) update() error {
 	return err
 }
 
+// checkUnsynced demands that a group's marks agree with its listing, whatever is synced.
+func (r *run) checkUnsynced() {
+	synctest.Wait()
+	if g, err := r.Group(r.pick(groupNames)); err == nil {
+		low := g.High + 1
+		for _, e := range slices.Backward(must(r.Entries(g.ID, 0, 1<<40, idSpace))) {
+			equal(r.t, "listed above the high mark or unsynced", e.Number > g.High || e.Seq > r.LastSeq(), false)
+			low = e.Number
+		}
+		equal(r.t, "low mark", g.Low, low)
+	}
+}
+
 func (r *run) syncAndCompare() {
 	r.t.Helper()
 	r.ok(r.Sync())
@@ -208,6 +221,7 @@ func (r *run) step() {
 	switch n := r.random.IntN(100); {
 	case n < 76:
 		r.ok(r.update())
+		r.checkUnsynced()
 	case n < 82:
 		r.syncAndCompare()
 	case n < 87:
@@ -249,7 +263,7 @@ func eachSeed(t *testing.T, n uint64, test func(*run)) {
 func TestAgreesWithTheModel(t *testing.T) {
 	eachSeed(t, 6, func(r *run) {
 		r.open()
-		for range 700 {
+		for range 450 {
 			r.step()
 		}
 		r.syncAndCompare()

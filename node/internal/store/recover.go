@@ -29,6 +29,9 @@ func (s *Store) recover() error {
 		s.tally = state.tally
 		usable = s.replay(state.mark, nil) == nil
 	}
+	for id := range s.tally.live {
+		found.Lost = found.Lost || !s.log.Exists(id)
+	}
 	if !usable {
 		if err := s.rebuild(); err != nil {
 			return err
@@ -89,6 +92,7 @@ func (s *Store) rebuild() error {
 	}
 	s.tally, s.unindexed = tally{live: map[uint32]int64{}}, 0
 	s.directory.ids, s.digests.parts = nil, nil
+	s.outlines.Purge()
 	s.indexed.Store(0)
 	s.stalled.Store(false)
 

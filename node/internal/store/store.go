@@ -54,7 +54,8 @@ type Store struct {
 	upkeep        sync.Mutex // Expire and the cleaner
 	mending       sync.Mutex
 	checkpointing sync.Mutex
-	writer        sync.Mutex // guards closing and settled
+	writer        sync.Mutex // guards the three fields below
+	scratch       []byte     // the last transaction's records, for its room
 	closing       bool
 	settled       uint64 // the last frame that needs no settle after it
 
@@ -69,6 +70,7 @@ type Store struct {
 	closed    bool
 
 	overviews *lru.Cache[uint64, []byte] // by Seq
+	outlines  *lru.Cache[seal.Hash, outline]
 	directory directory
 	digests   digests
 	suspects  suspects
@@ -118,6 +120,9 @@ func newStore(o Options) (s *Store, err error) {
 		return nil, err
 	}
 	if s.overviews, err = lru.New[uint64, []byte](cachedOverviews); err != nil {
+		return nil, err
+	}
+	if s.outlines, err = lru.New[seal.Hash, outline](cachedOutlines); err != nil {
 		return nil, err
 	}
 	if s.disk == nil {

@@ -204,6 +204,8 @@ func TestRemovingALargeGroupIsOneSmallWrite(t *testing.T) {
 	})
 	equal(t, "seen", f.Seen(idOf(7)), false)
 	equal(t, "number", f.add(f.post(7, "a", 20)).Number, 3001)
+	f.ok(f.Sync())
+	equal(t, "arrivals", len(must(f.Arrivals(0, 9))), 1)
 	f.expire()
 	f.loseIndex()
 	equal(t, "left", must(f.Arrivals(0, 9)), []Entry{must(f.Entry(idOf(7)))})

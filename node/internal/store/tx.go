@@ -71,8 +71,10 @@ func (tx *Tx) put(r row, start int) {
 // write adds a record, in place of any under the same key. One without parts takes
 // an octet all the same, so that it has a place that notes can name.
 func (tx *Tx) write(v *view, r row, parts ...[]byte) {
-	if old, ok := v.row(r.key); ok {
-		tx.bury(&old, old.secret())
+	if !r.in(articles) { // whose keys are always new
+		if old, ok := v.row(r.key); ok {
+			tx.bury(&old, old.secret())
+		}
 	}
 	start := len(v.data)
 	for i, part := range parts {
@@ -185,7 +187,7 @@ func (tx *Tx) add(v *view, a *New) (Entry, error) {
 		r.flags, f.title = r.flags|current, c.Title
 		r.terms = terms{retention: c.Retention, expires: c.Expires, local: c.Local, keyBound: c.KeyBound}
 		r.item = Item{Key: sha256.Sum256([]byte(a.Group)), Manifest: a.ID}
-		if old, ok := v.row(articleKey(g.manifest)); ok {
+		if old, ok := v.manifest(&g); ok {
 			old.flags &^= current
 			tx.note(reflag, &old)
 		}
@@ -243,7 +245,7 @@ func (tx *Tx) removeGroup(v *view, h seal.Hash) {
 	if g.rows == 0 {
 		return
 	}
-	if manifest, ok := v.row(articleKey(g.manifest)); ok {
+	if manifest, ok := v.manifest(&g); ok {
 		tx.bury(&manifest, true)
 	}
 	if g.terms.keyBound {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -60,10 +61,12 @@ func (s *Store) transact(fn func(*Tx) error) error {
 	s.updating.Store(true)
 	defer func() {
 		s.updating.Store(false)
-		tx.effect.err = errOver
+		if tx.effect.err = errOver; cap(tx.effect.data) <= maxRaw {
+			s.scratch = tx.effect.data[:0]
+		}
 	}()
 	if err := fn(tx); err != nil || tx.effect.err != nil {
-		return first(err, tx.effect.err)
+		return cmp.Or(tx.effect.err, err) // whatever fn made of a failed read, the write is deferred
 	}
 	if len(tx.ops) == 0 {
 		return nil
@@ -74,16 +77,9 @@ func (s *Store) transact(fn func(*Tx) error) error {
 	return s.commit(tx)
 }
 
-func first(a, b error) error {
-	if a != nil {
-		return a
-	}
-	return b
-}
-
 func (s *Store) begin() *Tx {
 	tx := &Tx{counters: s.written.counters, need: seglog.Removing}
-	tx.reads, tx.effect.view = reads{s, tx}, view{s: s, tx: true}
+	tx.reads, tx.effect.view = reads{s, tx}, view{s: s, tx: true, data: s.scratch}
 	return tx
 }
 
@@ -109,6 +105,9 @@ func (s *Store) commit(tx *Tx) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if tx.counters.losses != s.written.losses {
+		s.logger.Warn("damaged records were dropped; they can be fetched again")
+	}
 	s.written = progress{frame.Txn, tx.counters}
 	s.unindexed += len(head) + len(tx.effect.data)
 	if s.notice(err) == nil { // otherwise the rebuild finds the frame

@@ -16,6 +16,7 @@ type view struct {
 	index index.View
 	now   time.Time
 	tx    bool   // it sees what is not synced, too
+	ahead bool   // it sees writes that are not committed
 	data  []byte // the records of that transaction
 	err   error
 }
@@ -77,6 +78,13 @@ func (v *view) articleRow(seq uint64) (row, bool) {
 	return r, v.check(ok)
 }
 
+func (v *view) manifest(g *groupState) (row, bool) {
+	if g.manifest == 0 {
+		return row{}, false
+	}
+	return v.articleRow(g.manifest)
+}
+
 // group is the zero state for a group that nothing belongs to.
 func (v *view) group(h seal.Hash) groupState {
 	value := v.get(hashed(groups, h))
@@ -136,7 +144,7 @@ func (v *view) visible(r *row, g *groupState) bool {
 }
 
 // listed visits a group's visible articles from a number on.
-func (v *view) listed(h seal.Hash, g *groupState, from, to int64, visit func(number int64, seq uint64) bool) {
+func (v *view) listed(h seal.Hash, g *groupState, from, to int64, visit func(number int64, l listing) bool) {
 	if g.terms.lapsed(v.now) {
 		return
 	}
@@ -148,32 +156,6 @@ func (v *view) listed(h seal.Hash, g *groupState, from, to int64, visit func(num
 			return false
 		}
 		hidden := !l.exempt && l.date < oldest || !v.tx && l.seq > v.s.synced.lastSeq
-		return hidden || visit(number, l.seq)
+		return hidden || visit(number, l)
 	})
-}
-
-// describe gives a group as callers see it.
-func (v *view) describe(h seal.Hash) (Group, bool) {
-	g := v.group(h)
-	if g.manifest == 0 || g.terms.lapsed(v.now) {
-		return Group{}, false
-	}
-	r, ok := v.articleRow(g.manifest)
-	if !ok {
-		return Group{}, false
-	}
-	f, ok := v.front(&r)
-	group := Group{ID: f.group, Manifest: f.id, High: g.high, Count: g.count, Settings: Settings{
-		Title: f.title, Retention: g.terms.retention, Expires: g.terms.expires, Local: g.terms.local, KeyBound: g.terms.keyBound,
-	}}
-	if rises := v.s.rises[h]; len(rises) > 0 && !v.tx {
-		group.High, group.Count = min(g.high, rises[0].high), min(g.count, rises[0].count)
-	}
-	group.Low = group.High + 1
-	v.listed(h, &g, 1, group.High, func(number int64, _ uint64) bool {
-		group.Low = number
-		return false
-	})
-	group.Count = min(group.Count, group.High-group.Low+1)
-	return group, ok
 }

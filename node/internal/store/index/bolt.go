@@ -1,7 +1,6 @@
 package index
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -12,21 +11,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// commit writes inspected changes in one bbolt transaction.
-func (x *Index) commit(changes []change, lock sync.Locker) error {
-	total, err := x.totalAfter(changes)
-	if err != nil {
-		return err
-	}
-	own := []change{{stampKey, x.keys.Stamp()}, {totalKey, binary.BigEndian.AppendUint64(nil, total)}}
-	if _, err := x.base.inspect(own, pagesPerCommit); err != nil {
+// commit carries out a plan in one bbolt transaction.
+func (x *Index) commit(p *plan, lock sync.Locker) error {
+	if err := p.finish(x.keys.Stamp()); err != nil {
 		return err
 	}
 	fresh := x.file == nil
 	if !fresh && !x.unchanged() {
 		return ErrDamaged
 	}
-	err = x.disk.Change(fileName, func(path string) error { return x.runBolt(path, own, changes) })
+	err := x.disk.Change(fileName, func(path string) error { return x.runBolt(path, p.changes) })
 	if fresh && err == nil {
 		err = x.disk.Sync()
 	}
@@ -44,27 +38,6 @@ func (x *Index) commit(changes []change, lock sync.Locker) error {
 	return err
 }
 
-func (x *Index) totalAfter(changes []change) (total uint64, err error) {
-	if x.file == nil {
-		total = uint64(checksum([]byte(stampKey), x.keys.Stamp()))
-	} else if total, err = x.base.recordedTotal(); err != nil {
-		return 0, err
-	}
-	var key []byte
-	for _, c := range changes {
-		_, old, err := x.base.find(c.key)
-		if err != nil {
-			return 0, err
-		}
-		total -= uint64(old)
-		if c.value != nil {
-			key = append(key[:0], c.key...)
-			total += uint64(checksum(key, c.value))
-		}
-	}
-	return total, nil
-}
-
 // unchanged reports whether bbolt would start from the state that readers see.
 func (x *Index) unchanged() bool {
 	ours, err1 := x.file.Stat()
@@ -78,7 +51,7 @@ func (x *Index) unchanged() bool {
 
 // runBolt opens the file for this one commit, so that a panic leaves no state behind.
 // With its freelist on the disk bbolt starts no goroutine, and every panic comes here.
-func (x *Index) runBolt(path string, own, changes []change) (err error) {
+func (x *Index) runBolt(path string, changes []change) (err error) {
 	var file *os.File
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -103,7 +76,7 @@ func (x *Index) runBolt(path string, own, changes []change) (err error) {
 	if err != nil {
 		return err
 	}
-	err = db.Update(func(tx *bbolt.Tx) error { return errors.Join(x.put(tx, own), x.put(tx, changes)) })
+	err = db.Update(func(tx *bbolt.Tx) error { return x.put(tx, changes) })
 	if errors.Is(err, bolterrors.ErrMaxSizeReached) {
 		err = fmt.Errorf("the index has reached %d MiB: %w", maxSize>>20, unix.ENOSPC)
 	}
@@ -112,8 +85,9 @@ func (x *Index) runBolt(path string, own, changes []change) (err error) {
 
 func (x *Index) put(tx *bbolt.Tx, changes []change) (err error) {
 	var bucket *bbolt.Bucket
+	var key []byte
 	for i, c := range changes {
-		key := []byte(c.key)
+		key = append(key[:0], c.key...) // bbolt copies it
 		if i == 0 || key[0] != changes[i-1].key[0] {
 			if bucket, err = tx.CreateBucketIfNotExists(key[:1]); err != nil {
 				return ErrDamaged
@@ -127,7 +101,7 @@ func (x *Index) put(tx *bbolt.Tx, changes []change) (err error) {
 		if c.value == nil {
 			err = bucket.Delete(key)
 		} else {
-			err = bucket.Put(key, withChecksum(key, c.value))
+			err = bucket.Put(key, c.value)
 		}
 		if err != nil {
 			return ErrDamaged // nothing else can be wrong with our keys

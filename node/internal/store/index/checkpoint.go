@@ -2,7 +2,6 @@ package index
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 	"sync"
 
@@ -52,41 +51,38 @@ func (x *Index) Checkpoint(lock sync.Locker) error {
 }
 
 func (x *Index) write(changes []change, lock sync.Locker) error {
-	for first := true; ; first = false {
-		n, err := x.base.inspect(changes[:min(len(changes), changesPerCommit)], pagesPerCommit)
-		switch {
-		case err != nil:
-		case n == len(changes):
-			return x.commitJournal(changes, nil, lock)
-		case first:
-			err = x.commitJournal(nil, encodeJournal(changes), lock)
-		default:
-			err = x.commit(changes[:n], lock)
-			changes = changes[n:]
+	for journalled := false; ; journalled = true {
+		p, n := newPlan(x.base), 0
+		for ; n < min(len(changes), changesPerCommit) && len(p.inspected) < pagesPerCommit; n++ {
+			p.add(changes[n])
 		}
-		if err != nil {
+		last := n == len(changes)
+		switch {
+		case last:
+			p.replaceJournal(nil)
+		case journalled:
+			changes = changes[n:]
+		default:
+			p = newPlan(x.base)
+			p.replaceJournal(encodeJournal(changes))
+		}
+		if err := x.commit(p, lock); err != nil || last {
 			return err
 		}
 	}
 }
 
-// commitJournal commits changes, and replaces the journal.
-func (x *Index) commitJournal(changes []change, journal []byte, lock sync.Locker) error {
-	var pieces []change
+func (p *plan) replaceJournal(journal []byte) {
+	pieces := 0
 	for piece := range slices.Chunk(journal, journalPiece) {
-		pieces = append(pieces, change{journalKey(len(pieces)), piece})
+		p.add(change{journalKey(pieces), piece})
+		pieces++
 	}
-	err := View{base: x.base}.Scan(journalPrefix, journalKey(len(pieces)), func(key, _ []byte) bool {
-		pieces = append(pieces, change{key: string(key)})
+	err := View{base: p.tree}.Scan(journalPrefix, journalKey(pieces), func(key, _ []byte) bool {
+		p.add(change{key: string(key)})
 		return true
 	})
-	if err != nil {
-		return err
-	}
-	if _, err := x.base.inspect(pieces, math.MaxInt); err != nil {
-		return err
-	}
-	return x.commit(slices.Concat(changes, pieces), lock)
+	p.damaged = p.damaged || err != nil
 }
 
 func journalKey(piece int) string {
@@ -126,36 +122,4 @@ func (t *tree) journal() (*Batch, error) {
 		}
 	}
 	return b, nil
-}
-
-// inspect checks the pages that bbolt would read for the changes. It returns how
-// many of them fit into about limit pages.
-func (t *tree) inspect(changes []change, limit int) (int, error) {
-	seen := map[*byte]bool{}
-	sound := func(p page) bool {
-		if p != nil && !seen[&p[0]] {
-			seen[&p[0]] = p.sound()
-		}
-		return p != nil && seen[&p[0]]
-	}
-	for n, change := range changes {
-		if len(seen) >= limit {
-			return n, nil
-		}
-		c := cursor{tree: t}
-		if root := t.tables[change.key[0]]; root != nil {
-			c.push(root, change.key)
-		}
-		ok := !c.damaged
-		for _, s := range c.path[:c.depth] {
-			ok = ok && sound(s.page)
-			if change.value == nil && !s.page.leaf() { // a page that shrinks is merged with a neighbour
-				ok = ok && sound(t.descend(s.page, max(s.index-1, 0))) && sound(t.descend(s.page, min(s.index+1, s.page.count()-1)))
-			}
-		}
-		if !ok {
-			return 0, ErrDamaged
-		}
-	}
-	return len(changes), nil
 }

@@ -13,6 +13,7 @@ package index
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math/bits"
 	"os"
 	"runtime/debug"
@@ -79,7 +80,9 @@ func (x *Index) open() error {
 	if err := x.keys.CheckStamp(stamp); err != nil {
 		return err
 	}
-	_ = unix.Madvise(x.base.data, unix.MADV_WILLNEED) // only advice
+	if _, err := io.Copy(io.Discard, x.file); err != nil { // a card is far quicker in order than page by page
+		return err
+	}
 	if err := x.base.check(); err != nil {
 		return err
 	}

@@ -85,9 +85,13 @@ func (p page) itemFlags(i int) uint64 { return u32(p, element(i)) }
 
 // above returns the first element whose key is greater than key.
 func (p page) above(key string) int {
-	low, high := 0, p.count()
+	low, high, field := 0, p.count(), 0
+	if p.leaf() {
+		field = 4
+	}
 	for low < high {
-		if middle := (low + high) / 2; string(p.key(middle)) <= key {
+		middle := int(uint(low+high) / 2)
+		if at := element(middle); string(p.cut(uint64(at)+u32(p, at+field), u32(p, at+field+4))) <= key {
 			low = middle + 1
 		} else {
 			high = middle

@@ -116,10 +116,19 @@ func (l *Log) grow(s *segment, end int64) error {
 	}
 	step := min(l.limit()/4, maxStep)
 	size := (end + step - 1) / step * step
-	if _, err := s.file.WriteAt(make([]byte, size-s.size), s.size); err != nil {
+	if err := l.zero(s, s.size, size); err != nil {
 		return errors.Join(err, s.file.Truncate(s.size))
 	}
 	l.resize(s, size)
+	return nil
+}
+
+func (l *Log) zero(s *segment, from, to int64) error {
+	for ; from < to; from += maxStep {
+		if _, err := s.file.WriteAt(l.zeros[:min(to-from, maxStep)], from); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

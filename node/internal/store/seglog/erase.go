@@ -3,7 +3,6 @@ package seglog
 import (
 	"errors"
 	"os"
-	"slices"
 )
 
 // Extent is a run of octets in a frame's data.
@@ -17,20 +16,21 @@ type Extent struct {
 func (l *Log) Wipe(extents []Extent) error {
 	l.flushing.Lock()
 	defer l.flushing.Unlock()
-	var writes []write
-	var zeros []byte
+	var touched []write
 	for _, e := range extents {
 		if !l.Holds(e.At, 1) {
 			continue
 		}
 		l.mu.RLock()
 		s := l.segments[e.At.Segment]
-		size := int(min(int64(e.Size), s.size-int64(e.At.Offset)))
+		end := min(int64(e.At.Offset)+int64(e.Size), s.size)
 		l.mu.RUnlock()
-		zeros = slices.Grow(zeros, size)
-		writes = append(writes, write{s, e.At.Offset, zeros[:size]})
+		if err := l.zero(s, int64(e.At.Offset), end); err != nil {
+			return err
+		}
+		touched = append(touched, write{segment: s})
 	}
-	err := l.flush(writes, true)
+	err := l.flush(touched, false)
 	if err != nil { // the failure may have been a frame's
 		l.writing.Lock()
 		defer l.writing.Unlock()

@@ -55,6 +55,7 @@ type Log struct {
 	keys        *seal.Keys
 	segmentSize int64 // 0: it grows with the store
 	reserve     reserve
+	zeros       [maxStep]byte
 
 	flushing sync.Mutex // taken first; one flush at a time
 
