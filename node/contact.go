@@ -25,30 +25,40 @@ const notifiedSubject = "notified"
 // messages (UN-RFC 0011 section 5), at most once a minute.
 func (n *Node) watchContact(ctx context.Context) {
 	for {
-		if err := n.notify(ctx); err != nil && ctx.Err() == nil {
+		changed := n.store.Changed()
+		ran, err := n.notify(ctx)
+		if err != nil {
 			n.options.Log.Warn("the notify command in [operator] failed, and will be tried again", "error", err)
 		}
-		if !pause(ctx, time.Minute) {
+		if ran || err != nil {
+			if !pause(ctx, time.Minute) {
+				return
+			}
+			continue
+		}
+		select {
+		case <-ctx.Done():
 			return
+		case <-changed:
 		}
 	}
 }
 
-func (n *Node) notify(ctx context.Context) error {
+func (n *Node) notify(ctx context.Context) (ran bool, err error) {
 	contact := n.options.Settings.Operator.Contact
 	fact, _ := n.store.Fact(notifiedSubject, contact) // without one, every message is new
 	told, _ := strconv.ParseInt(string(fact.Value), 10, 64)
 	if g, _ := n.store.Group(contact); g.High <= told {
-		return nil
+		return false, nil
 	}
 	all, fresh, last, err := n.countMessages(contact, told)
 	if err == nil && fresh > 0 {
 		err = n.runNotify(ctx, all, fresh)
 	}
 	if err != nil || last <= told {
-		return err
+		return false, err
 	}
-	return n.store.Update(func(tx *store.Tx) error {
+	return fresh > 0, n.store.Update(func(tx *store.Tx) error {
 		return tx.PutFact(store.Fact{Subject: notifiedSubject, Item: contact, Value: strconv.AppendInt(nil, last, 10), Group: contact})
 	})
 }
@@ -79,7 +89,8 @@ func (n *Node) runNotify(ctx context.Context, all, fresh int) error {
 	if err != nil || len(words) == 0 {
 		return errors.New("it is empty or has an unclosed quote")
 	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	// A stop waits for it, or the operator would be told twice.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "UNSEENET_") }),

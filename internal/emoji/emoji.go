@@ -20,7 +20,7 @@ func Valid(text string) bool {
 	// The network takes a skin tone on any emoji, and several in a joined sequence.
 	tones := 0
 	plain := strings.Map(func(r rune) rune {
-		if '\U0001F3FB' <= r && r <= '\U0001F3FF' {
+		if isTone(r) {
 			tones++
 			return -1
 		}
@@ -29,12 +29,14 @@ func Valid(text string) bool {
 	return known()[plain] && (tones == 1 || strings.Contains(bare, "\u200d"))
 }
 
+func isTone(r rune) bool { return '\U0001F3FB' <= r && r <= '\U0001F3FF' }
+
 // known is built at first use, so that a node without reactions never pays for it.
 var known = sync.OnceValue(func() map[string]bool {
 	set := map[string]bool{}
 	for _, sequence := range table.CodeMap() {
-		// The table also has the digits that keycaps begin with.
-		if bare := Bare(sequence); len(bare) > 1 {
+		// The table also has parts of emoji: the digits of keycaps, and skin tones.
+		if bare := Bare(sequence); len(strings.TrimFunc(bare, isTone)) > 1 {
 			set[bare] = true
 		}
 	}

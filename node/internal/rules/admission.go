@@ -166,10 +166,10 @@ func (ad *admission) add() error {
 	return err
 }
 
-// held gives an article that the node holds, or nil.
+// held gives an article that the node holds in a group, or nil.
 func held(view store.View, id article.ID) (*article.Article, error) {
 	stored, err := view.Article(id)
-	if err != nil {
+	if err != nil || stored.Number == 0 {
 		return nil, unlessAbsent(err)
 	}
 	return article.Reread(stored.Raw)

@@ -58,7 +58,7 @@ func (ad *admission) checkEdit() (e edit, err error) {
 		case err != nil:
 			return e, err
 		case old == nil:
-		case old.Group != ad.Group || old.Author != ad.Author:
+		case old.Group != ad.Group || old.Get("Author-Key") != ad.Get("Author-Key"): // the network compares the text
 			return e, forbid("only its author can edit a post, and in its own group")
 		case len(old.Control()) > 0:
 			return e, forbid("control articles cannot be edited")

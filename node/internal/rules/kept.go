@@ -130,8 +130,9 @@ func (ad *admission) wouldBeKept() (bool, error) {
 	}
 	if ad.Has("Page") && m.View == manifest.PagesView {
 		if page, err := parsePage(ad.Article); err == nil {
+			// A removal too, however old: it ends the page, and then lapses.
 			kept, err := keptByPages(ad.tx, m, page)
-			return kept.keeps(ad.ID), err
+			return slices.ContainsFunc(kept, func(k keptArticle) bool { return k.ID == ad.ID }), err
 		}
 		return false, nil
 	}

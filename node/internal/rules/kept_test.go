@@ -116,6 +116,8 @@ func TestSiteKeepsCurrentAndPreviousPages(t *testing.T) {
 	removal := f.take(articletest.Post(t, articletest.Key("owner"), f.group, f.now(), "", "Page: a/b", "Page-Removed: yes", naming("Supersedes", second)))
 	f.state(group, home, removal)
 	f.serves(false, second)
+	f.take(articletest.Post(t, articletest.Key("owner"), f.group, home.Date, "", "Page: index", "Page-Removed: yes", naming("Supersedes", home)))
+	f.state(group, removal)
 }
 
 func (f *fixture) keyUpdate(who string, epoch int, more string) *article.Article {

@@ -2,10 +2,12 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/blob"
+	"unseenet-box/internal/canon"
 	"unseenet-box/internal/inbox"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/postage"
@@ -90,10 +92,14 @@ func (ad *admission) level(required bool) (ripen.Level, error) {
 // ownChain is the chain that a ripe@ manifest brings for its own header. A
 // manifest without one is refused for that further on.
 func (ad *admission) ownChain() (ripen.Chain, error) {
-	if m, err := manifest.Parse(ad.Article); err == nil && m.Fields.Get("ripening").Len() > 0 {
+	if m, err := manifest.Parse(ad.Article); err == nil && !empty(m.Fields.Get("ripening")) {
 		return ad.provenChain(m)
 	}
 	return nil, nil
+}
+
+func empty(v canon.Value) bool {
+	return slices.Contains([]string{"", "null", "false", "0", `""`, "[]", "{}"}, string(v.Canonical()))
 }
 
 // checkChain applies UN-RFC 0025 section 3.3.

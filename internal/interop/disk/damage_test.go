@@ -1,0 +1,117 @@
+//go:build slow
+
+package disk_test
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/interop/rig"
+)
+
+type harm struct{ at, length int }
+
+// harms are the start, the end and some places between, of what a file has in use.
+func harms(content []byte, random *rand.Rand) []harm {
+	used := len(bytes.TrimRight(content, "\x00"))
+	if used == 0 {
+		return nil
+	}
+	all := []harm{{0, 8}, {0, 4096}, {max(0, used-8), 8}}
+	for range min(6, used/4096) {
+		all = append(all, harm{random.IntN(used), 8}, harm{random.IntN(used) &^ 4095, 4096})
+	}
+	return all
+}
+
+func TestDamageToAnyFile(t *testing.T) {
+	articles := corpus(t, "alt.damage", 200, 1500)
+	whole := start(t, "")
+	postAll(t, dial(t, whole), articles)
+	whole.Stop()
+	key, random, tried := showKey(t, whole.Dir), rand.New(rand.NewPCG(1, 2)), 0
+	err := fs.WalkDir(os.DirFS(whole.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := os.ReadFile(filepath.Join(whole.Dir, name))
+		for _, h := range harms(content, random) {
+			damaged := bytes.Clone(content)
+			for i := h.at; i < min(h.at+h.length, len(damaged)); i++ {
+				damaged[i] ^= byte(1 + random.IntN(255))
+			}
+			tried++
+			t.Run(fmt.Sprintf("%s at %d for %d", name, h.at, h.length), func(t *testing.T) {
+				dir := filepath.Join(t.TempDir(), "data")
+				if err := os.CopyFS(dir, os.DirFS(whole.Dir)); err != nil {
+					t.Fatal(err)
+				}
+				if err := os.WriteFile(filepath.Join(dir, name), damaged, 0o600); err != nil {
+					t.Fatal(err)
+				}
+				servesTheRest(t, dir, key, articles)
+			})
+		}
+		return err
+	})
+	if err != nil || tried < 30 {
+		t.Fatalf("tried %d places: %v", tried, err)
+	}
+}
+
+func servesTheRest(t *testing.T, dir, key string, articles []*article.Article) {
+	const mostInOnePage = 4
+	box := start(t, dir)
+	c := dial(t, box)
+	lost := lacking(t, c, articles)
+	if len(lost) > mostInOnePage {
+		t.Fatalf("%d articles are lost", len(lost))
+	}
+	postAll(t, c, lost) // so a peer could bring them back
+	if still := lacking(t, c, articles); len(still) > 0 {
+		t.Fatalf("%d articles cannot be had again", len(still))
+	}
+	if g, err := c.Group(articles[0].Group); err != nil || g.Count != int64(len(articles)) {
+		t.Errorf("%+v, %v", g, err)
+	}
+	if got := showKey(t, dir); got != key {
+		t.Errorf("the key was %s and is %s", key, got)
+	}
+}
+
+// Some of these are taken, as the network takes them. None may trouble a start.
+func TestOddManifestsDoNoHarmAtTheNextStart(t *testing.T) {
+	box := start(t, "")
+	c := dial(t, box)
+	var taken []*article.Article
+	for i, field := range []string{
+		"serial", "title", "description", "retention_days", "min_pow", "min_ripe", "view", "moderators", "banned", "expires", "local", "unknown",
+	} {
+		for j, value := range []string{
+			`"7"`, "-1", "2.5", "NaN", "null", "true", "{}", strings.Repeat("9", 400), strings.Repeat("[", 800) + strings.Repeat("]", 800),
+		} {
+			a := articletest.Manifest(t, articletest.Key("owner"), fmt.Sprintf("odd.%d.%d", i, j), time.Now(), `"`+field+`":`+value)
+			if err := c.Post(a.Raw); err == nil {
+				taken = append(taken, a)
+			} else if article.ReasonOf(err) != article.Syntax {
+				t.Fatalf("%s of %.10s: %v", field, value, err)
+			}
+		}
+	}
+	box.Kill()
+	c = dial(t, rig.StartBox(t, box.Node))
+	listed := 0
+	err := c.List("LIST NEWSGROUPS", 215, 1000, func(string) error { listed++; return nil })
+	if err != nil || listed != len(taken) || listed == 0 || len(lacking(t, c, taken)) > 0 {
+		t.Fatalf("%d groups of %d are listed: %v", listed, len(taken), err)
+	}
+}
