@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"time"
 
 	"unseenet-box/appliance/internal/folder"
@@ -42,6 +43,14 @@ type Box struct {
 // NewLog gives a log with a cap on repeats, and a function that writes the last counts.
 func NewLog(w io.Writer, verbose bool) (log *slog.Logger, flush func()) {
 	return logcap.New(w, verbose)
+}
+
+// shellWord quotes a path for a command that people will paste.
+func shellWord(path string) string {
+	if strings.Trim(strings.ToLower(path), "abcdefghijklmnopqrstuvwxyz0123456789_./-") == "" {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 func (b *Box) folder() folder.Folder { return folder.Folder(b.Data) }

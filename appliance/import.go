@@ -142,9 +142,9 @@ func (b *Box) reportImport(imported node.Imported, k keyring.Keys, locked bool) 
 	} else {
 		b.say("The box is unattended, because the old node's passphrase is empty.")
 	}
-	next := "unseenet-box run --no-tor --data " + b.Data
+	next := "unseenet-box run --no-tor --data " + shellWord(b.Data)
 	if b.Config != "" {
-		next += " --config " + b.Config
+		next += " --config " + shellWord(b.Config)
 	}
 	b.say("Start it with: " + next)
 }

@@ -65,10 +65,10 @@ func (b *Box) openNode(k keyring.Keys, settings node.Settings) (*node.Node, erro
 		Dir: b.folder().Store(), StoreKey: k.Box, NodeSeed: k.NodeSeed, Settings: settings,
 		Software: "unseenet-box " + Version, Now: b.Now, Dial: b.Dial, Random: b.Random, Log: b.Log,
 	})
-	if _, onDisk := errors.AsType[*os.PathError](err); onDisk {
-		return nil, b.folder().Unusable(err)
+	if cause, onDisk := errors.AsType[*os.PathError](err); onDisk {
+		return nil, b.folder().Unusable(cause)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot open the store in %s: %w", b.folder().Store(), err)
+		return nil, fmt.Errorf("%s: %w", b.Data, err)
 	}
 	return n, nil
 }

@@ -18,7 +18,7 @@ func (b *Box) holdsBox() (bool, error) {
 	switch content {
 	case folder.ReferenceNode:
 		err = fmt.Errorf("%s is a folder of unseenet-node, which the box does not change; take it over with\n"+
-			"  unseenet-box import --from %[1]s --data NEW-FOLDER\nand then run with --data NEW-FOLDER", b.Data)
+			"  unseenet-box import --from %s --data NEW-FOLDER\nand then run with --data NEW-FOLDER", b.Data, shellWord(b.Data))
 	case folder.UnfinishedImport:
 		err = fmt.Errorf("an import into %s has not finished; wait for it, or run unseenet-box import again", b.Data)
 	}

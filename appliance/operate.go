@@ -91,6 +91,9 @@ func (b *Box) command(ctx context.Context, request control.Request) (answer cont
 }
 
 func (b *Box) commandStopped(request control.Request) (control.Answer, error) {
+	if err := b.folder().CheckOwner(); err != nil {
+		return control.Answer{}, err
+	}
 	claim, err := b.folder().Claim()
 	if err != nil {
 		return control.Answer{}, err

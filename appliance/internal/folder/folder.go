@@ -102,9 +102,18 @@ func (f Folder) Unusable(err error) error {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		remedy = "free some space on its disk"
 	case errors.Is(err, syscall.ENOTDIR):
-		remedy = "give --data a folder, not a file"
+		remedy = "it needs a folder, not a file, in that place"
 	}
 	return fmt.Errorf("cannot use the data folder %s: %w; %s", f, err, remedy)
+}
+
+// CheckOwner refuses root in another user's box, which could not open the files that root would leave.
+func (f Folder) CheckOwner() error {
+	var keys syscall.Stat_t
+	if os.Geteuid() != 0 || syscall.Stat(f.Keys()[0], &keys) != nil || keys.Uid == 0 {
+		return nil
+	}
+	return fmt.Errorf("the box in %s belongs to user %d, and is stopped; start it first, or run this as that user: sudo -u '#%[2]d' ...", f, keys.Uid)
 }
 
 // BeginImport marks the folder as no box yet, and clears what an earlier import left.
