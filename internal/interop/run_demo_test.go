@@ -1,0 +1,42 @@
+package interop_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"unseenet-box/internal/interop/rig"
+)
+
+// The commands are taken from what the demo prints, and run as a person would paste them.
+func TestDemoWorksAsItSaysTwice(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	demo := filepath.Join(t.TempDir(), "demo")
+	rig.Run(t, exec.Command("go", "build", "-buildvcs=false", "-o", demo, "../demo"))
+	node, page := rig.FreeAddr(t), rig.FreeAddr(t)
+	for run, want := range [][]string{{"Renewed: inbox", "1 group and 1 contact", "Start here"}, {"Hello 0"}} {
+		cmd := exec.Command(demo, "-listen", node, "-http", page, rig.Binary(t))
+		cmd.Dir = home
+		script := ""
+		for line := range strings.Lines(startUntil(t, cmd, "Ctrl-C stops")) {
+			if strings.HasPrefix(line, "  ") && !strings.Contains(line, "http://") {
+				script += line
+			}
+		}
+		client := rig.Reference(t, "unseenet")
+		shell := exec.Command("sh", "-ec", strings.ReplaceAll(script, "Hello", fmt.Sprintf("'Hello %d'", run)))
+		shell.Dir, shell.Env = home, append(client.Env, "PATH="+filepath.Dir(client.Path)+":"+os.Getenv("PATH"))
+		textHolds(t, rig.Run(t, shell), want...)
+		textHolds(t, pageSays(t, page, "The box is up"), "Gardens and allotments", "4 articles")
+
+		_ = cmd.Process.Signal(syscall.SIGINT)
+		if err := cmd.Wait(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
