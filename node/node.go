@@ -93,8 +93,8 @@ func (n *Node) Serve(ctx context.Context, l net.Listener) error {
 	}).Serve(ctx, l)
 }
 
-// maintain frees space every hour, and up to every minute on a full disk. What has
-// expired is hidden meanwhile, so a start need not hurry to delete it.
+// maintain frees space every hour, and on a full disk for up to a twentieth of the
+// time. What has expired is hidden meanwhile, so a start need not hurry to delete it.
 func (n *Node) maintain(ctx context.Context) {
 	next := time.NewTimer(10 * time.Minute)
 	defer next.Stop()
@@ -105,11 +105,12 @@ func (n *Node) maintain(ctx context.Context) {
 		case <-next.C:
 		case <-n.judge.RoomWanted():
 		}
+		began := time.Now()
 		if err := n.judge.Maintain(ctx); err != nil && ctx.Err() == nil {
 			n.options.Log.Error("expired articles could not be removed; check the disk", "error", err)
 		}
 		next.Reset(time.Hour)
-		pause(ctx, time.Minute)
+		pause(ctx, min(5*time.Second+20*time.Since(began), time.Hour))
 	}
 }
 
