@@ -1,0 +1,42 @@
+package interop
+
+// UN-RFC 0013.
+func removalCases(d *duel) {
+	const removed = "441 group: removed by its owner"
+	g := d.group().carried(staff, `"min_pow":7`)
+	post := d.given(d.paying(13, g.article(alice)))
+	d.post("by a moderator", forbidden, g.control(moderator, "rmgroup"))
+	d.post("by a stranger without postage", forbidden, d.paying(0, g.control(alice, "rmgroup")))
+	d.post("with a word more", badSyntax, d.paying(13, g.control(owner, "rmgroup now")))
+	d.post("below the node's minimum", need(6), d.paying(5, g.control(owner, "rmgroup")))
+	d.post("dated ahead", badDate, g.control(owner, "rmgroup", d.dated(day)))
+	removal := d.post("at the node's bare minimum", taken, d.paying(6, g.control(owner, "rmgroup", "=Goodbye.")))
+	d.ask("GROUP afterwards", "411: removed by its owner", "GROUP "+g.id)
+	d.ask("LISTGROUP afterwards", "411: removed by its owner", "LISTGROUP "+g.id)
+	d.ask("NEWNEWS afterwards", "230, 1 lines", "NEWNEWS "+g.id+" 20000101 000000 GMT")
+	d.ask("the removal's overview", "224", "OVER "+removal.id)
+	d.served("a post afterwards", false, post)
+	d.served("the manifest afterwards", false, d.offered[0])
+	d.post("the removal again", "441 duplicate", removal)
+	d.post("a second removal", removed, g.control(owner, "rmgroup"))
+	d.post("an earlier post again", "441 duplicate", post)
+	d.post("a new post", removed, g.article(alice))
+	d.ihave("a new post from a peer", "437", g.article(alice))
+	d.post("a new manifest", removed, g.manifest(`"serial":9`))
+	other := d.group().carried()
+	d.post("a cancel of the removal from another group", taken, other.cancel(alice, removal))
+	d.post("a pin of the removal from another group", taken, other.pin(owner, removal))
+	d.post("an edit of the removal from another group", taken, other.article(alice, replacing(removal)))
+	d.served("the removal stays", true, removal)
+	d.post("the same name under another key", taken, d.groupOf(alice, g.name).manifest(""))
+
+	unknown := d.group()
+	d.post("of an unknown group, by a stranger", forbidden, unknown.control(alice, "rmgroup"))
+	d.ihave("of an unknown group, from a peer", "235", unknown.control(owner, "rmgroup"))
+	d.post("the manifest after its removal", removed, unknown.manifest(""))
+	d.post("years old", taken, d.group().carried().control(owner, "rmgroup", d.dated(-1000*day)))
+	d.post("with a bad Blobs header", taken, d.group().carried().control(owner, "rmgroup", "Blobs: junk"))
+	d.post("of a local group", taken, d.group().carried(`"local":true`).control(owner, "rmgroup"))
+	d.post("of an inbox", taken, d.groupOf(owner, "inbox").carried(`"type":"inbox"`).control(owner, "rmgroup"))
+	d.post("of what is no group", hangsUp, d.group().control(owner, "rmgroup", "Newsgroups: nonsense"))
+}
