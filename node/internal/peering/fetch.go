@@ -17,6 +17,8 @@ const (
 	stretch = 8192
 	// maxWaste is how many more useless answers than articles a pull puts up with.
 	maxWaste = 4096
+	// oversizeWaste is what an answer too large for any article counts as: it can take 16 MiB.
+	oversizeWaste = 256
 )
 
 var errWasteful = errors.New("most of what the peer lists is missing, forged or cannot be taken")
@@ -188,8 +190,11 @@ func (f *fetcher) read(c *onntp.Client, batch []article.ID, left *unready) (got 
 		switch {
 		case err == nil:
 			got, raws = append(got, id), append(raws, raw)
-		case errors.Is(err, onntp.ErrNoArticle), errors.Is(err, onntp.ErrTooLarge):
+		case errors.Is(err, onntp.ErrNoArticle):
 			f.tally.wasted++
+		case errors.Is(err, onntp.ErrTooLarge):
+			f.tally.wasted += oversizeWaste
+			got, raws = append(got, id), append(raws, nil) // which is refused, and so noted
 		case isAnswer && answer.Code == 400:
 			return got, raws, err
 		case isAnswer && answer.Code > 400:
@@ -232,8 +237,9 @@ func (f *fetcher) judge(ctx context.Context, ids []article.ID, raws [][]byte, le
 		return ctx.Err()
 	case putOff && f.node.Store.Stats().Full:
 		return errFull
-	case f.tally.wasted > maxWaste+f.tally.accepted:
-		return errWasteful
 	}
-	return f.refusals.note(refused)
+	if err := f.refusals.note(refused); err != nil || f.tally.wasted <= maxWaste+f.tally.accepted {
+		return err
+	}
+	return errWasteful
 }

@@ -36,7 +36,7 @@ func lie(conn net.Conn, answer func(w io.Writer, command, rest string) bool) {
 		command, rest, _ := strings.Cut(lines.Text(), " ")
 		if !answer(conn, command, rest) {
 			fmt.Fprint(conn, map[string]string{
-				"CAPABILITIES": "101 follows\r\n.\r\n", "DATE": time.Now().UTC().Format("111 20060102150405\r\n"), "MODE": "203 ok\r\n",
+				"CAPABILITIES": "101 follows\r\n.\r\n", "DATE": "111 " + time.Now().UTC().Format("20060102150405\r\n"), "MODE": "203 ok\r\n",
 				"NEWNEWS": "230 follows\r\n.\r\n", "ARTICLE": "430 no such article\r\n",
 			}[command])
 		}
@@ -88,6 +88,31 @@ func TestALyingPeerCostsLittle(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOversizeAnswersEndThePullAndAreNotAskedForAgain(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		const listed = 20
+		b := n.liar(func(w io.Writer, command, _ string) bool {
+			switch command {
+			case "NEWNEWS":
+				fmt.Fprint(w, "230 follows\r\n")
+				for i := range uint64(listed) {
+					fmt.Fprint(w, madeUpID(i), "\r\n")
+				}
+			case "ARTICLE":
+				fmt.Fprint(w, "220 0 <a@b>\r\n", strings.Repeat("x", 2*article.MaxSize), "\r\n")
+			default:
+				return false
+			}
+			fmt.Fprint(w, ".\r\n")
+			return true
+		})
+		start(b)
+		if pass(day); len(n.sent("b>liar", "ARTICLE")) != listed || b.logged(errWasteful.Error()) != 1 {
+			t.Errorf("%d fetches", len(n.sent("b>liar", "ARTICLE")))
+		}
+	})
 }
 
 func TestAnswersThatAreNotAboutTheOfferSettleNothing(t *testing.T) {

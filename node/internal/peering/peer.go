@@ -20,6 +20,8 @@ type peer struct {
 	node     Options
 	dice     *dice
 	troubles *troubles
+	// startSeq is the last article that came before this run.
+	startSeq uint64
 }
 
 func newPeer(o Options, config settings.Peer) (*peer, error) {
@@ -28,7 +30,7 @@ func newPeer(o Options, config settings.Peer) (*peer, error) {
 		return nil, err
 	}
 	o.Log = o.Log.With("peer", config.Name)
-	p := &peer{Peer: config, node: o, dice: dice}
+	p := &peer{Peer: config, node: o, dice: dice, startSeq: o.Store.LastSeq()}
 	p.troubles = &troubles{peer: p}
 	return p, nil
 }

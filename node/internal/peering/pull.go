@@ -203,6 +203,9 @@ func (p *puller) list(ctx context.Context, since time.Time) (ids []article.ID, e
 	wanted := p.wantedNow()
 	command := fmt.Sprintf("NEWNEWS %s %s GMT", p.Pull, since.UTC().Format("20060102 150405"))
 	err = c.List(command, 230, maxListed, func(line string) error {
+		if len(line) > onntp.MaxLine {
+			return errWasteful
+		}
 		id, ok := article.ParseID(strings.TrimSpace(line))
 		if !ok || !wanted(id) {
 			return nil

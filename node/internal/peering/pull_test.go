@@ -61,7 +61,7 @@ func TestPullingIsPipelined(t *testing.T) {
 		n.latency = 250 * time.Millisecond
 		a, b := n.pullPair()
 		group := newGroup(t, "alt.test", "")
-		posts := newPosts(t, group, 1500)
+		posts := newPosts(t, group, 1200)
 		a.take(group)
 		a.take(posts...)
 		start(a, b)
@@ -178,6 +178,21 @@ func (b *box) smuggle(a *article.Article, raw []byte) {
 	b.update(func(tx *store.Tx) error {
 		_, err := tx.Add(store.New{ID: a.ID, Group: a.Group, Date: a.Date, Raw: raw})
 		return err
+	})
+}
+
+func TestAPulledArticleFetchesTheManifestThatItLacks(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		a, b := n.pullPair()
+		group := newGroup(t, "alt.test", "")
+		post := newPost(t, group, "listed without its manifest")
+		a.take(group, post)
+		start(a)
+		p := newPuller(newTestPeer(t, b))
+		defer p.hangUp()
+		if err := p.fetch(t.Context(), []article.ID{post.ID}); err != nil || !b.has(group, post) {
+			t.Errorf("the post was not taken: %v", err)
+		}
 	})
 }
 

@@ -85,7 +85,7 @@ func askOn(c *onntp.Client) reconcile.Ask {
 }
 
 // offerManifests offers those that are still current, now that the peer's were
-// fetched. One that may be within its random delay is left to the queue.
+// fetched. One that waits out its random delay in the queue is left to that.
 func offerManifests(ctx context.Context, s *stream, ids []article.ID) error {
 	for part := range slices.Chunk(ids, batchSize) {
 		var batch []*offer
@@ -98,7 +98,8 @@ func offerManifests(ctx context.Context, s *stream, ids []article.ID) error {
 				continue
 			}
 			now := s.node.Now()
-			if group, err := s.node.Store.Group(o.Group); err == nil && group.Manifest == id && !s.ownTime(o, o.Received, now).After(now) {
+			queued := o.Seq > s.startSeq && s.ownTime(o, o.Received, now).After(now)
+			if group, err := s.node.Store.Group(o.Group); err == nil && group.Manifest == id && !queued {
 				batch = append(batch, o)
 			}
 		}

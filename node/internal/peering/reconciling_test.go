@@ -42,6 +42,21 @@ func TestReconcilingEvensOutBothSidesFirst(t *testing.T) {
 	})
 }
 
+func TestReconcilingLeavesToTheQueueOnlyWhatIsInIt(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		a, b := n.pullPair()
+		b.settings.Peers[0].Groups, b.settings.PullInterval = "*", time.Second
+		before, queued := newInboxes(t, 0, 20, ""), newInboxes(t, 20, 40, "")
+		b.take(before...)
+		start(a, b)
+		b.take(queued...)
+		if pass(2 * time.Second); !a.has(before...) || a.has(queued...) {
+			t.Errorf("those from before the peering came: %t; those in their delay: %t", a.has(before...), a.has(queued...))
+		}
+		a.gets(maxDelay, queued...)
+	})
+}
+
 func TestReconcilingFetchesTheChainsThatManifestsNeed(t *testing.T) {
 	for name, segmentsHeld := range map[string]int{"no chain": 0, "a shorter chain": 2} {
 		t.Run(name, func(t *testing.T) {

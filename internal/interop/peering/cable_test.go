@@ -1,0 +1,98 @@
+//go:build slow
+
+package peering_test
+
+import (
+	"bytes"
+	"net"
+	"sync"
+	"testing"
+	"time"
+
+	"unseenet-box/internal/interop/rig"
+)
+
+// cable leads from an address of its own to a node. It can be cut, and be slow.
+type cable struct {
+	addr string
+	// latency is one way.
+	latency time.Duration
+
+	mu    sync.Mutex
+	cut   bool
+	conns []net.Conn
+	// firstCall is when it was first used.
+	firstCall time.Time
+}
+
+func newCable(t testing.TB, to string, latency time.Duration) *cable {
+	c := &cable{addr: rig.FreeAddr(t), latency: latency}
+	l, err := net.Listen("tcp", c.addr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = l.Close(); c.setCut(true) })
+	go func() {
+		for near, err := l.Accept(); err == nil; near, err = l.Accept() {
+			c.join(near, to)
+		}
+	}()
+	return c
+}
+
+func (c *cable) join(near net.Conn, to string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.firstCall.IsZero() {
+		c.firstCall = time.Now()
+	}
+	if !c.cut {
+		if far, err := net.Dial("tcp", to); err == nil {
+			c.conns = append(c.conns, near, far)
+			go c.carry(near, far)
+			go c.carry(far, near)
+			return
+		}
+	}
+	_ = near.Close()
+}
+
+func (c *cable) carry(from, to net.Conn) {
+	type packet struct {
+		data []byte
+		due  time.Time
+	}
+	packets := make(chan packet, 1024)
+	defer close(packets)
+	go func() {
+		defer to.Close()
+		for p := range packets {
+			time.Sleep(time.Until(p.due))
+			_, _ = to.Write(p.data)
+		}
+	}()
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		packets <- packet{bytes.Clone(buffer[:n]), time.Now().Add(c.latency)}
+	}
+}
+
+func (c *cable) setCut(cut bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cut = cut; cut {
+		for _, conn := range c.conns {
+			_ = conn.Close()
+		}
+		c.conns = nil
+	}
+}
+
+func (c *cable) sinceFirstCall() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Since(c.firstCall)
+}
