@@ -13,7 +13,7 @@ import (
 
 // MaxDepth limits nesting. Not far beyond it, the first implementation hangs up
 // on whoever sends the text, so that must not be relayed.
-const MaxDepth = 900
+const MaxDepth = 960
 
 // Parse reads one JSON value. Numbers keep their value, not their spelling.
 // Errors give a position and never quote the input, which may hold keys.

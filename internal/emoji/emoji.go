@@ -20,7 +20,7 @@ func Valid(text string) bool {
 	// The network takes a skin tone on any emoji, and several in a joined sequence.
 	tones := 0
 	plain := strings.Map(func(r rune) rune {
-		if isTone(r) {
+		if '\U0001F3FB' <= r && r <= '\U0001F3FF' {
 			tones++
 			return -1
 		}
@@ -29,16 +29,22 @@ func Valid(text string) bool {
 	return known()[plain] && (tones == 1 || strings.Contains(bare, "\u200d"))
 }
 
-func isTone(r rune) bool { return '\U0001F3FB' <= r && r <= '\U0001F3FF' }
-
 // known is built at first use, so that a node without reactions never pays for it.
 var known = sync.OnceValue(func() map[string]bool {
 	set := map[string]bool{}
 	for _, sequence := range table.CodeMap() {
-		// The table also has parts of emoji: the digits of keycaps, and skin tones.
-		if bare := Bare(sequence); len(strings.TrimFunc(bare, isTone)) > 1 {
+		// The table also has the digits that keycaps begin with.
+		if bare := Bare(sequence); len(bare) > 1 {
 			set[bare] = true
 		}
+	}
+	// It is a table of short names. Those of these people lead to a man or a woman,
+	for _, r := range "👪👷🧙🧚🧛🧜🧝🧞🧟" {
+		set[string(r)] = true
+	}
+	// and these, which have names too, are skin tones, hair and a misprint.
+	for _, r := range "🏻🏼🏽🏾🏿🦰🦱🦲🦳ⓜ" {
+		delete(set, string(r))
 	}
 	return set
 })

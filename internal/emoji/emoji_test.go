@@ -8,7 +8,7 @@ import (
 
 func TestValid(t *testing.T) {
 	for text, want := range map[string]bool{
-		"👍": true, "👍🏽": true, "❤️": true, "❤": true, "🇩🇰": true, "1️⃣": true, "🧑🏻\u200d🤝\u200d🧑🏿": true, "🫨": true,
+		"👍": true, "👍🏽": true, "❤️": true, "❤": true, "🇩🇰": true, "1️⃣": true, "🧑🏻\u200d🤝\u200d🧑🏿": true, "🫨": true, "🧙": true,
 		"": false, "1": false, "#": false, "a": false, ":+1:": false, "👍👍": false, "👍🏽🏽": false, "👍 ": false, "\ufe0f": false, "æ": false, "🏽": false,
 	} {
 		if emoji.Valid(text) != want {

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"strings"
+	"unicode"
 )
 
 var b32 = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
@@ -30,15 +31,16 @@ func B64(data []byte) string { return base64.RawURLEncoding.EncodeToString(data)
 // padding, passing over every other ASCII character. Articles written that
 // loosely are relayed today, so a stricter node would split from the rest.
 func FromB64(text string) ([]byte, error) {
-	if data, err := base64.RawURLEncoding.DecodeString(text); err == nil {
+	if data, err := base64.RawURLEncoding.DecodeString(text); err == nil && base64.RawURLEncoding.EncodedLen(len(data)) == len(text) {
 		return data, nil
+	}
+	if !isASCII(text) {
+		return nil, errNotB64
 	}
 	digits := make([]byte, 0, len(text))
 	padding := 0
 	for _, c := range []byte(text + strings.Repeat("=", -len(text)&3)) {
 		switch {
-		case c >= 0x80:
-			return nil, errNotB64
 		case c == '=':
 			if rest := len(digits) % 4; rest >= 2 {
 				if padding++; rest+padding == 4 {
@@ -56,6 +58,10 @@ func FromB64(text string) ([]byte, error) {
 }
 
 var errNotB64 = errors.New("not base64")
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
 
 // b64Digit gives c in the URL alphabet, or 0 if it is in neither alphabet.
 func b64Digit(c byte) byte {

@@ -22,12 +22,15 @@ func ParsePublic(text string) (Public, error) {
 	if !ok {
 		return Public{}, errors.New(`a key begins with "ed25519:"`)
 	}
+	if !isASCII(digits) { // the network takes any letter whose capitals are ASCII
+		digits = strings.NewReplacer("ß", "ss", "ı", "i", "ſ", "s", "ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl", "ﬅ", "st", "ﬆ", "st").Replace(digits)
+	}
 	const length, padded = 52, 56
 	if len(digits) <= padded {
 		digits = strings.TrimRight(digits, "=")
 	}
 	raw, err := FromB32(strings.ToLower(digits))
-	if err != nil || len(raw) != len(Public{}) {
+	if err != nil || !isASCII(digits) || len(raw) != len(Public{}) {
 		return Public{}, fmt.Errorf(`a key has %d letters and digits (a-z, 2-7) after "ed25519:"`, length)
 	}
 	return Public(raw), nil

@@ -32,8 +32,8 @@ func (m *Manifest) readIdentity() error {
 		return malformed("type must be open, moderated, channel, closed, inbox or state")
 	case ownerErr != nil:
 		return malformed("owner: " + ownerErr.Error())
-	case !serialOK || serial < 1 || serial == math.MaxInt64:
-		return malformed("serial must be an integer from 1 to 2^63 - 2")
+	case !serialOK || serial < 1 || serial == math.MaxInt64 && !m.Fields.Get("serial").Equal(canon.Int(serial)):
+		return malformed("serial must be an integer from 1 to 2^63 - 1")
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func TestLimitsOfFields(t *testing.T) {
 	const site = `"type":"channel","view":"pages",`
 	for _, c := range [][3]string{
 		{"a", `"serial":1`, `"serial":0`},
-		{"a", `"serial":9223372036854775806`, `"serial":9223372036854775807`},
+		{"a", `"serial":9223372036854775807`, `"serial":9223372036854775808`},
 		{"a", `"min_pow":"3"`, `"min_pow":NaN`},
 		{"a", `"moderators":[` + key + `]`, `"moderators":[7]`},
 		{"a", `"banned":[{"key":` + key + `,"reason":` + text(200) + `}]`, `"banned":[{"key":` + key + `,"reason":` + text(201) + `}]`},
