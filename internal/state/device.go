@@ -3,6 +3,8 @@ package state
 import (
 	"maps"
 	"time"
+
+	"unseenet-box/internal/canon"
 )
 
 // Device is what a vault knows. It does not note when an entry changes, so its
@@ -14,6 +16,9 @@ type Device struct {
 	Synced *State
 	// Extras are remembered from earlier states.
 	Extras State
+	// Markdown exists if that setting was changed since a sync that brought it.
+	// It is not offered unasked, since the first client answers it with a write.
+	Markdown canon.Value
 	// Edited is the latest time at which the edits can have been made.
 	Edited time.Time
 }
@@ -95,6 +100,9 @@ func (d Device) editSettings(merged Entry) Entry {
 			continue
 		}
 		out = Entry{At: max(at, after(merged.At)), Fields: out.Fields.With(name, held)}
+	}
+	if current := merged.Fields.Get("markdown"); d.Markdown.Exists() && current.Exists() && !current.Equal(d.Markdown) {
+		out = Entry{At: max(at, after(merged.At)), Fields: out.Fields.With("markdown", d.Markdown)}
 	}
 	return out
 }

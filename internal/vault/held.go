@@ -94,6 +94,14 @@ func (v *Vault) heldSettings(id Identity) canon.Value {
 	return settings
 }
 
+// plainTextKey is the opposite of the state's "markdown". The first client does not sync it.
+const plainTextKey = "plain_text"
+
+// otherMarkdown tells whether s has that setting, and not as the vault has it.
+func (v *Vault) otherMarkdown(s state.State) bool {
+	return s.Settings.Fields.Get("markdown").Equal(canon.Bool(v.get(plainTextKey).IsTrue()))
+}
+
 func (v *Vault) starter() int64 {
 	if v.get("starter_groups").IsTrue() {
 		return 1
@@ -116,6 +124,9 @@ func (v *Vault) hold(id Identity, s state.State) {
 		if value := s.Settings.Fields.Get(name); !value.Equal(held.Get(name)) {
 			v.set(value, settingPath(id, name)...)
 		}
+	}
+	if v.otherMarkdown(s) {
+		v.set(canon.Bool(!v.get(plainTextKey).IsTrue()), plainTextKey)
 	}
 	if s.Starter > v.starter() {
 		v.set(canon.Int(s.Starter), "starter_groups")

@@ -47,8 +47,12 @@ func (v *Vault) Device(id Identity, cache Cache, edited time.Time) (state.Device
 		}
 	}
 	extras, _ := state.Parse(v.get(extrasKey, group)) // most vaults have none
-	synced, err := v.synced()
-	return state.Device{Held: held, Synced: synced, Extras: extras, Edited: edited}, err
+	d := state.Device{Held: held, Extras: extras, Edited: edited}
+	if v.otherMarkdown(extras) {
+		d.Markdown = canon.Bool(!v.get(plainTextKey).IsTrue())
+	}
+	d.Synced, err = v.synced()
+	return d, err
 }
 
 // synced reads seenKey, which maps "list:ID" or "settings" to a value as text, and its time.

@@ -117,6 +117,23 @@ func TestASyncLeavesOrderAndUnknownKeysAlone(t *testing.T) {
 	}
 }
 
+func TestMarkdownIsSyncedOnceTheStateHasIt(t *testing.T) {
+	v := holding(t, `"plain_text":true`)
+	if merged := sync(t, v, state.New()); merged.Settings.Fields.Len() > 0 {
+		t.Errorf("offered %s", merged.Settings.Fields.Canonical())
+	}
+	network, _ := state.Parse(value(t, `{"v":1,"settings":{"markdown":true,"notices":{"take":false},"at":"2"}}`))
+	if sync(t, v, network).HasNews(network) || v.get(plainTextKey).IsTrue() {
+		t.Errorf("it was not taken: %s", v.Plaintext())
+	}
+	v.set(canon.Bool(true), plainTextKey)
+	for range 2 { // the second time it is pending
+		if merged := sync(t, v, network); !merged.HasNews(network) || merged.Settings.Fields.Spaced() != `{"markdown": false, "notices": {"take": false}}` {
+			t.Errorf("merged to %s", merged.Settings.Fields.Canonical())
+		}
+	}
+}
+
 func TestADamagedPartIsNotTakenForAnEmptyOne(t *testing.T) {
 	for _, members := range []string{
 		`"subscribed":"g"`, `"subscribed":[1]`, `"contacts":[]`, `"contacts":{"k":"name"}`, `"following":[]`, `"following":{"people":[]}`,

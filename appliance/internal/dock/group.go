@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 )
 
@@ -52,9 +52,10 @@ func (g *group) newest() canon.Value {
 // serial is the highest that either side knows (UN-RFC 0029 section 8).
 func (g *group) serial() int64 { return serialOf(g.newest()) }
 
+// serialOf also reads a text or a fraction, which the network relays.
 func serialOf(body canon.Value) int64 {
 	whole, _, _ := strings.Cut(strings.Trim(string(body.Get("serial").Canonical()), `"`), ".")
-	serial, _ := article.LooseInt(whole)
+	serial, _ := keys.LooseInt(whole)
 	return max(serial, 0)
 }
 

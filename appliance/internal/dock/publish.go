@@ -59,7 +59,9 @@ func (v *visit) publish(ctx context.Context, g *group, renew bool) {
 	case posted == nil:
 		g.fail(err)
 	default: // taken, or taken before, or the answer was lost
-		v.readBack(ctx, g, posted, outcome)
+		if v.readBack(ctx, g, posted, outcome); g.outcome == Failed && reason == "" && err != nil {
+			g.err = err
+		}
 	}
 }
 

@@ -14,11 +14,12 @@ import (
 // stateSync is a merge that waits to hear whether it was published.
 type stateSync struct {
 	// skipped says why there was no merge, if there was none.
-	skipped         StateOutcome
-	device          state.Device
-	network, merged state.State
-	news            bool
-	err             error
+	skipped StateOutcome
+	device  state.Device
+	// network is all that is known to have been published, and current the newest manifest's part of it.
+	network, current, merged state.State
+	news                     bool
+	err                      error
 }
 
 // mergeState merges the default identity's state, and edits state@ if that is
@@ -39,7 +40,7 @@ func (v *visit) mergeState() stateSync {
 		return stateSync{skipped: StateNotSynced}
 	}
 	var s stateSync
-	network, earlier, err := v.openStates(g)
+	served, held, err := v.openStates(g)
 	if err != nil {
 		return stateSync{skipped: StateNotSynced, err: failure(CodeUnreadable, "%w; it was left as it is, and a newer unseenet-box may read it", err)}
 	}
@@ -49,32 +50,35 @@ func (v *visit) mergeState() stateSync {
 	case err != nil:
 		return stateSync{skipped: StateNotSynced, err: failure(CodeDamaged, "%w, so the state was not synced; use another copy of the vault", err)}
 	}
-	s.device.Extras = state.Merge(s.device.Extras, earlier)
-	s.network, s.merged = network, s.device.Sync(network)
+	if s.network, s.current = served, served; g.behind() {
+		s.network, s.current = state.Merge(served, held), held
+	}
+	// The vault's copy may have fields which the first client has since dropped.
+	s.device.Extras = state.Merge(s.device.Extras, held)
+	s.merged = s.device.Sync(s.network)
 	s.err = v.editState(g, &s)
 	return s
 }
 
-// openStates gives the network's state, and an earlier one from the vault that
-// may have fields which the first client has since dropped.
-func (v *visit) openStates(g *group) (network, earlier state.State, err error) {
+// openStates gives the node's state and the vault's copy, each empty if there is
+// none. A copy that cannot be read counts only while it is the newer.
+func (v *visit) openStates(g *group) (served, held state.State, err error) {
 	open := func(body canon.Value) (state.State, error) {
 		field, _ := body.Get("state").Str()
 		return state.Open(field, v.id.Key)
 	}
 	if g.served != nil {
-		if network, err = open(g.served.Fields); err != nil {
+		if served, err = open(g.served.Fields); err != nil {
 			if g.behind() { // not even the vault's later one replaces it
 				g.fail(failure(CodeUnreadable, "the node's cannot be read, and is older than the vault's; dock at another node"))
 			}
-			return network, earlier, err
+			return served, held, err
 		}
 	}
-	earlier, err = open(g.held)
-	if g.behind() {
-		return state.Merge(network, earlier), earlier, err
+	if held, err = open(g.held); !g.behind() {
+		err = nil
 	}
-	return network, earlier, nil
+	return served, held, err
 }
 
 // editedBy is the latest time at which the vault can have been edited. Dating
@@ -93,7 +97,7 @@ func (v *visit) editState(g *group, s *stateSync) error {
 		s.news = true
 		return failure(CodeTooLarge, "%w; this stick has everything, but your other devices get its changes only once you have fewer contacts and groups", err)
 	}
-	s.news = !g.exists() || fitted.HasNews(s.network)
+	s.news = !g.exists() || fitted.HasNews(s.current)
 	fitted.Updated = max(fitted.Updated, state.Time(v.Now()))
 	field, err := fitted.Seal(v.Random, v.id.Key)
 	if err != nil {
@@ -139,7 +143,7 @@ func (v *visit) settleState(s stateSync) (StateOutcome, Changes) {
 		return StateNotSynced, Changes{}
 	}
 	v.vault.SetState(v.id, s.merged, s.network.Read)
-	changes := Changes{Received: difference(s.device.Held, s.merged), Sent: difference(s.network, s.merged)}
+	changes := Changes{Received: difference(s.device.Held, s.merged), Sent: difference(s.current, s.merged)}
 	switch {
 	case !s.news:
 		return StateInStep, changes
