@@ -28,12 +28,12 @@ func serveMillion(conn net.Conn, real []*article.Article, asked *atomic.Int64) {
 	w := bufio.NewWriter(conn)
 	fmt.Fprint(w, "200 ready\r\n")
 	for lines := bufio.NewScanner(conn); w.Flush() == nil && lines.Scan(); {
-		switch command, id, _ := strings.Cut(lines.Text(), " "); {
-		case command == "CAPABILITIES":
+		switch command, id, _ := strings.Cut(lines.Text(), " "); command {
+		case "CAPABILITIES":
 			fmt.Fprint(w, "101 follows\r\n.\r\n")
-		case command == "DATE":
+		case "DATE":
 			fmt.Fprint(w, "111 ", time.Now().UTC().Format("20060102150405\r\n"))
-		case command == "NEWNEWS":
+		case "NEWNEWS":
 			fmt.Fprint(w, "230 follows\r\n")
 			for _, a := range real {
 				fmt.Fprint(w, a.ID, "\r\n")
