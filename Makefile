@@ -1,11 +1,13 @@
 BINARY := dist/unseenet-box
-BUILD := CGO_ENABLED=0 go build -trimpath
-RELEASE := GOOS=linux $(BUILD) -ldflags '-s -w'
+RELEASE := GOOS=linux go build -trimpath -ldflags '-s -w'
 SLOW := test-peering test-stress test-newsreaders test-disk
 FUZZTIME ?= 10s
 
+# The box is static, and tests that are built alike share its compiled packages.
+export CGO_ENABLED := 0
+
 .DEFAULT_GOAL := help
-.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference $(BINARY)
+.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders $(BINARY)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -16,11 +18,11 @@ run: $(BINARY) ## Build the box and run it; flags go in ARGS="..."
 demo: $(BINARY) ## Start a box with cheap postage, a few groups and a sample stick
 	go run ./internal/demo $(BINARY)
 
-test: reference ## Run the tests, those against the Python reference too
+test: reference $(BINARY) ## Run the tests, those against the Python reference too
 	go test $(TESTFLAGS) ./...
 
 test-race: reference ## The same under the race detector (needs a C compiler)
-	go test -race -timeout 20m $(TESTFLAGS) ./...
+	CGO_ENABLED=1 go test -race -timeout 20m $(TESTFLAGS) ./...
 
 test-peering: ## Slow: boxes and a reference node, with links cut and nodes killed
 test-stress: ## Slow: hostile input, and a thousand connections
@@ -46,11 +48,10 @@ clean: ## Remove dist/ and the installed tools; a node's data stays
 	rm -rf dist .cache
 
 $(BINARY):
-	$(BUILD) -o $@ ./cmd/unseenet-box
+	go build -o $@ ./cmd/unseenet-box
 
 reference:
 	@scripts/install-reference >/dev/null
 
-.PHONY: newsreaders
 newsreaders:
 	@scripts/install-debian tin slrn tmux

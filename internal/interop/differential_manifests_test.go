@@ -25,6 +25,7 @@ func manifestCases(d *duel) {
 		g := d.group()
 		d.post("no "+field, badSyntax, g.manifest("", "="+string(g.fields("").Without(field).Canonical())))
 	}
+	nested := func(n int) string { return `,"x":` + strings.Repeat("[", n) + strings.Repeat("]", n) + `}` }
 	for _, text := range []struct{ name, want, old, by string }{
 		{"a space in the JSON", badSyntax, `"v":1`, `"v": 1`},
 		{"members out of order", badSyntax, `"type":"open","v":1`, `"v":1,"type":"open"`},
@@ -47,9 +48,9 @@ func manifestCases(d *duel) {
 		{"NaN and Infinity", taken, `}`, `,"x":[NaN,Infinity,-Infinity]}`},
 		{"an integer of 100 digits", taken, `}`, `,"x":` + strings.Repeat("9", 100) + `}`},
 		{"an integer of 5000 digits", hangsUp, `}`, `,"x":` + strings.Repeat("9", 5000) + `}`},
-		{"100 levels of lists", taken, `}`, `,"x":` + strings.Repeat("[", 100) + strings.Repeat("]", 100) + `}`},
-		{"900 levels of lists", taken, `}`, `,"x":` + strings.Repeat("[", 900) + strings.Repeat("]", 900) + `}`},
-		{"20000 levels of lists", hangsUp, `}`, `,"x":` + strings.Repeat("[", 20000) + strings.Repeat("]", 20000) + `}`},
+		{"959 levels of lists", taken, `}`, nested(959)},
+		{"960 levels of lists", taken, `}`, nested(960)},
+		{"20000 levels of lists", hangsUp, `}`, nested(20000)},
 	} {
 		g := d.group()
 		d.post(text.name, text.want, g.manifest("", "="+strings.Replace(string(g.fields("").Canonical()), text.old, text.by, 1)))
@@ -97,7 +98,7 @@ func manifestCases(d *duel) {
 
 	g := d.group().carried(`"serial":5`, staff)
 	d.current("a higher serial wins", d.post("a higher serial", taken, g.manifest(`"serial":7,"title":"Seven"`)))
-	ten := d.post("a higher serial with an older date", taken, g.manifest(`"serial":10`, d.dated(-200*day)))
+	ten := d.post("a higher serial with an older date", taken, g.manifest(`"serial":10`, d.dated(-2*day)))
 	d.post("a lower serial", taken, g.manifest(`"serial":9,"title":"Nine"`))
 	d.ihave("a lower serial from a peer", "235", g.manifest(`"serial":8`))
 	d.current("a lower serial loses", ten)
@@ -114,6 +115,10 @@ func manifestCases(d *duel) {
 	d.post("a change to local", forbidden, g.manifest(`"serial":11,"local":true`))
 	g.owner = moderator
 	d.post("a moderator's manifest", forbidden, g.manifest(fmt.Sprintf(`"serial":11,"owner":"%s"`, owner.Public())))
+	g = d.group()
+	aged := d.given(g.manifest("", d.dated(-200*day)))
+	d.given(g.manifest(`"serial":2`))
+	d.served("an old manifest that was replaced", true, aged)
 
 	// UN-RFC 0009 section 4.
 	local := d.group()

@@ -16,7 +16,10 @@ func reactionCases(d *duel) {
 	const anything, thumb = `"reactions":"any"`, "👍"
 	g := d.group().carried(anything, ban(bob), `"attachments":{"max_size":100}`)
 	post := func() specimen { return d.given(g.article(owner)) }
-	d.each(func(emoji string) specimen { return g.reaction(alice, emoji, post()) }, []row{
+	d.each(func(emoji string) specimen {
+		g := d.group().carried(anything)
+		return g.reaction(alice, emoji, d.given(g.article(owner)))
+	}, []row{
 		{"a thumb", taken, thumb},
 		{"a heart with its selector", taken, "❤\ufe0f"},
 		{"a heart without", taken, "❤"},
@@ -25,6 +28,7 @@ func reactionCases(d *duel) {
 		{"a family", taken, "👨\u200d👩\u200d👧"},
 		{"a flag", taken, "🇩🇰"},
 		{"a keycap", taken, "1\ufe0f\u20e3"},
+		{"a harp, of Unicode 16", badSyntax, "\U0001fa89"},
 		{"two skin tones", badSyntax, "👍🏽🏽"},
 		{"a skin tone alone", badSyntax, "🏽"},
 		{"half a flag", badSyntax, "🇩"},

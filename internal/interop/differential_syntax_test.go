@@ -32,7 +32,6 @@ func syntaxCases(d *duel) {
 		{"a header of 5000", taken, "X-Long: " + strings.Repeat("x", 5000)},
 		{"a tab in the Subject", taken, "Subject: one\ttwo"},
 		{"a CR in the Subject", taken, "Subject: one\rtwo"},
-		{"a line separator in the Subject", taken, "Subject: one\u2028two"},
 		{"a Subject beyond ASCII", taken, "Subject: Blåbærgrød 日本語 🎉"},
 		{"no-break spaces round a value", taken, "Subject: \u00a0padded\u3000"},
 		{"a unit separator after a value", taken, "Subject: padded\x1f"},
@@ -86,7 +85,7 @@ func syntaxCases(d *duel) {
 	} {
 		d.post(wire.name, wire.want, g.article(alice).replacing(wire.old, wire.by))
 	}
-	for name, subject := range map[string]string{"a NUL": "one\x00two", "an escape": "one\x1btwo"} {
+	for name, subject := range map[string]string{"a NUL": "one\x00two", "an escape": "one\x1btwo", "a line separator": "one\u2028two"} {
 		a := d.post(name+" in the Subject", taken, d.group().carried().article(alice, "Subject: "+subject))
 		d.ask("the overview of "+name, "225", "HDR Subject "+a.id)
 		d.apart[a.group] = true

@@ -125,7 +125,7 @@ func sumUp(lines []string) answer {
 	} else if short != "" {
 		a.brief += ": " + short
 	}
-	a.brief = strings.TrimSpace(strings.NewReplacer("\t", "→", "\x00", "␀", "\x1b", "␛").Replace(fingerprint.ReplaceAllString(a.brief, "")))
+	a.brief = strings.TrimSpace(strings.NewReplacer("\t", "→", "\x00", "␀", "\x1b", "␛", "\u2028", "␤").Replace(fingerprint.ReplaceAllString(a.brief, "")))
 	return a
 }
 

@@ -63,17 +63,23 @@ func (j judge) ask(t *testing.T, format string, inputs []string) []string {
 	return verdicts
 }
 
+// newerEmoji are those of Unicode 16 and 17 that the inputs hold.
+const newerEmoji = "\U0001f6d8 \U0001fa89 \U0001fa8a \U0001fa8e \U0001fa8f \U0001fabe \U0001fac6 \U0001fac8 " +
+	"\U0001facd \U0001fadc \U0001fadf \U0001fae9 \U0001faea \U0001faef \U0001f1e8\U0001f1f6"
+
 var (
 	iso8601        = regexp.MustCompile(`^\d{4}(-\d\d-\d\d|\d{4}|-W\d\d(-\d)?|W\d\d\d?)\D([01]\d|2[0-3])((:\d\d){0,2}|(\d\d){0,2})([.,]\d+)?Z$`)
 	digitAfterWeek = regexp.MustCompile(`^\d{4}-W\d\d-\d\d`)
 	bangAfterRange = regexp.MustCompile(`\[.-.!`)
 )
 
-// pythonSlip marks the inputs that docs/differences.md names under "Slips of Python".
-func pythonSlip(format, input, ours string) bool {
+// excused marks the inputs that docs/differences.md names under "Formats".
+func excused(format, input, ours string) bool {
 	switch format {
 	case "expires":
 		return ours == refused && !iso8601.MatchString(input) || digitAfterWeek.MatchString(input)
+	case "emoji":
+		return ours == "True" && slices.Contains(strings.Fields(newerEmoji), input)
 	case "wildmat":
 		return bangAfterRange.MatchString(input)
 	}
@@ -95,7 +101,7 @@ func (j judge) compare(t *testing.T, format string, inputs []string, ours func(s
 		if verdict == refused || verdict == "False" {
 			no++
 		}
-		if got := ours(inputs[i]); got != verdict && !pythonSlip(format, inputs[i], got) {
+		if got := ours(inputs[i]); got != verdict && !excused(format, inputs[i], got) {
 			if wrong++; wrong <= 10 {
 				t.Errorf("%+q: the reference gives %.80s, the box %.80s", inputs[i], verdict, got)
 			}
