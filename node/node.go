@@ -59,7 +59,7 @@ type Node struct {
 func Open(o Options) (*Node, error) {
 	s, err := store.Open(store.Options{Dir: o.Dir, Key: o.StoreKey, Now: o.Now, Retention: o.Settings.Retention, Log: o.Log})
 	if err != nil {
-		return nil, fmt.Errorf("opening the store: %w", err)
+		return nil, err
 	}
 	n := &Node{options: o, store: s}
 	n.judge = rules.New(rules.Options{Store: s, Settings: &n.options.Settings, Now: o.Now, Log: o.Log})
