@@ -3,9 +3,11 @@
 package peering_test
 
 import (
-	"flag"
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -13,8 +15,6 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 )
-
-var seed = flag.Uint64("seed", 1, "chooses the cuts and kills")
 
 // mesh is a ring of nodes with two chords, in which the last is the reference.
 type mesh struct {
@@ -29,7 +29,9 @@ type mesh struct {
 }
 
 func newMesh(t *testing.T) *mesh {
-	m := &mesh{t: t, random: rand.New(rand.NewPCG(*seed, 0)), down: map[*node]bool{}}
+	seed := cmp.Or(os.Getenv("SEED"), "1")
+	t.Logf("SEED=%s", seed)
+	m := &mesh{t: t, random: rand.New(rand.NewChaCha8(sha256.Sum256([]byte(seed)))), down: map[*node]bool{}}
 	for i := range 5 {
 		m.nodes = append(m.nodes, newNode(t, box(), fmt.Sprint("box", i)))
 	}
@@ -101,7 +103,6 @@ func (m *mesh) write(step int) {
 
 func TestFiveBoxesAndAReferenceNodeEndWithTheSameArticles(t *testing.T) {
 	t.Parallel()
-	t.Logf("-seed %d", *seed)
 	m := newMesh(t)
 	pace := time.NewTicker(time.Second / 3)
 	defer pace.Stop()

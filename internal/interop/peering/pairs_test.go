@@ -75,6 +75,7 @@ func TestTheAuthorsChainIsPushedFirst(t *testing.T) {
 }
 
 func TestPull(t *testing.T) {
+	t.Parallel()
 	for name, listed := range map[string]bool{"as a peer": true, "as a reader": false} {
 		t.Run(name, func(t *testing.T) {
 			bothWays(t, func(t *testing.T, from, to *node) {
