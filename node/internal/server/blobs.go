@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"io"
 	"slices"
 	"strconv"
@@ -64,7 +63,7 @@ func (s *session) stage(id string, size int) {
 		if _, err := io.ReadFull(s.in, piece); s.inputError(err) != nil {
 			return
 		}
-		s.blobs.progress(&s.blobHold, len(piece))
+		s.blobHold.progress(len(piece))
 	}
 	if blob.ID(data) != id {
 		s.reply("445 hash")
@@ -111,26 +110,17 @@ func (s *session) sendBlob(id string) {
 		if s.send(piece); s.ctx.Err() != nil {
 			return
 		}
-		s.blobs.progress(&s.blobHold, len(piece))
+		s.blobHold.progress(len(piece))
 	}
 }
 
 // reserveBlob waits for room for one more blob.
 func (s *session) reserveBlob(size int) bool {
-	s.flush()
-	s.rest()
-	ctx, cancel := context.WithTimeout(s.ctx, s.limits.blobWait)
-	defer cancel()
-	return s.blobs.reserve(ctx, &s.blobHold, s.stagedSize()+size, s.limits.grace, s.isPeer())
+	return s.reserve(&s.blobHold, s.stagedSize()+size, s.limits.blobWait)
 }
 
 // releaseBlobs gives back all room but that of the staged blobs.
-func (s *session) releaseBlobs() {
-	if s.ctx.Err() != nil {
-		s.staged = nil // its room may be another's already
-	}
-	s.blobs.charge(&s.blobHold, s.stagedSize())
-}
+func (s *session) releaseBlobs() { s.blobHold.resize(s.stagedSize()) }
 
 func (s *session) stagedSize() (size int) {
 	for _, b := range s.staged {

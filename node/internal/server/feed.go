@@ -70,7 +70,6 @@ func (s *session) ihave(args []string) {
 			return
 		}
 	}
-	s.kept = cap(o.raw)
 	switch s.decide([]offer{o})[0].verdict {
 	case had:
 		s.reply("435 not wanted")
@@ -102,7 +101,7 @@ func (s *session) lookUp(word string) offer {
 // receive reads an article, and tells whether the session goes on. One that is
 // not what was offered is refused, since the answer speaks of the offered one.
 func (s *session) receive(id string) (offer, bool) {
-	raw, err := s.readBlock(s.o.Settings.MaxSize)
+	raw, err := s.readBlock(&s.articleHold, s.o.Settings.MaxSize)
 	if err != nil || header(raw, "Message-ID") != id {
 		return offer{id: id, verdict: refused}, err == nil || errors.Is(err, onntp.ErrTooLarge)
 	}
@@ -113,9 +112,15 @@ func (s *session) receive(id string) (offer, bool) {
 func (s *session) enqueue(o offer) {
 	s.batch = append(s.batch, o)
 	s.batchSize += cap(o.raw) + onntp.MaxLine // the ID keeps its whole line alive
-	if len(s.batch) >= maxBatch || s.batchSize >= maxBatchSize || !s.isPeer() && s.batchSize >= maxStrangerBatchSize {
+	full := len(s.batch) >= maxBatch || s.batchSize >= maxBatchSize || !s.isPeer() && s.batchSize >= maxStrangerBatchSize
+	if !s.fitBatch() || full {
 		s.settle()
 	}
+}
+
+// fitBatch holds room for the batch and the article being read, if it is to be had at once.
+func (s *session) fitBatch() bool {
+	return s.articleHold.resize(chargeable(s.batchSize + s.block.held))
 }
 
 // settle answers the batch, in order.
@@ -128,20 +133,21 @@ func (s *session) settle() {
 		s.reply(codes[o.verdict], onntp.Printable(o.id))
 	}
 	s.batch, s.batchSize = nil, 0
+	s.fitBatch()
 }
 
 // decide gives every offer a verdict that may be sent.
 func (s *session) decide(offers []offer) []offer {
 	var raws [][]byte
 	var results []error
-	size, synced := 0, true
+	synced := true
 	for _, o := range offers {
 		if o.verdict == unjudged {
-			raws, size = append(raws, o.raw), size+cap(o.raw)
+			raws = append(raws, o.raw)
 		}
 	}
 	if len(raws) > 0 {
-		results = s.accept(rules.Origin{Peer: true, Name: s.login.peer}, size, raws...)
+		results = s.accept(rules.Origin{Peer: true, Name: s.login.peer}, raws...)
 	}
 	if slices.ContainsFunc(offers, func(o offer) bool { return o.verdict == had }) {
 		synced = s.sync()
@@ -170,7 +176,8 @@ func verdictOf(result error) verdict {
 func (s *session) sync() bool {
 	s.flush()
 	s.rest()
-	err := s.o.Store.Sync()
+	var err error
+	s.excused(func() { err = s.o.Store.Sync() })
 	if err != nil {
 		s.log.note(slog.LevelError, "cannot sync the store; senders are told to try again", slog.String("error", err.Error()))
 	}

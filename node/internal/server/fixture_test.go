@@ -31,6 +31,7 @@ type fixture struct {
 	*nodetest.Node
 	t        testing.TB
 	server   *Server
+	turns    int
 	addr     string
 	log      syncBuffer
 	elapsed  atomic.Int64
@@ -65,6 +66,7 @@ func prepare(t testing.TB, changes ...func(*setup)) (*fixture, setup) {
 		s.options(f, &o)
 	}
 	f.server = newServer(o, s.limits)
+	f.turns = f.server.turns.free
 	f.manifest = f.create("alt.test", `"title":"Testing","attachments":{"max_size":4194304}`)
 	f.group = f.manifest.Group
 	return f, s
@@ -96,14 +98,15 @@ func start(t testing.TB, changes ...func(*setup)) *fixture {
 
 func (f *fixture) checkAllGivenBack(t testing.TB) {
 	s := f.server
-	held := []int{
-		s.text.used, len(s.text.holds), s.blobs.used, len(s.blobs.holds), len(s.blobs.queue),
-		len(s.quick), len(s.bulk), len(s.seats.taken), len(s.seats.lobby),
+	held := []int{f.turns - s.turns.free, len(s.turns.queue), len(s.seats.taken), len(s.seats.lobby)}
+	for _, b := range []*budget{s.articles, s.requests, s.answers, s.blobs} {
+		b.mu.Lock()
+		held = append(held, b.used, len(b.holds), len(b.queue))
+		b.mu.Unlock()
 	}
-	if slices.Max(held) != 0 || slices.Min(held) != 0 || !s.judging.TryAcquire(maxJudging) {
+	if slices.Max(held) != 0 || slices.Min(held) != 0 {
 		t.Fatalf("with no connection left, something is still held: %v", held)
 	}
-	s.judging.Release(maxJudging)
 }
 
 func (f *fixture) now() time.Time {

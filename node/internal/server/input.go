@@ -9,22 +9,35 @@ import (
 )
 
 // Read feeds s.in. Before it waits for more, it answers everything that came so far.
-func (s *session) Read(p []byte) (int, error) {
+func (s *session) Read(p []byte) (n int, err error) {
 	if s.watching {
 		return s.conn.Read(p)
 	}
-	n := 0
+	if s.block.mayBreakOff() {
+		return 0, errOverrun
+	}
 	if s.streaming {
 		n = s.conn.readNow(p)
 	}
-	if n > 0 {
-		s.received(n, len(p))
-		s.proceed()
-		return n, s.ctx.Err()
+	if n == 0 {
+		if n, err = s.await(p); n == 0 {
+			return 0, err
+		}
+		s.work()
 	}
+	s.streaming = n == len(p)
+	s.moved(n)
+	s.grow(p[:n])
+	if !s.proceed() {
+		return 0, s.ctx.Err()
+	}
+	return n, nil
+}
+
+func (s *session) await(p []byte) (int, error) {
 	s.settle()
 	s.flush()
-	s.rest()
+	s.attend()
 	patience := s.limits.idle
 	if !s.admitted {
 		patience = min(patience, time.Minute)
@@ -35,9 +48,6 @@ func (s *session) Read(p []byte) (int, error) {
 	n, err := s.conn.Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		s.end(errIdle)
-	} else if n > 0 {
-		s.received(n, len(p))
-		s.work(s.quick)
 	}
 	return n, err
 }
@@ -51,50 +61,20 @@ func (s *session) deadline(set func(time.Time) error, at time.Time) error {
 	return s.ctx.Err()
 }
 
-func (s *session) received(n, room int) {
-	s.streaming = n == room
-	if s.block.limit == 0 {
-		s.moved(n)
-	} else if s.block.read += n; s.block.read <= s.block.limit+inputSize {
-		s.moved(n) // what comes beyond the limit is no progress
-	}
-}
-
 // moved notes octets that went either way.
 func (s *session) moved(n int) {
+	s.exert(n)
 	s.heard.Store(int64(time.Since(s.started)))
-	if s.charged > 0 {
-		s.text.progress(&s.textHold, n)
-	}
+	s.articleHold.progress(n)
+	s.requestHold.progress(n)
+	s.answerHold.progress(n)
 }
 
 func (s *session) silence() time.Duration {
 	return time.Since(s.started) - time.Duration(s.heard.Load())
 }
 
-// block is how far a block has come.
-type block struct{ limit, read int }
-
-// size is the most memory that it can have taken: a bare LF becomes two octets,
-// and a growing slice has room to spare.
-func (b block) size() int { return min(2*b.read, b.limit+b.limit/4) }
-
-// readBlock gives onntp.ErrTooLarge for a block over the limit, for the caller to
-// answer. After any other error the session has ended.
-func (s *session) readBlock(limit int) ([]byte, error) {
-	const usual = 2 << 10
-	s.block = block{limit: limit, read: s.in.Buffered()}
-	text, err := onntp.ReadBlock(s.in, make([]byte, 0, min(limit, usual)), limit)
-	s.block = block{}
-	return text, s.inputError(err)
-}
-
-// skipBlock tells whether the session goes on.
-func (s *session) skipBlock() bool {
-	_, err := s.readBlock(0)
-	return err == nil || errors.Is(err, onntp.ErrTooLarge)
-}
-
+// inputError ends the session, unless err is nil or onntp.ErrTooLarge.
 func (s *session) inputError(err error) error {
 	switch {
 	case errors.Is(err, onntp.ErrEndless):

@@ -23,43 +23,47 @@ const (
 	inputSize  = 4 << 10
 	outputSize = 64 << 10
 	// flushAt leaves room for one more usual article or page in outputSize.
-	flushAt = 40 << 10
+	flushAt   = 40 << 10
+	maxUnread = 128 << 10
 	// A peer may send a long feed before it reads the first answer.
 	maxUnsent, maxUnsentToPeer = 128 << 10, 4 << 20
 
-	// allowance is what a connection may hold without counting against a budget.
-	allowance = 12 << 10
+	// allowance is how much of a block, a batch or a list of IDs counts against no budget.
+	allowance = 8 << 10
 	// fairRate, in octets a second, is the pace at which a holder does not fall behind.
 	fairRate = 32 << 10
-	// maxBlobQueue is how many strangers may wait for room for a blob.
-	maxBlobQueue = 16
 
-	maxBatch                           = 128
-	maxBatchSize, maxStrangerBatchSize = 256 << 10, 96 << 10
-	// maxJudging leaves room when all the strangers that the judge lets wait for a proof do.
-	maxJudging = 6 << 20
+	maxBatch, maxBatchSize = 128, 256 << 10
+	// A stranger's batch may wait long for a proof, and must leave room for others.
+	maxStrangerBatchSize = 96 << 10
 
 	firstPage, maxPage = 16, 128
-	turnLength         = time.Millisecond
+
+	maxTurns   = 8
+	turnLength = time.Millisecond
+	// A command or a row of a list, and a turn that ran out, count as so many octets moved.
+	stepEffort, turnEffort = 512, 256 << 10
+	maxEffort              = 4 << 20
 )
 
 // limits are the numbers that tests make smaller.
 type limits struct {
-	textBudget, blobBudget int
+	articleBudget, requestBudget, answerBudget, blobBudget int
 	// idle is how long a read or a write may wait (UN-RFC 0005 section 6).
 	idle      time.Duration
 	keepalive time.Duration // UN-RFC 0008 section 2.2
-	// grace is how far behind the holder of a blob may be before it must make room.
+	// grace is how far behind a holder may be while others wait. A blob gets twice
+	// that, since its article comes two round trips later.
 	grace time.Duration
-	// blobWait is how long a connection waits for that room.
+	// blobWait is how long a connection waits for room for a blob.
 	blobWait  time.Duration
 	authDelay time.Duration // UN-RFC 0016 section 8
 }
 
 func defaultLimits() limits {
 	return limits{
-		textBudget: 16 << 20, blobBudget: 16 << 20,
+		articleBudget: 8 << 20, requestBudget: 8 << 20, answerBudget: 12 << 20, blobBudget: 16 << 20,
 		idle: 10 * time.Minute, keepalive: 5 * time.Minute,
-		grace: 2 * time.Second, blobWait: 10 * time.Second, authDelay: time.Second,
+		grace: time.Second, blobWait: 10 * time.Second, authDelay: time.Second,
 	}
 }

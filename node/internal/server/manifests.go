@@ -17,7 +17,7 @@ type wish struct{ group, held string }
 
 // manifests follows UN-RFC 0041 section 2.
 func (s *session) manifests([]string) {
-	request, err := s.readBlock(maxManifests * onntp.MaxLine)
+	request, err := s.readBlock(&s.requestHold, maxManifests*onntp.MaxLine)
 	if errors.Is(err, onntp.ErrTooLarge) {
 		s.reply("501 more than ", strconv.Itoa(maxManifests), " lines")
 		return
@@ -31,8 +31,6 @@ func (s *session) manifests([]string) {
 	case !s.isPeer() && !s.mayAskManifests():
 		s.reply("400 too many manifest requests; wait a minute")
 	default:
-		const perWish = 32
-		s.kept = len(request) + perWish*cap(wishes)
 		s.grant(wishes)
 	}
 }

@@ -27,9 +27,13 @@ func (s *session) newNews(args []string) {
 		s.fault(err)
 		return
 	}
+	withState := now.Sub(since) >= stateAge
+	if withState && !s.awaitStateRoom() {
+		return
+	}
 	s.reply("230 list of new articles follows")
 	var state, removals []article.ID
-	if now.Sub(since) >= stateAge {
+	if withState {
 		if state, ok = s.listState(pattern); !ok {
 			return
 		}
@@ -52,6 +56,14 @@ func (s *session) newNews(args []string) {
 		}
 	}
 	s.reply(".")
+}
+
+// awaitStateRoom reserves for remembering a usual state: little more than a manifest for each group.
+func (s *session) awaitStateRoom() bool {
+	const perGroup = 32
+	room := chargeable(int(min(s.o.Store.Stats().Groups*perGroup, int64(s.limits.requestBudget))))
+	s.kept -= room
+	return s.awaitRoom(&s.requestHold, room)
 }
 
 // listState gives what it listed, sorted.

@@ -71,7 +71,7 @@ func (s *session) send(p []byte) {
 	if n == len(p) {
 		return
 	}
-	s.rest()
+	s.attend()
 	err := s.deadline(s.conn.SetWriteDeadline, time.Now().Add(s.limits.idle))
 	if err == nil {
 		n, err = s.conn.Write(p[n:])

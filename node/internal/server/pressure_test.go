@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"testing"
 	"testing/iotest"
-	"testing/synctest"
 	"time"
 )
 
@@ -40,60 +39,8 @@ func TestCrowdsGiveWay(t *testing.T) {
 	busy.ask("DATE", "111 ")
 }
 
-func TestTheSlowestIsShed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := newBudget(300)
-		var shed []string
-		holds := map[string]*hold{}
-		enter := func(name string) {
-			holds[name] = &hold{shed: func() { shed = append(shed, name) }}
-			b.charge(holds[name], 100)
-			time.Sleep(time.Second)
-		}
-		enter("steady")
-		enter("burst")
-		b.progress(holds["burst"], 1<<30)
-		enter("drip")
-		for range 100 {
-			time.Sleep(time.Second)
-			b.progress(holds["steady"], 2*fairRate)
-			b.progress(holds["drip"], 1)
-		}
-		if len(shed) > 0 {
-			t.Fatalf("shed %v with room to spare", shed)
-		}
-		enter("first")
-		enter("second")
-		if got := fmt.Sprint(shed); got != "[burst drip]" || b.used != 300 {
-			t.Errorf("shed %s, and %d is used", got, b.used)
-		}
-	})
-}
-
-func TestTheNewestWaiterGoesFirst(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := newBudget(100)
-		b.charge(&hold{shed: func() {}}, 100)
-		const crowd = 3 * maxBlobQueue
-		granted, refused := make(chan int, crowd), make(chan int, crowd)
-		for i := range crowd {
-			go func() {
-				if b.reserve(t.Context(), &hold{shed: func() {}}, 100, time.Second, false) {
-					granted <- i
-				} else {
-					refused <- i
-				}
-			}()
-			synctest.Wait()
-		}
-		if first := <-granted; first != crowd-1 || len(refused) != crowd-maxBlobQueue {
-			t.Errorf("waiter %d went first, and %d were refused", first, len(refused))
-		}
-	})
-}
-
-func TestStalledBlocksAreShedOnlyUnderPressure(t *testing.T) {
-	filler := strings.Repeat("x\r\n", 20000)
+func TestStalledBlocksMakeRoom(t *testing.T) {
+	filler := strings.Repeat("x\r\n", 10000)
 	var ranges strings.Builder
 	for i := range 300 {
 		fmt.Fprintf(&ranges, "%064x %064x L 0\r\n", i, i+1)
@@ -102,28 +49,66 @@ func TestStalledBlocksAreShedOnlyUnderPressure(t *testing.T) {
 		"POST": filler, "IHAVE " + unknownID: filler, "TAKETHIS " + unknownID: filler, "XUN-MANIFESTS": filler, "XUN-RECONCILE": ranges.String(),
 	} {
 		t.Run(strings.Fields(command)[0], func(t *testing.T) {
-			f := start(t, func(s *setup) { s.textBudget = 256 << 10 })
-			stall := func() caller {
-				c := f.peer()
-				c.send(command + "\r\n" + block)
-				return c
+			f := start(t, func(s *setup) { s.articleBudget, s.requestBudget, s.grace = 1, 1, 20*time.Millisecond })
+			b := f.server.articles
+			if strings.HasPrefix(command, "XUN-") {
+				b = f.server.requests
 			}
-			first := stall()
-			f.holding(f.server.text, 1)
-			for range 10 {
-				stall()
+			staller := f.peer()
+			staller.send(command + "\r\n" + block)
+			f.holding(b, 1)
+			honest := f.dial()
+			honest.post(f.sign(filler), "240 ")
+			honest.ask("XUN-RECONCILE\r\n"+ranges.String()+".", "295 ")
+			if rest, _ := io.ReadAll(staller.r); !strings.HasSuffix(string(rest), string(errShed)+"\r\n") {
+				t.Errorf("the staller got %q", rest)
 			}
-			rest, _ := io.ReadAll(first.r)
-			if !strings.HasSuffix(string(rest), string(errShed)+"\r\n") {
-				t.Errorf("the first staller got %q", rest)
-			}
-			f.dial().post(f.sign("honest"), "240 ")
 		})
 	}
 }
 
+func TestTheSlowAreServedWithoutPressure(t *testing.T) {
+	f := start(t, func(s *setup) { s.grace = 0 })
+	text := stuffed(f.sign(strings.Repeat("x\r\n", 10000)).Raw)
+	slow := f.dial()
+	slow.ask("POST", "340 ")
+	slow.send(text[:20000])
+	f.holding(f.server.articles, 1)
+	f.dial().post(f.sign(strings.Repeat("y\r\n", 10000)), "240 ")
+	slow.send(text[20000:])
+	slow.want("240 ")
+}
+
+func TestOversizeBlocksEndWhereverPacketsDo(t *testing.T) {
+	f, _ := prepare(t, func(s *setup) { s.MaxSize = 1000 })
+	for size := 5570; size < 5610; size++ { // around the place where the node gives up keeping it
+		for _, end := range []string{"\r\n.\r\n", ".\r\n..\r\n.\r\r\n", "\n\n.\n"} {
+			input := strings.NewReader("POST\r\n" + strings.Repeat("x", size) + end + "DATE\r\n")
+			if lines := strings.Split(f.play(iotest.OneByteReader(input)), "\r\n"); len(lines) != 5 || lines[2][:9] != "441 size:" || lines[3][:4] != "111 " {
+				t.Fatalf("%d octets and %q: %q", size, end, lines)
+			}
+		}
+	}
+}
+
+// With all room taken for good, usual articles need none, and a feed goes on in small batches.
+func TestUsualArticlesNeedNoRoom(t *testing.T) {
+	f := start(t, func(s *setup) { s.articleBudget, s.grace = 1, time.Hour })
+	f.dial().send("POST\r\n" + strings.Repeat("x\r\n", 10000))
+	f.holding(f.server.articles, 1)
+	f.dial().post(f.sign(strings.Repeat("x", 2000)), "240 ")
+	c, stream := f.peer(), ""
+	for i := range 20 {
+		stream += takeThis(f.sign(strings.Repeat("y", 1000+i)))
+	}
+	c.send(stream)
+	for range 20 {
+		c.want("239 ")
+	}
+}
+
 func TestThoseWhoNeverReadAreShed(t *testing.T) {
-	f := start(t, func(s *setup) { s.textBudget = 4 * outputSize })
+	f := start(t, func(s *setup) { s.answerBudget = 4 * outputSize })
 	a := f.add(strings.Repeat("x", 50000))
 	for range 20 {
 		f.dial().send(strings.Repeat(fmt.Sprint("ARTICLE ", a.ID, "\r\n"), 200))
@@ -222,7 +207,7 @@ func TestStoppingEndsEveryConnection(t *testing.T) {
 	staging.ask(blobPost("never sent"), "345 ")
 	guessing.ask("AUTHINFO USER friend\r\nAUTHINFO PASS guess", "381 ")
 	f.dial().send(strings.Repeat(fmt.Sprint("ARTICLE ", a.ID, "\r\n"), 200))
-	f.holding(f.server.text, 1)
+	f.holding(f.server.answers, 1)
 	f.stop()
 	for _, c := range []caller{idle, posting, watching, staging} {
 		c.hungUp(string(errStopping))

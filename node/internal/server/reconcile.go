@@ -7,6 +7,12 @@ import (
 	"unseenet-box/node/internal/reconcile"
 )
 
+// The most that an answer keeps, which is one list of items, and that a request does.
+const (
+	listRoom   = 256 << 10
+	rangesRoom = 512 << 10
+)
+
 // reconcile answers one round of UN-RFC 0040 section 4.3.
 func (s *session) reconcile([]string) {
 	request, malformed := s.readRanges()
@@ -22,8 +28,9 @@ func (s *session) reconcile([]string) {
 		s.reply("501 ", onntp.Printable(malformed.Error()))
 		return
 	}
-	const longestList = 256 << 10 // Answer keeps one list of items at a time
-	s.kept += longestList
+	if !s.awaitRoom(&s.requestHold, max(s.requestHold.asked, listRoom)) {
+		return
+	}
 	s.reply("295 reconcile")
 	err := request.Answer(s.o.Store, func(line string) error {
 		if s.reply(line); !s.pause() {
@@ -40,20 +47,19 @@ func (s *session) reconcile([]string) {
 
 // readRanges reads to the end of the block whatever is wrong with it, or else ends the session.
 func (s *session) readRanges() (*reconcile.Request, error) {
-	// A parsed range takes less memory than its line, and there are only so many.
-	const mostKept = 512 << 10
 	tooLarge := errors.New("reconciliation message too large")
 	request, size := new(reconcile.Request), 0
 	var malformed error
+	s.beginBlock(&s.requestHold, rangesRoom+listRoom, maxReconcile)
 	err := onntp.EachLine(s.in, onntp.MaxLine, func(line []byte) error {
 		if size += len(line) + len("\r\n"); size > maxReconcile {
 			malformed = tooLarge
 		} else {
 			malformed = request.Add(line)
 		}
-		s.kept = min(2*size, mostKept)
 		return malformed
 	})
+	s.endBlock()
 	switch {
 	case err == nil:
 		return request, request.Close()
@@ -62,7 +68,7 @@ func (s *session) readRanges() (*reconcile.Request, error) {
 	case malformed == nil:
 		return nil, s.inputError(err)
 	}
-	s.kept = 0
+	s.requestHold.resize(0)
 	s.skipBlock()
 	return nil, malformed
 }

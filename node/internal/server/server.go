@@ -15,8 +15,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"unseenet-box/internal/keys"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
@@ -44,13 +42,11 @@ type Server struct {
 	log     *sparseLog
 	started time.Time
 
-	seats       *seats
-	text, blobs *budget
-	// A connection that has just been spoken to takes a quick turn, and one that
-	// goes on working a bulk turn, so a short command never queues behind floods.
-	quick, bulk lane
-	judging     *semaphore.Weighted
-	outputs     sync.Pool
+	seats *seats
+	// Each kind has a budget of its own, so that a flood of one leaves the others alone.
+	articles, requests, answers, blobs *budget
+	turns                              *turns
+	outputs                            sync.Pool
 
 	randomMu sync.Mutex // a seeded o.Random is not safe to share
 }
@@ -59,14 +55,13 @@ type Server struct {
 func New(o Options) *Server { return newServer(o, defaultLimits()) }
 
 func newServer(o Options, l limits) *Server {
-	const maxTurns = 8
-	turns := min(max(runtime.GOMAXPROCS(0), 2), maxTurns)
 	return &Server{
 		o: o, limits: l, log: newSparseLog(o.Log), started: time.Now(),
-		seats: newSeats(o.Settings.MaxClients),
-		text:  newBudget(l.textBudget), blobs: newBudget(l.blobBudget),
-		quick: make(lane, maxTurns), bulk: make(lane, turns),
-		judging: semaphore.NewWeighted(maxJudging),
+		seats:    newSeats(o.Settings.MaxClients),
+		articles: newBudget(l.articleBudget, l.grace), requests: newBudget(l.requestBudget, l.grace),
+		answers: newBudget(l.answerBudget, 0), blobs: newBudget(l.blobBudget, 2*l.grace),
+		// More turns than cores, since some wait for the disk.
+		turns:   &turns{free: min(2*runtime.GOMAXPROCS(0), maxTurns)},
 		outputs: sync.Pool{New: func() any { return new([outputSize]byte) }},
 	}
 }

@@ -50,11 +50,12 @@ type session struct {
 	midAnswer bool // part of that answer may have been sent
 	garbled   bool // a write failed, so nothing can follow it
 
-	turn               lane // nil while waiting
-	turnBegan          time.Time
-	textHold, blobHold hold
-	kept               int // octets that the present command keeps while it waits
-	charged            int
+	working   bool // it has a turn
+	turnBegan time.Time
+	effort    int // its work added up, and halved at each wait for the client
+
+	articleHold, requestHold, answerHold, blobHold hold
+	kept                                           int // octets that the present answer keeps beyond what it reserved
 
 	admitted bool // it has a seat, or is a peer
 	login    login
@@ -73,8 +74,9 @@ func newSession(ctx context.Context, server *Server, conn net.Conn) *session {
 	s := &session{Server: server, conn: newSocket(conn)}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	s.in = bufio.NewReaderSize(s, inputSize)
-	s.textHold.shed = func() { s.end(errShed) }
-	s.blobHold.shed = s.textHold.shed
+	shed := func() { s.end(errShed) }
+	s.articleHold, s.requestHold = hold{budget: s.articles, shed: shed}, hold{budget: s.requests, shed: shed}
+	s.answerHold, s.blobHold = hold{budget: s.answers, shed: shed}, hold{budget: s.blobs, shed: shed}
 	s.moved(0)
 	s.admitted = s.seats.enter(s)
 	return s
@@ -89,8 +91,9 @@ func (s *session) run() {
 	s.converse()
 	s.end(errGone)
 	s.rest()
-	s.charge(0)
-	s.blobs.charge(&s.blobHold, 0)
+	for _, h := range []*hold{&s.articleHold, &s.requestHold, &s.answerHold, &s.blobHold} {
+		h.resize(0)
+	}
 	s.seats.leave(s)
 	<-interrupted
 	s.farewell()
@@ -170,15 +173,18 @@ func (s *session) execute(words []string) {
 		}
 	}
 	if name != "CHECK" && name != "TAKETHIS" {
-		if s.settle(); s.turn == nil && !s.proceed() {
+		if s.settle(); !s.working && !s.proceed() {
 			return
 		}
 	}
+	s.exert(stepEffort)
 	s.dropStaleBlobs()
 	s.answerAt = len(s.out)
 	command(name)(s, words[1:])
 	if s.ctx.Err() == nil {
 		s.midAnswer, s.kept = false, 0
+		s.requestHold.resize(0)
+		s.fitBatch()
 	}
 }
 

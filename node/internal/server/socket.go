@@ -21,17 +21,20 @@ func newSocket(conn net.Conn) socket {
 			s.raw = raw
 		}
 	}
+	// Left to grow, the receive buffers of a flood use up the kernel's memory for
+	// TCP, and it then drops everybody's packets.
+	s.set(unix.SOL_SOCKET, unix.SO_RCVBUF, maxUnread)
 	s.limitUnsent(maxUnsent)
 	return s
 }
 
 // limitUnsent keeps the kernel from taking megabytes of answers for a client that
 // never reads. A Unix socket refuses the option, and needs none.
-func (s socket) limitUnsent(octets int) {
+func (s socket) limitUnsent(octets int) { s.set(unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, octets) }
+
+func (s socket) set(level, option, value int) {
 	if s.raw != nil {
-		_ = s.raw.Control(func(fd uintptr) {
-			_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, octets)
-		})
+		_ = s.raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), level, option, value) })
 	}
 }
 

@@ -1,86 +1,80 @@
 package server
 
 import (
-	"time"
-
-	"unseenet-box/node/internal/store"
+	"context"
+	"runtime"
+	"slices"
+	"sync"
 )
 
-// lane has a place for each connection that may work at one time. The others
-// wait for it in order.
-type lane chan struct{}
+// turns lets only a few connections work at one time.
+type turns struct {
+	mu    sync.Mutex
+	free  int
+	queue []ticket // oldest first; empty while a turn is free
+	calls int
+}
 
-// work waits for a turn, unless the session ends first.
-func (s *session) work(l lane) {
+type ticket struct {
+	place  int
+	called chan struct{}
+}
+
+func (t *turns) tryTake() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.free == 0 {
+		return false
+	}
+	t.free--
+	return true
+}
+
+// take waits for its place, and tells whether it got a turn before ctx ended.
+func (t *turns) take(ctx context.Context, place int) bool {
+	mine := ticket{place, make(chan struct{})}
+	t.mu.Lock()
+	t.queue = append(t.queue, mine)
+	t.call()
+	t.mu.Unlock()
 	select {
-	case l <- struct{}{}:
-		s.turn, s.turnBegan = l, time.Now()
-	case <-s.ctx.Done():
+	case <-mine.called:
+		// Go runs a goroutine that was just woken ahead of those that the network woke.
+		// Without this, turns handed from flood to flood keep a newcomer from ever asking.
+		runtime.Gosched()
+		return true
+	case <-ctx.Done():
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	i := slices.Index(t.queue, mine)
+	if i >= 0 {
+		t.queue = slices.Delete(t.queue, i, i+1)
+	}
+	return i < 0
 }
 
-// rest comes before every wait. It gives up the turn, and charges what the session holds.
-func (s *session) rest() {
-	if s.turn != nil {
-		<-s.turn
-		s.turn = nil
-	}
-	s.charge(cap(s.out) + s.batchSize + s.kept + s.block.size())
+func (t *turns) give() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.free++
+	t.call()
 }
 
-func (s *session) charge(size int) {
-	if size <= allowance {
-		size = 0
+// call takes the lowest place, but now and then the oldest ticket, so that nobody starves.
+func (t *turns) call() {
+	if t.free == 0 || len(t.queue) == 0 {
+		return
 	}
-	if size != s.charged {
-		s.charged = size
-		s.text.charge(&s.textHold, size)
-	}
-}
-
-// proceed comes before every piece of work. It sends what has piled up, lets
-// others go first if the turn is over, and tells whether the session goes on.
-func (s *session) proceed() bool {
-	over := s.turn == nil || time.Since(s.turnBegan) > turnLength
-	if over || len(s.out) >= flushAt {
-		s.flush()
-	}
-	if over || s.turn == nil {
-		s.rest()
-		s.work(s.bulk)
-	}
-	return s.ctx.Err() == nil
-}
-
-// pause is proceed in the middle of an answer.
-func (s *session) pause() bool {
-	s.midAnswer = true
-	return s.proceed()
-}
-
-// pages hands rows to use until fetch has no more, and tells whether it got
-// there. Rows can be large, so none is kept across a pause: what is left of a
-// page is dropped, and fetch must go on after the last row that use saw.
-func pages[Row store.Entry | store.Overview | store.Group](s *session, fetch func(limit int) ([]Row, error), use func(Row) error) bool {
-	for limit := firstPage; ; {
-		rows, err := fetch(limit)
-		if err == nil && len(rows) == 0 {
-			return true
-		}
-		used, began := 0, time.Now()
-		for err == nil && used < len(rows) {
-			err = use(rows[used])
-			used++
-			if len(s.out) > outputSize-inputSize || used%8 == 0 && time.Since(began) > turnLength {
-				break
+	next := 0
+	if t.calls++; t.calls%8 != 0 {
+		for i := range t.queue {
+			if t.queue[i].place < t.queue[next].place {
+				next = i
 			}
 		}
-		if err != nil {
-			s.fault(err)
-			return false
-		}
-		if limit = min(2*used, maxPage); !s.pause() {
-			return false
-		}
 	}
+	t.free--
+	close(t.queue[next].called)
+	t.queue = slices.Delete(t.queue, next, next+1)
 }

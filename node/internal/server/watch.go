@@ -62,7 +62,7 @@ func (w *watcher) untilInput() (spoke bool) {
 			return false
 		}
 		w.flush()
-		w.rest()
+		w.attend()
 		select {
 		case <-input:
 			return w.proceed()
