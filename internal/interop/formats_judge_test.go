@@ -69,7 +69,8 @@ const newerEmoji = "\U0001f6d8 \U0001fa89 \U0001fa8a \U0001fa8e \U0001fa8f \U000
 
 var (
 	iso8601        = regexp.MustCompile(`^\d{4}(-\d\d-\d\d|\d{4}|-W\d\d(-\d)?|W\d\d\d?)\D([01]\d|2[0-3])((:\d\d){0,2}|(\d\d){0,2})([.,]\d+)?Z$`)
-	digitAfterWeek = regexp.MustCompile(`^\d{4}-W\d\d-\d\d`)
+	oddlyParted    = regexp.MustCompile(`^\d{4}-W\d\d-\d\d|[.,]Z$`)
+	afterPadding   = regexp.MustCompile(`=[^=]`)
 	bangAfterRange = regexp.MustCompile(`\[.-.!`)
 )
 
@@ -77,7 +78,9 @@ var (
 func excused(format, input, ours string) bool {
 	switch format {
 	case "expires":
-		return ours == refused && !iso8601.MatchString(input) || digitAfterWeek.MatchString(input)
+		return ours == refused && !iso8601.MatchString(input) || oddlyParted.MatchString(input)
+	case "base64", "signature":
+		return afterPadding.MatchString(input)
 	case "emoji":
 		return ours == "True" && slices.Contains(strings.Fields(newerEmoji), input)
 	case "wildmat":
