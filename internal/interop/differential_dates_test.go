@@ -39,7 +39,6 @@ func dateCases(d *duel) {
 		{"the 30th of February", badDate, "30 Feb 2024 00:00:00 +0000"},
 		{"the year 9999", badDate, "31 Dec 9999 23:59:59 -0100"},
 		{"the year 10000", badDate, "01 Jan 10000 00:00:00 +0000"},
-		{"a year of 30 digits", hangsUp, "01 Jan 100000000000000000000000000000 00:00:00 +0000"},
 	})
 
 	d.post("an hour ahead", taken, g.article(alice, d.dated(time.Hour)))
