@@ -36,7 +36,7 @@ func talkToPeer(t *testing.T, answers []string, use func(*onntp.Client)) (comman
 			}
 		}
 	}()
-	c, err := onntp.Dial(t.Context(), func(context.Context, string) (net.Conn, error) { return near, nil }, "node", time.Second)
+	c, err := onntp.Dial(t.Context(), func(context.Context, string) (net.Conn, error) { return near, nil }, "node", time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}

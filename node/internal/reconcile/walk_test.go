@@ -91,8 +91,9 @@ func TestAnAnswerOutsideTheQuestionIsRefused(t *testing.T) {
 func FuzzAnswer(f *testing.F) {
 	exchange := readVectors(f).Exchange
 	for _, round := range exchange.Rounds {
-		f.Add(strings.Join(round.Answer, "\n"))
+		f.Add(strings.Join(round.Answer[:2], "\n"))
 	}
+	f.Add(bound(0) + " end L 1\n" + exchange.Rounds[1].Answer[1])
 	set := setOf(exchange.Client)
 	f.Fuzz(func(t *testing.T, answer string) {
 		w := NewWalk(set)
