@@ -77,7 +77,7 @@ func (s *session) silence() time.Duration {
 // inputError ends the session, unless err is nil or onntp.ErrTooLarge.
 func (s *session) inputError(err error) error {
 	switch {
-	case errors.Is(err, onntp.ErrEndless):
+	case errors.Is(err, onntp.ErrEndless), errors.Is(err, errOverrun):
 		s.settle()
 		s.flush()
 		s.end(errEndless)

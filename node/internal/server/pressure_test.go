@@ -126,7 +126,12 @@ func TestThoseWhoNeverReadAreShed(t *testing.T) {
 
 func TestEndlessInputIsAnswered(t *testing.T) {
 	f := start(t)
-	for _, opening := range []string{"", "POST\r\n", "TAKETHIS <x>\r\n", "XUN-MANIFESTS\r\n", "XUN-RECONCILE\r\n", "XUN-WATCH\r\n"} {
+	var items strings.Builder
+	fmt.Fprintf(&items, "XUN-RECONCILE\r\n%064x end L 100000\r\n", 0)
+	for i := range 90000 {
+		fmt.Fprintf(&items, "%064x %s\r\n", i, unknownID)
+	}
+	for _, opening := range []string{"", "POST\r\n", "TAKETHIS <x>\r\n", "XUN-MANIFESTS\r\n", "XUN-RECONCILE\r\n", items.String(), "XUN-WATCH\r\n"} {
 		c := f.dial()
 		c.send(opening)
 		for piece := make([]byte, 1<<20); ; {
@@ -135,7 +140,7 @@ func TestEndlessInputIsAnswered(t *testing.T) {
 			}
 		}
 		if rest, _ := io.ReadAll(c.r); !strings.HasSuffix(string(rest), string(errEndless)+"\r\n") {
-			t.Errorf("after %q: %q", opening, rest)
+			t.Errorf("after %.40q: %q", opening, rest)
 		}
 	}
 }
