@@ -28,9 +28,6 @@ func DefaultSettings() Settings { return settings.Default() }
 // ParseSettings reads a node.toml. The warnings are for the operator.
 func ParseSettings(file []byte) (Settings, []string, error) { return settings.Parse(file) }
 
-// ErrInUse is a store that another process has open.
-var ErrInUse = store.ErrLocked
-
 // Options are all that a node takes from its surroundings. None may be left out.
 type Options struct {
 	// Dir is the store's own folder, and StoreKey seals what is in it.

@@ -166,9 +166,13 @@ func (ad *admission) add() error {
 	return err
 }
 
-// held gives an article that the node holds in a group, or nil.
-func held(view store.View, id article.ID) (*article.Article, error) {
-	stored, err := view.Article(id)
+// held gives an article that the node serves in a group, or nil.
+func held(view store.View, id article.ID) (*article.Article, error) { return inGroup(view.Article(id)) }
+
+// withdrawable also gives a hidden one, which a longer window would show again.
+func withdrawable(tx *store.Tx, id article.ID) (*article.Article, error) { return inGroup(tx.Held(id)) }
+
+func inGroup(stored store.Article, err error) (*article.Article, error) {
 	if err != nil || stored.Number == 0 {
 		return nil, unlessAbsent(err)
 	}

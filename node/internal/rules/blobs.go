@@ -46,14 +46,28 @@ func (j *Judge) blobStatus(view store.View, id string) BlobStatus {
 // the store fails it says yes, since a no deletes.
 func (j *Judge) blobLives(view store.View, info store.BlobInfo) bool {
 	users, err := view.Tagged(blobTag(info.Name))
-	fresh := j.now().Sub(info.Stored) <= j.settings.Blobs.Retention
-	return err != nil || slices.ContainsFunc(users, func(user store.Tagged) bool {
-		if fresh {
-			return true
+	if err != nil || j.now().Sub(info.Stored) <= j.settings.Blobs.Retention {
+		return err != nil || len(users) > 0
+	}
+	asked := map[string]bool{}
+	for _, user := range users {
+		if !asked[user.Group] {
+			if keeps, err := keepsBlob(view, user.Group, info.Name); keeps || err != nil {
+				return true
+			}
 		}
-		kept, err := keptIn(view, user.Group)
-		return err != nil || kept.keeps(user.ID)
-	})
+		asked[user.Group] = true
+	}
+	return false
+}
+
+// deleteUnlessHidden spares a blob that is no longer served if its article may come
+// back, as a site's pages do when it is renewed late.
+func deleteUnlessHidden(tx *store.Tx, id string) error {
+	if hidden, err := tx.HidesTagged(blobTag(id)); hidden || err != nil {
+		return err
+	}
+	return tx.DeleteBlob(id)
 }
 
 // Blob gives a held blob, and store.ErrNotFound for any other.

@@ -152,3 +152,33 @@ func TestRefusals(t *testing.T) {
 	f.blobIs(rules.BlobRefused, own)
 	f.want(article.Permission, f.manifest("avatar", `"avatar":{"v":1,"px":32,"type":"image/jpeg","data":"`+keys.B64(listed)+`"}`))
 }
+
+func TestPinsAheadOfTheirFilesKeepNoMoreThanTheLimit(t *testing.T) {
+	f := blobNode(t)
+	var files [][]byte
+	for i := range 3 {
+		files = append(files, bytes.Repeat([]byte{byte(i)}, 3<<20))
+		f.pass(time.Hour)
+		post := f.attaching("author", files[i])
+		f.take(f.control("owner", "pin", post))
+		f.take(post)
+	}
+	f.pass(31 * day)
+	f.blobIs(rules.BlobAbsent, files[0])
+	f.blobIs(rules.BlobHeld, files[1])
+	f.blobIs(rules.BlobHeld, files[2])
+}
+
+func TestGroupRenewedLateStillHasItsFiles(t *testing.T) {
+	f, file := blobNode(t), []byte("a picture")
+	renew := func() {
+		f.take(f.manifest("names", `"attachments":{"max_size":9},"expires":"`+f.now().Add(day).UTC().Format(time.RFC3339)+`"`))
+	}
+	renew()
+	f.take(f.attaching("author", file))
+	f.pass(2 * day)
+	f.maintain()
+	f.blobIs(rules.BlobAbsent, file)
+	renew()
+	f.blobIs(rules.BlobHeld, file)
+}

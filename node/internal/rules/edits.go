@@ -54,7 +54,7 @@ func (ad *admission) checkEdit() (e edit, err error) {
 	}
 	e.held = map[article.ID]bool{}
 	for _, id := range e.replaces {
-		switch old, err := held(ad.tx, id); {
+		switch old, err := withdrawable(ad.tx, id); {
 		case err != nil:
 			return e, err
 		case old == nil:
@@ -78,7 +78,7 @@ func (ad *admission) applyEdit(e edit) error {
 		if !e.held[id] {
 			continue
 		}
-		old, err := held(ad.tx, id)
+		old, err := withdrawable(ad.tx, id)
 		if err != nil || old == nil {
 			return err
 		}
@@ -150,7 +150,7 @@ func currentVersion(view store.View, group string, id article.ID) (article.ID, e
 }
 
 // versionsFrom gives id and the edits that followed it. An edit of an article that
-// never came cannot be checked, and counts only while there is no better.
+// has not come cannot be checked, and counts until it does.
 func versionsFrom(view store.View, group string, id article.ID) ([]article.ID, error) {
 	path := []article.ID{id}
 	for range maxVersions {
@@ -161,7 +161,8 @@ func versionsFrom(view store.View, group string, id article.ID) ([]article.ID, e
 		if err != nil {
 			return path, err
 		}
-		all = slices.DeleteFunc(all, func(w withdrawal) bool { return w.Edit == nil || !w.Valid && view.Seen(id) })
+		came := view.Seen(id) || slices.ContainsFunc(all, func(w withdrawal) bool { return w.Valid })
+		all = slices.DeleteFunc(all, func(w withdrawal) bool { return w.Edit == nil || came && !w.Valid })
 		if len(all) == 0 {
 			break
 		}

@@ -121,6 +121,7 @@ func TestRemovalIsFinal(t *testing.T) {
 	group, post := f.take(f.manifest("alt.test", `"moderators":[`+keyOf("moderator")+`]`)), f.take(f.post("author"))
 	f.want(article.Permission, f.control("moderator", "rmgroup", nil))
 	removal := f.take(f.control("owner", "rmgroup", nil))
+	f.want(article.Duplicate, post)
 	if _, err := f.Judge.DropGroup(f.group); err != nil {
 		t.Fatal(err)
 	}
@@ -169,4 +170,14 @@ func TestWindow(t *testing.T) {
 	f.maintain()
 	f.want(article.Duplicate, post)
 	f.state(current)
+}
+
+func TestDefaultWindowLimitsOnlyWhatIsLetIn(t *testing.T) {
+	f := newFixture(t, func(s *settings.Settings) { s.Retention = 365 * day })
+	f.take(f.manifest("alt.test", ""))
+	post, late := f.take(f.post("author")), f.post("author")
+	f.pass(120 * day)
+	f.maintain()
+	f.serves(true, post)
+	f.want(article.Date, late)
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"slices"
 
 	"unseenet-box/internal/article"
@@ -20,12 +21,21 @@ type keptArticle struct {
 	ID article.ID `json:"id"`
 	// Lapses is set for what is state only within the window: an unpin, a page's removal.
 	Lapses bool `json:"lapses,omitempty"`
+	// Via are the earlier versions by which a pin leads to it.
+	Via []article.ID `json:"via,omitempty"`
 }
 
 // keptList is a group's state but for its manifest, in the order of UN-RFC 0017 section 3.
 type keptList []keptArticle
 
-func (l keptList) keeps(id article.ID) bool { return slices.Contains(l, keptArticle{ID: id}) }
+func (l keptList) keeps(id article.ID) bool {
+	return slices.ContainsFunc(l, func(k keptArticle) bool { return k.ID == id && !k.Lapses })
+}
+
+// names tells whether the coming or going of an article may change the list.
+func (l keptList) names(id article.ID) bool {
+	return slices.ContainsFunc(l, func(k keptArticle) bool { return k.ID == id || slices.Contains(k.Via, id) })
+}
 
 func keptIn(view store.View, group string) (keptList, error) {
 	return factValue[[]keptArticle](view, keptSubject, group)
@@ -50,6 +60,14 @@ func (ad *admission) refreshKept() error {
 	return refreshKept(ad.tx, ad.group.Manifest)
 }
 
+func (ad *admission) refreshIfNamed(id article.ID) error {
+	kept, err := keptIn(ad.tx, ad.Group)
+	if err != nil || !kept.names(id) {
+		return err
+	}
+	return ad.refreshKept()
+}
+
 // refreshKept works a group's state out anew from the articles held, so that
 // the order in which they came does not matter. The articles on trial were
 // stored as kept, and stay so only if they belong.
@@ -72,29 +90,22 @@ func refreshKept(tx *store.Tx, m *manifest.Manifest, onTrial ...article.ID) erro
 			return err
 		}
 	}
-	switch {
-	case slices.Equal(before, after):
-		return nil
+	switch value := encode([]keptArticle(after)); {
 	case len(after) == 0:
 		return tx.DeleteFact(keptSubject, m.Group)
+	case bytes.Equal(value, encode([]keptArticle(before))):
+		return nil
+	default:
+		return tx.PutFact(store.Fact{Subject: keptSubject, Item: m.Group, Value: value, Group: m.Group})
 	}
-	return tx.PutFact(store.Fact{Subject: keptSubject, Item: m.Group, Value: encode([]keptArticle(after)), Group: m.Group})
 }
 
-// setKept leaves another group's article alone, which a pending pin may turn
-// out to name. One past its window shows its group only once it is kept.
+// setKept leaves another group's article alone, which a pending pin may turn out to name.
 func setKept(tx *store.Tx, group string, id article.ID, kept bool) error {
-	foreign := func() bool {
-		entry, err := tx.Entry(id)
-		return err == nil && entry.Group != group
+	if stored, err := tx.Held(id); err != nil || stored.Group != group {
+		return unlessAbsent(err)
 	}
-	if foreign() {
-		return nil
-	}
-	if err := tx.SetKept(id, kept); err != nil || !foreign() {
-		return err
-	}
-	return tx.SetKept(id, false)
+	return tx.SetKept(id, kept)
 }
 
 func workOutKept(tx *store.Tx, m *manifest.Manifest) (keptList, error) {
@@ -132,13 +143,35 @@ func (ad *admission) wouldBeKept() (bool, error) {
 		if page, err := parsePage(ad.Article); err == nil {
 			// A removal too, however old: it ends the page, and then lapses.
 			kept, err := keptByPages(ad.tx, m, page)
-			return slices.ContainsFunc(kept, func(k keptArticle) bool { return k.ID == ad.ID }), err
+			return kept.names(ad.ID), err
 		}
 		return false, nil
 	}
 	kept, err := keptIn(ad.tx, ad.Group)
 	replaces, _ := supersedes(ad.Article)
-	return kept.keeps(ad.ID) || slices.ContainsFunc(replaces, kept.keeps), err
+	return kept.names(ad.ID) || slices.ContainsFunc(replaces, kept.names), err
+}
+
+// keptBlobs lists the files of a group's kept articles, in their order and each once.
+func keptBlobs(view store.View, group string) (refs []blob.Ref, err error) {
+	kept, err := keptIn(view, group)
+	for i := 0; i < len(kept) && err == nil; i++ {
+		var a *article.Article
+		if a, err = held(view, kept[i].ID); a != nil && a.Group == group {
+			some, _ := blob.Refs(a.Message) // checked before it was accepted
+			refs = withNew(refs, some)
+		}
+	}
+	return refs, err
+}
+
+func withNew(refs, more []blob.Ref) []blob.Ref {
+	for _, ref := range more {
+		if !slices.ContainsFunc(refs, func(r blob.Ref) bool { return r.ID == ref.ID }) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
 }
 
 // checkKeptBlobs refuses what would have the group keep too many octets of files.
@@ -146,31 +179,23 @@ func (ad *admission) checkKeptBlobs(more []blob.Ref) error {
 	if len(more) == 0 {
 		return nil
 	}
-	kept, err := keptIn(ad.tx, ad.Group)
-	if err != nil {
-		return err
-	}
-	var refs []blob.Ref
-	add := func(some []blob.Ref) {
-		for _, ref := range some {
-			if !slices.ContainsFunc(refs, func(r blob.Ref) bool { return r.ID == ref.ID }) {
-				refs = append(refs, ref)
-			}
-		}
-	}
-	for _, k := range kept {
-		a, err := held(ad.tx, k.ID)
-		if err != nil {
-			return err
-		}
-		if a != nil {
-			some, _ := blob.Refs(a.Message) // checked before it was accepted
-			add(some)
-		}
-	}
-	already := blob.Total(refs)
-	if add(more); blob.Total(refs) > max(already, maxKeptBlobs) {
+	refs, err := keptBlobs(ad.tx, ad.Group)
+	if already := blob.Total(refs); err == nil && blob.Total(withNew(refs, more)) > max(already, maxKeptBlobs) {
 		return forbid("the files that this group keeps would pass 8 MiB")
 	}
-	return nil
+	return err
+}
+
+// keepsBlob holds a group to the limit where pins came ahead of their files,
+// and so could not be refused. Sizes are those stored, not those claimed.
+func keepsBlob(view store.View, group, id string) (bool, error) {
+	refs, err := keptBlobs(view, group)
+	var total int64
+	for _, ref := range refs {
+		info, _ := view.BlobInfo(ref.ID) // one that is not there takes no room
+		if total += info.Size; ref.ID == id {
+			return total <= maxKeptBlobs, err
+		}
+	}
+	return false, err
 }

@@ -10,6 +10,7 @@ import (
 	"unseenet-box/internal/keys"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/store"
 )
 
 // A new node that is given a group's state in order takes all of it, however old.
@@ -150,4 +151,77 @@ func TestEpochs(t *testing.T) {
 	f.want(article.Permission, f.encrypted(3, 3))
 	f.take(f.encrypted(4, 4))
 	f.state(group, third, fourth)
+}
+
+func TestStrangersEditNeverTakesOverAPin(t *testing.T) {
+	f := newFixture(t)
+	group, post := f.take(f.manifest("alt.test", "")), f.post("author")
+	strangers := func() {
+		for i := range 8 { // some of these keys sort before the author's
+			f.take(f.post(fmt.Sprint("stranger ", i), naming("Supersedes", post)))
+		}
+	}
+	strangers()
+	pin := f.take(f.control("owner", "pin", post))
+	f.pass(100 * day)
+	f.take(post)
+	f.state(group, pin, post)
+	edited := f.take(f.post("author", naming("Supersedes", post)))
+	f.pass(100 * day)
+	f.maintain()
+	strangers()
+	f.state(group, pin, edited)
+}
+
+func TestPinKeepsTheLaterOfTwoEditsInEitherOrder(t *testing.T) {
+	for _, order := range [][2]int{{0, 1}, {1, 0}} {
+		f := newFixture(t)
+		group, post := f.take(f.manifest("alt.test", "")), f.take(f.post("author"))
+		pin := f.take(f.control("owner", "pin", post))
+		var edits [2]*article.Article
+		for i := range edits {
+			f.pass(time.Hour)
+			edits[i] = f.post("author", naming("Supersedes", post))
+		}
+		f.Take(t, edits[order[0]], edits[order[1]])
+		f.state(group, pin, edits[1])
+	}
+}
+
+func TestReplayedPinBringsNoCancelledPostBack(t *testing.T) {
+	f := newFixture(t)
+	f.take(f.manifest("alt.test", ""))
+	post := f.take(f.post("author"))
+	pin := f.take(f.control("owner", "pin", post))
+	f.take(f.control("owner", "unpin", post, naming("Supersedes", pin)))
+	f.take(f.control("author", "cancel", post))
+	f.pass(400 * day)
+	f.maintain()
+	f.want(article.Date, pin)
+	f.want(article.Date, post)
+}
+
+func TestPinsHeldHaveALimit(t *testing.T) {
+	const limit = 1024
+	f := newFixture(t)
+	group, post := f.take(f.manifest("alt.test", `"max_pins":1`)), f.take(f.post("author"))
+	var pins []*article.Article
+	for i := range limit + 1 {
+		pins = append(pins, f.control("owner", fmt.Sprintf("pin <%d>", i), nil))
+	}
+	f.pass(time.Hour)
+	inForce := f.take(f.control("owner", "pin", post))
+	// Filed without judging each, which is the very work that the limit bounds.
+	if err := f.Store.Update(func(tx *store.Tx) (err error) {
+		for i := 0; i < limit && err == nil; i++ {
+			err = f.Judge.Restorer(tx).Article(pins[i], int64(10+i), f.now(), nil)
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	f.take(pins[limit])
+	f.serves(false, pins[:2]...)
+	f.serves(true, pins[2:]...)
+	f.state(group, inForce, post)
 }

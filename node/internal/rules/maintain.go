@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"errors"
 
 	"unseenet-box/node/internal/store"
 )
@@ -12,10 +13,8 @@ func (j *Judge) RoomWanted() <-chan struct{} { return j.roomWanted }
 // Maintain frees what is no longer served: expired articles, the reactions to
 // them (UN-RFC 0048 section 6.2), and blobs that nothing keeps.
 func (j *Judge) Maintain(ctx context.Context) error {
-	if err := j.sweepBlobs(ctx); err != nil {
-		return err
-	}
-	return j.store.Expire(ctx, func(tx *store.Tx, expired store.Entry) error { return dropReactionsTo(tx, expired.ID) })
+	err := j.store.Expire(ctx, func(tx *store.Tx, expired store.Entry) error { return dropReactionsTo(tx, expired.ID) })
+	return errors.Join(err, j.sweepBlobs(ctx))
 }
 
 func (j *Judge) sweepBlobs(ctx context.Context) error {
@@ -30,7 +29,7 @@ func (j *Judge) sweepBlobs(ctx context.Context) error {
 			for _, listed := range blobs {
 				// It may have been stored anew since it was listed.
 				if info, err := tx.BlobInfo(listed.Name); err == nil && !j.blobLives(tx, info) {
-					if err := tx.DeleteBlob(info.Name); err != nil {
+					if err := deleteUnlessHidden(tx, info.Name); err != nil {
 						return err
 					}
 				}

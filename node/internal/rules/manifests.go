@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"math"
 	"slices"
 
 	"unseenet-box/internal/article"
@@ -50,9 +51,14 @@ func (ad *admission) takeManifest() error {
 }
 
 func groupSettings(m *manifest.Manifest) *store.Settings {
-	return &store.Settings{
+	s := &store.Settings{
 		Title: m.Title, Retention: m.Retention, Expires: m.Expires, Local: m.Local, KeyBound: manifest.IsKeyBound(m.Group),
 	}
+	// On the network the default only limits what is let in; it then stays for the node's own retention.
+	if !m.Fields.Get("retention_days").Exists() {
+		s.Retention = math.MaxInt64
+	}
+	return s
 }
 
 // predecessor is the current manifest, or the one with which the group expired, or nil.

@@ -50,7 +50,7 @@ func (ad *admission) waitsFor(group string) bool {
 	if since, known, _ := missing.since.PeekOrAdd(sha256.Sum256([]byte(group)), ad.now); known && ad.now.Sub(since) > wait {
 		return false
 	}
-	if _, _, valid := manifest.SplitID(group); valid && ad.from.Name != "" {
+	if _, _, valid := manifest.SplitID(group); valid && ad.from.Name != "" && !ad.from.Pulled { // a puller asks by itself
 		select {
 		case missing.wants <- Want{ad.from.Name, group}:
 		default:

@@ -60,11 +60,14 @@ func (ad *admission) takeOrdinary() error {
 	if err != nil {
 		return err
 	}
-	ad.keep = ad.keep || kept.keeps(ad.ID)
+	ad.keep = ad.keep || kept.names(ad.ID)
 	if err := inTurn(ad.takeBlobs, ad.add, ad.followRefusalList, func() error { return ad.applyEdit(e) }); err != nil {
 		return err
 	}
-	if isPage || slices.ContainsFunc(e.replaces, kept.keeps) || ad.keep {
+	if isPage {
+		return inTurn(ad.refreshKept, func() error { return ad.thinOut(pagesTag(ad.Group)) })
+	}
+	if slices.ContainsFunc(e.replaces, kept.names) || ad.keep {
 		return ad.refreshKept()
 	}
 	return nil

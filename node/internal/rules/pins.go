@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,7 +24,12 @@ func parsePin(a *article.Article) (version, error) {
 	if !isPin(control) {
 		return version{}, malformed("not a pin")
 	}
-	return versionOf(a, control[1], control[0] == "unpin")
+	target, ok := article.ParseID(control[1])
+	if !ok { // the network takes any text, of any length; it then stands for an article that never comes
+		sum := sha256.Sum256([]byte(control[1]))
+		target = article.ID(sum[:len(target)])
+	}
+	return versionOf(a, target.String(), control[0] == "unpin")
 }
 
 // takePin applies UN-RFC 0033 sections 3 and 5.2.
@@ -52,7 +58,7 @@ func (ad *admission) takePin() error {
 	if err := ad.checkReplaces(pin, parsePin, "a pin replaces a pin or unpin of the same target"); err != nil {
 		return err
 	}
-	return inTurn(ad.add, ad.refreshKept)
+	return inTurn(ad.add, ad.refreshKept, func() error { return ad.thinOut(pinsTag(ad.Group)) })
 }
 
 func takesPins(m *manifest.Manifest) bool { return m.Type != manifest.Inbox && !m.Local }
@@ -99,38 +105,37 @@ func keptByPins(tx *store.Tx, m *manifest.Manifest, extra ...version) (keptList,
 			return nil, err
 		}
 		if !cancelled {
-			pins, targets = append(pins, keptArticle{ID: v.ID}), append(targets, keptArticle{ID: target})
+			pins, targets = append(pins, keptArticle{ID: v.ID}), append(targets, target)
 		}
 	}
 	return slices.Concat(pins, unpins[:min(len(unpins), maxKept)], targets), nil
 }
 
-// pinnedVersion finds what a pin keeps. A pin may come at any age, so the edits
-// and cancels on the way there are from now on remembered for good.
-func pinnedVersion(tx *store.Tx, m *manifest.Manifest, target string) (current article.ID, cancelled bool, err error) {
+// pinnedVersion finds what a pin keeps. A pin outlasts the history, so the pending
+// edits and cancels that count on the way there are from now on remembered for good.
+func pinnedVersion(tx *store.Tx, m *manifest.Manifest, target string) (kept keptArticle, cancelled bool, err error) {
 	id, _ := article.ParseID(target)
 	path, err := versionsFrom(tx, m.Group, id)
 	if err != nil {
-		return id, false, err
+		return kept, false, err
 	}
-	for _, current = range path {
-		facts, err := tx.Facts(withdrawnSubject(m.Group, current))
+	kept = keptArticle{ID: path[len(path)-1], Via: path[:len(path)-1]}
+	for _, version := range path {
+		facts, err := tx.Facts(withdrawnSubject(m.Group, version))
 		if err != nil {
-			return id, false, err
+			return kept, false, err
 		}
 		for _, fact := range facts {
 			w, err := decode[withdrawal](fact.Value)
-			if err != nil {
-				return id, false, err
+			cancels := w.Edit == nil && (w.Valid || m.Moderates(w.By))
+			cancelled = cancelled || cancels && version == kept.ID
+			if counts := cancels || w.Edit != nil && slices.Contains(path, *w.Edit); counts && err == nil && !fact.Until.IsZero() {
+				err = tx.PutFact(w.fact(m.Group, version, time.Time{}))
 			}
-			counts := w.Valid || m.Moderates(w.By) || w.Edit != nil && slices.Contains(path, *w.Edit)
-			cancelled = cancelled || counts && w.Edit == nil && current == path[len(path)-1]
-			if counts && !fact.Until.IsZero() {
-				if err := tx.PutFact(w.fact(m.Group, current, time.Time{})); err != nil {
-					return id, false, err
-				}
+			if err != nil {
+				return kept, false, err
 			}
 		}
 	}
-	return current, cancelled, nil
+	return kept, cancelled, nil
 }

@@ -55,6 +55,11 @@ func (ad *admission) removeGroup() error {
 	case ad.paid < ad.settings.MinPow:
 		return needPostage(ad.settings.MinPow)
 	}
+	// So that peers are not asked for them again (UN-RFC 0005 section 5.4). The tombstone refuses older ones.
+	const remembered = 10000
+	if err := ad.tx.RememberGroup(ad.Group, remembered); err != nil {
+		return err
+	}
 	if err := ad.tx.RemoveGroup(ad.Group); err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (r Restorer) Edit(group string, target, edit article.ID, by keys.Public, me
 }
 
 func (r Restorer) withdrawal(group string, target article.ID, w withdrawal) error {
-	_, err := r.tx.Entry(target)
+	_, err := r.tx.Held(target)
 	w.Valid = absent(err) && r.tx.Seen(target)
 	// Its age is not known, nor under which retention the node will run.
 	return r.tx.PutFact(w.fact(group, target, time.Time{}))

@@ -93,3 +93,23 @@ func (ad *admission) checkReplaces(v version, parse func(*article.Article) (vers
 	}
 	return nil
 }
+
+// maxVersionsHeld bounds the work that one group's pins, or its pages, can make
+// for the writer. It is four times what a group can keep.
+const maxVersionsHeld = 1024
+
+// thinOut deletes the versions beyond that which came first and are not state.
+func (ad *admission) thinOut(tag string) error {
+	all, err := ad.tx.Tagged(tag)
+	excess := len(all) - maxVersionsHeld
+	if excess <= 0 {
+		return err
+	}
+	kept, err := keptIn(ad.tx, ad.Group)
+	for i := 0; i < len(all) && excess > 0 && err == nil; i++ {
+		if !kept.names(all[i].ID) {
+			excess, err = excess-1, ad.tx.Delete(all[i].ID)
+		}
+	}
+	return err
+}

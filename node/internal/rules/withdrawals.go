@@ -41,17 +41,14 @@ func withdrawalsOf(view store.View, group string, id article.ID) ([]withdrawal, 
 	return all, err
 }
 
-// forgetAt is when a withdrawal has outlived its article, as the history does. An
-// old page can come at any age, so on a site that is never.
-func (j *Judge) forgetAt(m *manifest.Manifest) time.Time {
-	if m != nil && m.View == manifest.PagesView {
-		return time.Time{}
-	}
-	return j.now().Add(j.settings.Retention + 2*manifest.Day)
-}
-
+// note files a withdrawal. A pin can bring an article back at any age, so a valid
+// one is for good, as is any on a site. A pending one lasts as long as the history.
 func (ad *admission) note(target article.ID, w withdrawal) error {
-	return ad.tx.PutFact(w.fact(ad.Group, target, ad.judge.forgetAt(ad.group.Manifest)))
+	var until time.Time
+	if !w.Valid && ad.group.View != manifest.PagesView {
+		until = ad.now.Add(ad.settings.Retention + 2*manifest.Day)
+	}
+	return ad.tx.PutFact(w.fact(ad.Group, target, until))
 }
 
 // takeCancel applies UN-RFC 0004 sections 7.1 and 7.2.
@@ -60,7 +57,7 @@ func (ad *admission) takeCancel(targetText string) error {
 	if !ok {
 		return ad.add() // it can never have a target, but the network relays it
 	}
-	target, err := held(ad.tx, id)
+	target, err := withdrawable(ad.tx, id)
 	if err != nil {
 		return err
 	}
@@ -83,7 +80,10 @@ func (ad *admission) takeCancel(targetText string) error {
 	if err := ad.note(id, withdrawal{By: ad.Author, Valid: target != nil || ad.hasCancelled(id)}); err != nil {
 		return err
 	}
-	return inTurn(ad.add, ad.refreshKept)
+	if err := ad.add(); err != nil {
+		return err
+	}
+	return ad.refreshIfNamed(id)
 }
 
 // hasCancelled keeps a second cancel by one key from making the first pending again.
@@ -112,7 +112,10 @@ func (ad *admission) checkWithdrawn() error {
 			return err
 		}
 		ad.keep = false
-		return inTurn(func() error { return ad.tx.Remember(ad.ID, ad.now) }, ad.refreshKept)
+		if err := ad.tx.Remember(ad.ID, ad.now); err != nil {
+			return err
+		}
+		return ad.refreshIfNamed(ad.ID)
 	}
 	return nil
 }
@@ -126,7 +129,7 @@ func withdraw(tx *store.Tx, a *article.Article) error {
 	for _, ref := range refs {
 		users, err := tx.Tagged(blobTag(ref.ID))
 		if err == nil && len(users) == 0 {
-			err = unlessAbsent(tx.DeleteBlob(ref.ID))
+			err = deleteUnlessHidden(tx, ref.ID)
 		}
 		if err != nil {
 			return err
@@ -140,8 +143,8 @@ func dropReactions(tx *store.Tx, a *article.Article) error {
 	replaced, _ := supersedes(a)
 	for _, id := range replaced {
 		// It may have named what was never its author's to replace.
-		current, err := currentVersion(tx, a.Group, id)
-		if err == nil && current == a.ID {
+		w, err := editBy(tx, a.Group, id, a.Author)
+		if err == nil && w.Valid && *w.Edit == a.ID {
 			err = dropReactionsTo(tx, id)
 		}
 		if err != nil {

@@ -137,3 +137,24 @@ func TestPrivatePostsCannotBeEdited(t *testing.T) {
 	letter := f.take(f.letter())
 	f.want(article.Permission, articletest.Sign(t, articletest.Key("one time"), letter.With("Supersedes", letter.ID.String())))
 }
+
+func TestLongerWindowShowsNothingWithdrawn(t *testing.T) {
+	f := newFixture(t)
+	f.take(f.manifest("alt.test", `"retention_days":7`))
+	cancelled, edited, untouched := f.take(f.post("author")), f.take(f.post("author")), f.take(f.post("author"))
+	f.pass(7*day + time.Minute)
+	f.Take(t, f.control("author", "cancel", cancelled), f.post("author", naming("Supersedes", edited)), f.manifest("alt.test", ""))
+	f.serves(false, cancelled, edited)
+	f.serves(true, untouched)
+}
+
+func TestStrangerDropsNoReactions(t *testing.T) {
+	f := newFixture(t)
+	f.take(f.manifest("alt.test", `"reactions":"any"`))
+	unseen := f.post("author")
+	f.take(f.post("author", naming("Supersedes", unseen)))
+	reaction := f.take(f.react("reader", "👍", unseen))
+	f.take(f.manifest("alt.other", ""))
+	f.take(f.control("stranger", "cancel", f.take(f.post("stranger", naming("Supersedes", unseen)))))
+	f.serves(true, reaction)
+}
