@@ -207,6 +207,32 @@ func TestDockKeepsWhatTheReferenceDropsAndWritesWhatItCanRead(t *testing.T) {
 		assert s.profile_hidden(key(2))`)
 }
 
+func TestDockKeepsASettingThatAnotherDeviceWroteOver(t *testing.T) {
+	t.Parallel()
+	s := dockScene{t, rig.StartBox(t, rig.Node{Config: articletest.CheapNode}).Addr}
+	used, docked := s.newVault(), s.newVault()
+	s.client(docked, fmt.Sprintf(`
+		s.mark_in_use()
+		date_manifests(hours=-5)
+		assert await s.sync_state() == "written"
+		Path(%q).write_bytes(Path(vault).read_bytes())
+		date_manifests(hours=-4)
+		s.set_show_pictures(False)
+		assert await s.sync_state() == "written"`, used))
+	s.client(used, `
+		await asyncio.sleep(1.01 - datetime.now().microsecond / 1e6)  # in the same second the two would be joined
+		date_manifests(hours=-2)
+		s.set_signature("second")
+		assert await s.sync_state() == "written" and "show_pictures" not in (await network_state())["settings"]`)
+	s.dock(docked, "state published: published")
+	for _, vault := range []string{used, docked} {
+		s.client(vault, `
+			date_manifests(hours=1)
+			assert [await s.sync_state() for _ in range(2)] == ["read"] * 2
+			assert held()["settings"] == {"signature": "second", "show_pictures": False}, held()`)
+	}
+}
+
 // dockFails expects exit status 1, those words, and an unchanged vault.
 func (s dockScene) dockFails(vault string, cmd *exec.Cmd, words ...string) {
 	s.Helper()

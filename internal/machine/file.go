@@ -41,6 +41,15 @@ func GiveToOwner(file *os.File, of fs.FileInfo) {
 	}
 }
 
+// GivePathsToOwner is GiveToOwner for files that are not open. It follows no link at their end.
+func GivePathsToOwner(of fs.FileInfo, paths ...string) {
+	if stat, ok := of.Sys().(*syscall.Stat_t); ok {
+		for _, path := range paths {
+			_ = os.Lchown(path, int(stat.Uid), int(stat.Gid))
+		}
+	}
+}
+
 // RemoveDrafts removes what an interrupted ReplaceFile left beside path.
 // Nobody may be replacing path meanwhile.
 func RemoveDrafts(path string) error {

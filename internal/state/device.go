@@ -14,6 +14,9 @@ type Device struct {
 	Held State
 	// Synced is its lists and settings after the last sync, or nil before the first.
 	Synced *State
+	// Published is the settings of the last state that it saw in the network.
+	// Synced has newer ones while a write is put off.
+	Published Entry
 	// Extras are remembered from earlier states.
 	Extras State
 	// Markdown exists if that setting was changed since a sync that brought it.
@@ -40,11 +43,10 @@ func (d Device) Sync(network State) State {
 		}
 		settleTies(list, out.Lists[list], network.Lists[list])
 	}
-	if d.Synced == nil {
-		out.Settings = fillSettings(out.Settings, d.Held.Settings)
-	} else {
-		out.Settings = d.editSettings(out.Settings)
+	if d.Synced != nil {
+		out.Settings = d.editSettings(out.Settings, known.Settings)
 	}
+	out.Settings = fillSettings(out.Settings, d.Held.Settings)
 	for group, choice := range out.Lists[Timeline] { // a choice ends with its group (section 4.2)
 		if e := out.Lists[Subscribed][group]; e.Gone && !choice.Gone && e.At > choice.At {
 			out.Lists[Timeline][group] = Entry{At: e.At, Gone: true}
@@ -62,6 +64,8 @@ func fillGaps(merged, held map[string]Entry) {
 	}
 }
 
+// fillSettings adds the held settings that merged lacks. Nobody chose to drop
+// those: the first client writes its own settings whole over another device's.
 func fillSettings(merged, held Entry) Entry {
 	if merged.Fields.Len() == 0 && held.Fields.Len() > 0 {
 		merged.At = max(merged.At, earliest)
@@ -89,20 +93,32 @@ func (d Device) editList(list List, merged map[string]Entry) {
 	}
 }
 
-// editSettings lays the changed settings alone over the merged ones. All share
-// one time, so a whole copy would undo what another device changed meanwhile.
-func (d Device) editSettings(merged Entry) Entry {
-	at := max(Time(d.Edited), after(d.Synced.Settings.At))
+// editSettings applies the changes that were put off, and then the new ones.
+func (d Device) editSettings(merged, network Entry) Entry {
+	synced := d.Synced.Settings
+	if synced.At > d.Published.At {
+		merged = overlay(network, d.Published, synced.withExtrasOf(d.Extras.Settings, BasicSettings()))
+	}
+	edit := Entry{At: max(Time(d.Edited), after(synced.At)), Fields: d.Held.Settings.Fields.With(markdown, d.Markdown)}
+	if d.Markdown.Exists() { // Synced lacks it, but it has only two values
+		synced.Fields = synced.Fields.With(markdown, canon.Bool(!d.Markdown.IsTrue()))
+	}
+	return overlay(merged, synced, edit)
+}
+
+const markdown = "markdown"
+
+// overlay lays over merged only the settings in which edit differs from base. All
+// share one time, so a whole copy would undo what another device changed meanwhile.
+func overlay(merged, base, edit Entry) Entry {
 	out := merged
-	for _, name := range BasicSettings() {
-		held, was, current := d.Held.Settings.Fields.Get(name), d.Synced.Settings.Fields.Get(name), merged.Fields.Get(name)
-		if held.Equal(was) || held.Equal(current) || merged.At > at && !current.Equal(was) {
+	for _, name := range append(BasicSettings(), markdown) {
+		ours, was, current := edit.Fields.Get(name), base.Fields.Get(name), merged.Fields.Get(name)
+		unoffered := name == markdown && (!ours.Exists() || !current.Exists())
+		if unoffered || ours.Equal(was) || ours.Equal(current) || merged.At > edit.At && current.Exists() && !current.Equal(was) {
 			continue
 		}
-		out = Entry{At: max(at, after(merged.At)), Fields: out.Fields.With(name, held)}
-	}
-	if current := merged.Fields.Get("markdown"); d.Markdown.Exists() && current.Exists() && !current.Equal(d.Markdown) {
-		out = Entry{At: max(at, after(merged.At)), Fields: out.Fields.With("markdown", d.Markdown)}
+		out = Entry{At: max(edit.At, after(merged.At)), Fields: out.Fields.With(name, ours)}
 	}
 	return out
 }

@@ -55,10 +55,14 @@ func (c Cost) check(spareKiB uint64) error {
 		return fmt.Errorf("%w: %d passes over %d MiB, where the limit is %d passes and %d MiB in all; it is probably damaged, so try another copy",
 			ErrCost, c.Passes, c.KiB>>10, maxPasses, maxWork>>10)
 	case uint64(c.KiB) > spareKiB:
-		return fmt.Errorf("%w: unlocking takes %d MiB of memory and only %d MiB are free; stop other programs or use a larger machine",
-			ErrCost, c.KiB>>10, spareKiB>>10)
+		return tooLittleMemory("unlocking", uint64(c.KiB), spareKiB)
 	}
 	return nil
+}
+
+func tooLittleMemory(step string, needKiB, spareKiB uint64) error {
+	return fmt.Errorf("%w: %s takes %d MiB of memory and only %d MiB are free; stop other programs or use a larger machine",
+		ErrCost, step, needKiB>>10, spareKiB>>10)
 }
 
 // Key opens and seals one vault. It keeps the file's salt and cost, because

@@ -17,10 +17,13 @@ import (
 type Cache map[string]map[string]string
 
 // OpenCache reads the file that is kept beside a vault, under its key. What
-// cannot be read is left out: read marks are then only coarser.
-func (k Key) OpenCache(file []byte) Cache {
+// cannot be read with spareKiB of memory is left out: read marks are then only coarser.
+func (k Key) OpenCache(file []byte, spareKiB uint64) Cache {
 	sealed, _ := bytes.CutPrefix(file, []byte("UNSSIDE1"))
 	plaintext, _ := k.open(sealed)
+	if CheckContent(plaintext, spareKiB) != nil {
+		return nil
+	}
 	return parseCache(plaintext)
 }
 

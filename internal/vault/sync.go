@@ -112,10 +112,13 @@ func (v *Vault) SetState(id Identity, merged state.State, fetched map[string]sta
 	v.holdMarks(fetched)
 	v.remember(id, merged)
 	v.syncedWith = state.Group(id.Key.Public())
+	var kept canon.Value
 	if extras, found := merged.Extras(); found {
-		v.set(extras.Value(), extrasKey, v.syncedWith)
-	} else {
-		v.set(canon.Value{}, extrasKey, v.syncedWith)
+		kept = extras.Value()
+	}
+	// Every write of the state moves "updated", which alone is no reason to write the vault.
+	if old := v.get(extrasKey, v.syncedWith); !kept.Exists() || !kept.Without("updated").Equal(old.Without("updated")) {
+		v.set(kept, extrasKey, v.syncedWith)
 	}
 }
 

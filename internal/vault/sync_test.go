@@ -155,11 +155,14 @@ func TestADamagedPartIsNotTakenForAnEmptyOne(t *testing.T) {
 func TestTheCacheDatesReadMarks(t *testing.T) {
 	c, _, _ := livedIn(t)
 	key, _ := Derive(read(t, c.File), c.Passphrase, plenty)
-	if got := fmt.Sprint(key.OpenCache(read(t, c.File+".cache"))); got != "map[test.open@kz233hcj5glq2m5u:map[<gzld344gifpepxahha6jghm65em3jdnk@unseenet>:2026-12-25T12:20:00Z]]" {
+	if got := fmt.Sprint(key.OpenCache(read(t, c.File+".cache"), plenty)); got != "map[test.open@kz233hcj5glq2m5u:map[<gzld344gifpepxahha6jghm65em3jdnk@unseenet>:2026-12-25T12:20:00Z]]" {
 		t.Errorf("got %s", got)
 	}
-	if got := key.OpenCache(read(t, c.File)); got != nil {
+	if got := key.OpenCache(read(t, c.File), plenty); got != nil {
 		t.Errorf("another file gives %v", got)
+	}
+	if got := key.OpenCache(read(t, c.File+".cache"), 1); got != nil {
+		t.Errorf("without memory it gives %v", got)
 	}
 
 	v := holding(t, `"read_to":{"g":"1"},"read":{"g":["old","b","same","late","expired"]}`)

@@ -18,6 +18,22 @@ type Vault struct {
 	syncedWith string
 }
 
+// CheckContent tells whether plaintext can be parsed and written again with
+// spareKiB of memory. Each value takes far more than its text.
+func CheckContent(plaintext []byte, spareKiB uint64) error {
+	const perOctet, perValue = 10, 300
+	need := perOctet * uint64(len(plaintext))
+	for _, c := range plaintext {
+		if c == ',' || c == '[' || c == '{' {
+			need += perValue
+		}
+	}
+	if need>>10 > spareKiB {
+		return tooLittleMemory("reading it", need>>10, spareKiB)
+	}
+	return nil
+}
+
 // Parse reads a vault's plaintext. Its errors never quote it.
 func Parse(plaintext []byte) (*Vault, error) {
 	doc, err := canon.Parse(plaintext)

@@ -34,6 +34,10 @@ func (s *stick) keepCopy(folder string) (string, error) {
 			return "", failure(CodeSafetyCopy, "no safety copy could be made (%w); choose a data folder that can be written", err)
 		}
 	}
+	// Else a docking under sudo would shut the data folder's owner out of the next one.
+	if data, err := os.Stat(filepath.Dir(folder)); err == nil {
+		machine.GivePathsToOwner(data, path, folder)
+	}
 	s.copy = path
 	return path, nil
 }

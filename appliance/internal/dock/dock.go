@@ -25,7 +25,7 @@ type Options struct {
 	Copies string
 	// Passphrase is asked once the vault is found fit to dock.
 	Passphrase func() (string, error)
-	// SpareKiB is the memory that unlocking may take.
+	// SpareKiB is the memory that unlocking the vault, and then reading it, may take.
 	SpareKiB uint64
 
 	Node string
@@ -102,6 +102,9 @@ func (d *docking) unlock() error {
 			hint = " (a letter with an accent can be typed in two ways, and only the one first used will do)"
 		}
 		return failure(CodePassphrase, "%w; type it again%s, and if it is right, use another copy of the vault", err, hint)
+	}
+	if err := vault.CheckContent(plaintext, d.SpareKiB); err != nil {
+		return vaultFailure(err)
 	}
 	if d.vault, err = vault.Parse(plaintext); err != nil {
 		return vaultFailure(err)

@@ -1,11 +1,9 @@
 package dock
 
 import (
-	"strings"
 	"time"
 
 	"unseenet-box/internal/canon"
-	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 )
 
@@ -54,8 +52,7 @@ func (g *group) serial() int64 { return serialOf(g.newest()) }
 
 // serialOf also reads a text or a fraction, which the network relays.
 func serialOf(body canon.Value) int64 {
-	whole, _, _ := strings.Cut(strings.Trim(string(body.Get("serial").Canonical()), `"`), ".")
-	serial, _ := keys.LooseInt(whole)
+	serial, _ := body.Get("serial").LooseInt()
 	return max(serial, 0)
 }
 

@@ -50,7 +50,7 @@ func TestEachIdentityThatIsDueGetsAMomentOfItsOwn(t *testing.T) {
 		}
 	}
 	w.is(w.look(path, "identities", "b", "renew_at"), fmt.Sprint(b.Unix()))
-	w.says(r, "at the first docking after "+day(a))
+	w.says(r, "at the first docking after "+day(a)+". That day is random")
 
 	first, want := a, "a: inbox renewed; b: inbox current"
 	if b.Before(a) {
@@ -78,6 +78,24 @@ func TestUnder515DaysNoMomentIsWaitedForAndTheLinkIsTold(t *testing.T) {
 				strings.Count(fmt.Sprint(w.asked[i]), key.Public().Fingerprint()) != len(w.asked[i]) {
 				t.Fatalf("each identity must ask for every name, on a connection of its own: %v", w.asked)
 			}
+		}
+	}
+}
+
+func TestTheDayToldIsTheFirstOnWhichADockingRenews(t *testing.T) {
+	w := newWorld(t)
+	path := w.stick(identity("a", inUse, local, fmt.Sprintf(`"renew_at":%d`, w.now().Add(235*days).Unix())), w.inbox(keyA()))
+	w.wait(210 * days)
+	w.says(w.rest(path), "at the first docking after "+day(w.now().Add(5*days))+".")
+	w.wait(5*days + time.Second)
+	w.dock(path, "a: inbox renewed")
+}
+
+func TestASerialIsReadAsTheNetworkReadsIt(t *testing.T) {
+	for text, want := range map[string]int64{`7`: 7, `"7"`: 7, `7.9`: 7, `1.5e16`: 15e15, `true`: 1, `-1`: 0, `null`: 0} {
+		body, err := canon.Parse([]byte(`{"serial":` + text + `}`))
+		if got := serialOf(body); err != nil || got != want {
+			t.Errorf("%s gives %d, want %d (%v)", text, got, want, err)
 		}
 	}
 }

@@ -2,11 +2,13 @@ package dock
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -85,6 +87,10 @@ func TestAVaultThatCannotBeDockedIsLeftAsItIs(t *testing.T) {
 		{CodeDamaged, "at most 64 MiB", func(o *Options) { w.must(os.Truncate(o.Path, maxFile+1)) }},
 		{CodeDamaged, "not an ordinary file", func(o *Options) { w.must(errors.Join(os.Remove(o.Path), unix.Mkfifo(o.Path, 0o600))) }},
 		{CodeTooCostly, "takes 2048 MiB of memory and only 1024 MiB are free", rewrite(cost(1, 2<<20))},
+		{CodeTooCostly, "reading it takes", func(o *Options) {
+			o.SpareKiB = 8 << 10
+			w.edit(o.Path, `"small, but of many parts":[`+strings.Repeat("0,", 100_000)+`0]`)
+		}},
 		{CodeTooCostly, "4000000000 passes", rewrite(cost(4e9, 8))},
 		{CodeReadOnly, "read-only", func(o *Options) { w.must(os.Chmod(o.Path, 0o400)) }},
 		{CodeReadOnly, "read-only", func(o *Options) {
@@ -177,6 +183,31 @@ func TestTheSafetyCopy(t *testing.T) {
 	good = w.bytes(path)
 	if w.dock(path, "a: inbox renewed !not_saved"); !bytes.Equal(w.bytes(path), good) {
 		t.Error("the vault was replaced without a copy")
+	}
+}
+
+func TestTheSafetyCopyBelongsToTheDataFoldersOwner(t *testing.T) {
+	w := newWorld(t)
+	o, data, user := w.options(overdue(w)), t.TempDir(), os.Geteuid()
+	if user == 0 { // as under sudo
+		user = 1000
+	}
+	w.must(os.Chown(data, user, -1))
+	o.Copies = filepath.Join(data, "copies")
+	for _, path := range []string{o.Copies, w.run(t.Context(), o).SafetyCopy} {
+		var stat unix.Stat_t
+		if w.must(unix.Stat(path, &stat)); int(stat.Uid) != user {
+			t.Errorf("%s belongs to user %d", path, stat.Uid)
+		}
+	}
+}
+
+func TestAnIdentityIsStillInUseWhenTheNodeIsOutOfReach(t *testing.T) {
+	w := newWorld(t)
+	o := w.options(overdue(w))
+	o.Dial = func(context.Context, string) (net.Conn, error) { return nil, unix.ECONNREFUSED }
+	if r := w.run(t.Context(), o); r.OK || !r.Identities[0].InUse {
+		t.Errorf("got %+v", r.Identities[0])
 	}
 }
 

@@ -44,7 +44,7 @@ func (v *visit) mergeState() stateSync {
 	if err != nil {
 		return stateSync{skipped: StateNotSynced, err: failure(CodeUnreadable, "%w; it was left as it is, and a newer unseenet-box may read it", err)}
 	}
-	switch s.device, err = v.vault.Device(v.id, v.key.OpenCache(v.stick.cache()), v.editedBy()); {
+	switch s.device, err = v.vault.Device(v.id, v.key.OpenCache(v.stick.cache(), v.SpareKiB), v.editedBy()); {
 	case errors.Is(err, vault.ErrOtherState):
 		return stateSync{skipped: StateOtherIdentity}
 	case err != nil:
@@ -54,7 +54,7 @@ func (v *visit) mergeState() stateSync {
 		s.network, s.current = state.Merge(served, held), held
 	}
 	// The vault's copy may have fields which the first client has since dropped.
-	s.device.Extras = state.Merge(s.device.Extras, held)
+	s.device.Extras, s.device.Published = state.Merge(s.device.Extras, held), held.Settings
 	s.merged = s.device.Sync(s.network)
 	s.err = v.editState(g, &s)
 	return s

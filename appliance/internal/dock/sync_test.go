@@ -235,10 +235,49 @@ func TestAVaultThatTheFirstClientLivedIn(t *testing.T) {
 	}
 }
 
+func TestASecondDockingWritesNothingThoughTheStateHasUnknownFields(t *testing.T) {
+	w := newWorld(t)
+	w.publishState(keyA(), 1, `"later":1`)
+	path := w.stick(identity("a", inUse))
+	w.edit(path, `"subscribed":["g"]`)
+	w.wait(days)
+	w.dock(path, "a: state published")
+	w.rest(path)
+	w.wait(300 * days)
+	w.dock(path, "a: state renewed")
+	w.rest(path)
+}
+
 func TestADamagedListRemovesNothingElsewhere(t *testing.T) {
 	w := newWorld(t)
 	first, _ := pair(w)
 	w.wait(days)
 	w.edit(first, `"contacts":"?"`)
 	w.says(w.dock(first, "a: state current !damaged"), `"contacts" is damaged`)
+}
+
+func TestASettingThatWasPutOffOutlastsAnotherDevicesChange(t *testing.T) {
+	for name, theirs := range map[string]time.Duration{"made later": time.Hour, "made earlier, but published later": time.Minute} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			start, path := w.now(), w.stick(identity("a", inUse))
+			publish := func(serial int, showBlocked bool, at time.Time) {
+				w.publishState(keyA(), serial, fmt.Sprintf(`"settings":{"hide_bots":false,"markdown":true,"show_blocked":%v,"at":%q}`, showBlocked, state.Time(at)))
+			}
+			publish(1, false, start)
+			w.dock(path, "a: state current")
+			w.wait(10 * time.Minute)
+			w.edit(path, `"hide_bots":true,"plain_text":true`)
+			w.dock(path, "a: state put_off")
+			w.rest(path)
+			w.wait(time.Hour)
+			publish(2, true, start.Add(theirs))
+			w.wait(time.Hour)
+			w.dock(path, "a: state published")
+			w.is(w.state(keyA()).Get("settings").Without("at"), `{"hide_bots":true,"markdown":false,"show_blocked":true}`)
+			w.is(w.look(path, "show_blocked"), `true`)
+			w.wait(days)
+			w.rest(path)
+		})
+	}
 }

@@ -25,7 +25,7 @@ func (d *docking) visit(ctx context.Context, id vault.Identity) (Identity, error
 	if id.Damaged {
 		return out, failure(CodeDamaged, "its key in the vault is damaged, so it was left as it is; take the identity from another copy of the vault")
 	}
-	out.Fingerprint = id.Key.Public().Fingerprint()
+	out.Fingerprint, out.InUse = id.Key.Public().Fingerprint(), d.vault.InUse(id)
 	v := &visit{docking: d, id: id, node: link{Options: &d.Options}}
 	defer v.node.close()
 	d.say("Looking up", id.Name)

@@ -191,7 +191,12 @@ func (id Identity) dateLines(now time.Time) []string {
 	lines := []string{fmt.Sprintf("Expires on %s, in %s. Dock again before then.", day(*id.Expires),
 		english.Plural(int(id.Expires.Sub(now).Round(manifest.Day)/manifest.Day), "day", ""))}
 	if id.RenewAt != nil && id.RenewAt.After(now) {
-		lines = append(lines, "It is due, and will be renewed at the first docking after "+day(*id.RenewAt)+". That day is random, so that it does not link your identities.")
+		const due = "It is due, and will be renewed at the first docking after "
+		if overdue := id.Expires.Add(momentWithin - dueWithin); overdue.After(now) && overdue.Before(*id.RenewAt) {
+			lines = append(lines, due+day(overdue)+".")
+		} else {
+			lines = append(lines, due+day(*id.RenewAt)+". That day is random, so that it does not link your identities.")
+		}
 	}
 	if !id.InUse {
 		lines = append(lines, "It is new, and gets two years at a time once you have used it.")
