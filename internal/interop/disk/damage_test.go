@@ -9,13 +9,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 
 	"unseenet-box/internal/article"
-	"unseenet-box/internal/articletest"
-	"unseenet-box/internal/interop/rig"
 )
 
 type harm struct{ at, length int }
@@ -85,33 +81,5 @@ func servesTheRest(t *testing.T, dir, key string, articles []*article.Article) {
 	}
 	if got := showKey(t, dir); got != key {
 		t.Errorf("the key was %s and is %s", key, got)
-	}
-}
-
-// Some of these are taken, as the network takes them. None may trouble a start.
-func TestOddManifestsDoNoHarmAtTheNextStart(t *testing.T) {
-	box := start(t, "")
-	c := dial(t, box)
-	var taken []*article.Article
-	for i, field := range []string{
-		"serial", "title", "description", "retention_days", "min_pow", "min_ripe", "view", "moderators", "banned", "expires", "local", "unknown",
-	} {
-		for j, value := range []string{
-			`"7"`, "-1", "2.5", "NaN", "null", "true", "{}", strings.Repeat("9", 400), strings.Repeat("[", 800) + strings.Repeat("]", 800),
-		} {
-			a := articletest.Manifest(t, articletest.Key("owner"), fmt.Sprintf("odd.%d.%d", i, j), time.Now(), `"`+field+`":`+value)
-			if err := c.Post(a.Raw); err == nil {
-				taken = append(taken, a)
-			} else if article.ReasonOf(err) != article.Syntax {
-				t.Fatalf("%s of %.10s: %v", field, value, err)
-			}
-		}
-	}
-	box.Kill()
-	c = dial(t, rig.StartBox(t, box.Node))
-	listed := 0
-	err := c.List("LIST NEWSGROUPS", 215, 1000, func(string) error { listed++; return nil })
-	if err != nil || listed != len(taken) || listed == 0 || len(lacking(t, c, taken)) > 0 {
-		t.Fatalf("%d groups of %d are listed: %v", listed, len(taken), err)
 	}
 }

@@ -98,12 +98,12 @@ func (s *session) lookUp(word string) offer {
 	return offer{id: word, verdict: wanted}
 }
 
-// receive reads an article, and tells whether the session goes on. One that is
-// not what was offered is refused, since the answer speaks of the offered one.
+// receive reads an article, and tells whether the session goes on. The network takes
+// an article under any offered ID: its own follows from its content.
 func (s *session) receive(id string) (offer, bool) {
 	raw, err := s.readBlock(&s.articleHold, s.o.Settings.MaxSize)
-	if err != nil || header(raw, "Message-ID") != id {
-		return offer{id: id, verdict: refused}, err == nil || errors.Is(err, onntp.ErrTooLarge)
+	if err != nil {
+		return offer{id: id, verdict: refused}, errors.Is(err, onntp.ErrTooLarge)
 	}
 	return offer{id: id, raw: raw}, true
 }

@@ -35,7 +35,7 @@ func TestIHave(t *testing.T) {
 		id        article.ID
 		raw, want string
 	}{
-		{good.ID, string(other.Raw), "437 "},
+		{good.ID, string(other.Raw), "235 "},
 		{good.ID, string(good.Raw) + "forged\r\n", "437 "},
 		{good.ID, string(good.Raw) + strings.Repeat("x", 100000), "437 "},
 		{stray.ID, string(stray.Raw), "436 "},
@@ -46,7 +46,7 @@ func TestIHave(t *testing.T) {
 		c.want(try.want)
 	}
 	c.ask(fmt.Sprint("IHAVE ", good.ID), "435 ")
-	c.ask(fmt.Sprint("STAT ", other.ID), "430 ")
+	c.ask(fmt.Sprint("STAT ", other.ID), "223 ")
 	if held, err := f.Store.Article(good.ID); err != nil || held.Source != "friend" {
 		t.Errorf("source %q, %v", held.Source, err)
 	}

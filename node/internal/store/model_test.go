@@ -69,7 +69,7 @@ func (m *model) overdue(a held, now time.Time) bool {
 		return false
 	}
 	window := min(manifest.Current.Retention, retention)
-	return window <= 0 || now.Sub(a.Date) > window
+	return now.Sub(a.Date) > window
 }
 
 // visible is in order of arrival.

@@ -59,7 +59,7 @@ type New struct {
 // Settings are what the store must know of a manifest.
 type Settings struct {
 	Title     string
-	Retention time.Duration // the shorter of this and Options.Retention applies; 0 or less keeps nothing
+	Retention time.Duration // the shorter of this and Options.Retention applies; with 0 an article lasts until its Date
 	Expires   time.Time     // zero: never. From then on nothing of the group is visible
 	Local     bool
 	KeyBound  bool // not in Groups; in KeyBound and Digest unless Local or expired

@@ -128,11 +128,7 @@ func (v *view) oldest(g *groupState) int64 {
 	if g.manifest == 0 {
 		return math.MinInt64
 	}
-	window := min(g.terms.retention, v.s.retention)
-	if window <= 0 {
-		return math.MaxInt64
-	}
-	return v.now.Add(-window).Unix()
+	return v.now.Add(-min(g.terms.retention, v.s.retention)).Unix()
 }
 
 func (v *view) overdue(r *row, g *groupState) bool {
