@@ -157,7 +157,7 @@ func TestPrintingHidesTheSecret(t *testing.T) {
 }
 
 func TestLooseInt(t *testing.T) {
-	for text, want := range map[string]int64{"7": 7, " -1_000 ": -1000, "+٤٢": 42, "007": 7, strings.Repeat("9", 30): math.MaxInt64} {
+	for text, want := range map[string]int64{"7": 7, "\u00a0-1_000": -1000, "+٤٢": 42, "007": 7, strings.Repeat("9", 30): math.MaxInt64} {
 		if got, ok := keys.LooseInt(text); !ok || got != want {
 			t.Errorf("%q is %d, %v", text, got, ok)
 		}

@@ -38,9 +38,9 @@ func TestOnlyAHigherSerialRevives(t *testing.T) {
 	letter := f.take(f.letter())
 	f.pass(2 * day)
 	f.take(lower)
-	for _, life := range []time.Duration{10, 20, 30, 40, 50} { // one of these has the lower Message-ID
+	for life := 10 * day; life <= 50*day; life += 10 * day { // one of these has the lower Message-ID
 		f.serial = 1
-		f.take(f.inbox(life * day))
+		f.take(f.inbox(life))
 	}
 	f.serves(false, lower, letter)
 	f.want(article.Group, f.letter())
