@@ -2,6 +2,7 @@ package onntp
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"strings"
 
@@ -37,7 +38,7 @@ var ErrNoArticle = errors.New("the node has no such article")
 
 // Article fetches an article by Message-ID or by number, as it was posted and unchecked.
 func (c *Client) Article(which string) ([]byte, error) {
-	if err := errors.Join(c.Send("ARTICLE "+which), c.Flush()); err != nil {
+	if err := cmp.Or(c.Send("ARTICLE "+which), c.Flush()); err != nil {
 		return nil, err
 	}
 	return c.ReadArticle()

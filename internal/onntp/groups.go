@@ -2,6 +2,7 @@ package onntp
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -63,7 +64,7 @@ func (c *Client) askManifests(groups []string, found map[string][]byte) (again [
 	for _, group := range groups {
 		request.WriteString(Printable(group) + "\r\n")
 	}
-	if err := errors.Join(c.Send("XUN-MANIFESTS"), c.SendBlock(request.Bytes())); err != nil {
+	if err := cmp.Or(c.Send("XUN-MANIFESTS"), c.SendBlock(request.Bytes())); err != nil {
 		return nil, err
 	}
 	if _, err := c.Expect(296); err != nil {

@@ -99,22 +99,11 @@ func (ad *admission) applyEdit(e edit) error {
 		w := withdrawal{
 			By: ad.Author, Valid: e.held[id] || before.Valid, Edit: &ad.ID, Kind: kindOf(ad.Article), First: earlier(first, before.First),
 		}
-		// A late version in the middle must not hide the newer one that is held.
-		if before.Edit != nil && ad.isReplacedBy(*before.Edit) {
-			w.Edit = before.Edit
-		}
 		if err := ad.note(id, w); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// isReplacedBy tells whether another edit of the same version is the current
-// one, by UN-RFC 0042 section 5.2.
-func (ad *admission) isReplacedBy(id article.ID) bool {
-	other, err := ad.tx.Entry(id)
-	return err == nil && newestFirst(version{ID: id, Date: other.Date.Unix()}, version{ID: ad.ID, Date: ad.Date.Unix()}) < 0
 }
 
 // earlier is the lesser of two dates, of which 0 is unknown.
@@ -166,7 +155,15 @@ func versionsFrom(view store.View, group string, id article.ID) ([]article.ID, e
 		if len(all) == 0 {
 			break
 		}
-		id = *all[0].Edit
+		// Of edits from several devices the newest counts (UN-RFC 0042 section 5.2). If
+		// none is held, the one that was noted leads to what replaced or cancelled it.
+		edits, err := view.Tagged(editsTag(group, id, all[0].By))
+		if err != nil {
+			return path, err
+		}
+		if id = *all[0].Edit; len(edits) > 0 {
+			id = slices.MinFunc(edits, func(a, b store.Tagged) int { return newestFirst(versionAt(a.Entry), versionAt(b.Entry)) }).ID
+		}
 		path = append(path, id)
 	}
 	return path, nil

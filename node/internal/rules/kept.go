@@ -60,14 +60,6 @@ func (ad *admission) refreshKept() error {
 	return refreshKept(ad.tx, ad.group.Manifest)
 }
 
-func (ad *admission) refreshIfNamed(id article.ID) error {
-	kept, err := keptIn(ad.tx, ad.Group)
-	if err != nil || !kept.names(id) {
-		return err
-	}
-	return ad.refreshKept()
-}
-
 // refreshKept works a group's state out anew from the articles held, so that
 // the order in which they came does not matter. The articles on trial were
 // stored as kept, and stay so only if they belong.

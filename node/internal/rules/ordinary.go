@@ -44,8 +44,12 @@ func (ad *admission) takeOrdinary() error {
 	if err != nil {
 		return err
 	}
-	if err := ad.checkWithdrawn(); err != nil || ad.refusal != nil {
+	applyEdit := func() error { return ad.applyEdit(e) }
+	if err := ad.checkWithdrawn(); err != nil {
 		return err
+	} else if ad.refusal != nil {
+		// What it replaced goes all the same, as it would have in the other order.
+		return inTurn(applyEdit, ad.refreshKept)
 	}
 	if err := ad.checkPermitted(); err != nil {
 		return err
@@ -61,13 +65,13 @@ func (ad *admission) takeOrdinary() error {
 		return err
 	}
 	ad.keep = ad.keep || kept.names(ad.ID)
-	if err := inTurn(ad.takeBlobs, ad.add, ad.followRefusalList, func() error { return ad.applyEdit(e) }); err != nil {
+	if err := inTurn(ad.takeBlobs, ad.add, ad.followRefusalList, applyEdit); err != nil {
 		return err
 	}
 	if isPage {
 		return inTurn(ad.refreshKept, func() error { return ad.thinOut(pagesTag(ad.Group)) })
 	}
-	if slices.ContainsFunc(e.replaces, kept.names) || ad.keep {
+	if len(e.replaces) > 0 || ad.keep {
 		return ad.refreshKept()
 	}
 	return nil

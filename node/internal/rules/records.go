@@ -23,6 +23,10 @@ func removedTag(group string) string    { return "removed " + group }
 func blobTag(id string) string          { return "blob " + id }
 func reactionsTag(to article.ID) string { return "reactions " + to.String() }
 
+func editsTag(group string, of article.ID, by keys.Public) string {
+	return "edits " + group + " " + of.String() + " " + by.String()
+}
+
 // The network tells reactors apart by the text of their key.
 func reactorTag(to article.ID, keyText string) string { return reactionsTag(to) + " " + keyText }
 
@@ -67,8 +71,14 @@ func tagsOf(a *article.Article) []store.Tag {
 		if page, err := parsePage(a); err == nil {
 			tag(pagesTag(a.Group), encode(page))
 		}
-	case looksLikeList(a):
-		tag(listsTag(a.Group), nil)
+	default:
+		replaces, _ := supersedes(a)
+		for _, id := range replaces {
+			tag(editsTag(a.Group, id, a.Author), nil)
+		}
+		if looksLikeList(a) {
+			tag(listsTag(a.Group), nil)
+		}
 	}
 	if target, ok := reactionTarget(a); ok {
 		tag(reactionsTag(target), nil)

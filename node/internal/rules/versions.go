@@ -48,6 +48,8 @@ func versionsUnder(view store.View, tag string, counts func(keys.Public) bool, e
 	return slices.DeleteFunc(all, func(v version) bool { return !counts(v.Author) }), nil
 }
 
+func versionAt(e store.Entry) version { return version{ID: e.ID, Date: e.Date.Unix()} }
+
 func newestFirst(a, b version) int {
 	if byDate := cmp.Compare(b.Date, a.Date); byDate != 0 {
 		return byDate

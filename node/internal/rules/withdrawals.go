@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"errors"
+	"slices"
 	"time"
 
 	"unseenet-box/internal/article"
@@ -16,6 +18,8 @@ type withdrawal struct {
 	By keys.Public `json:"by"`
 	// Valid is set once the article was seen, and found to be that key's to withdraw.
 	Valid bool `json:"valid,omitempty"`
+	// Author is that article's, noted with a valid cancel so that a later edit can still be checked.
+	Author *keys.Public `json:"author,omitempty"`
 	// Edit is the version that takes its place; nil for a cancel.
 	Edit *article.ID `json:"edit,omitempty"`
 	Kind kind        `json:"kind,omitempty"`
@@ -37,6 +41,11 @@ func withdrawalsOf(view store.View, group string, id article.ID) ([]withdrawal, 
 	all := make([]withdrawal, len(facts))
 	for i := 0; i < len(facts) && err == nil; i++ {
 		all[i], err = decode[withdrawal](facts[i].Value)
+	}
+	if known := slices.IndexFunc(all, func(w withdrawal) bool { return w.Author != nil }); known >= 0 {
+		for i := range all {
+			all[i].Valid = all[i].Valid || all[i].By == *all[known].Author
+		}
 	}
 	return all, err
 }
@@ -61,7 +70,13 @@ func (ad *admission) takeCancel(targetText string) error {
 	if err != nil {
 		return err
 	}
-	if target != nil {
+	// A second cancel by one key must not make the first pending again.
+	w, err := factValue[withdrawal](ad.tx, withdrawnSubject(ad.Group, id), cancelItem(ad.Author))
+	if err != nil {
+		return err
+	}
+	if w.By = ad.Author; target != nil {
+		w.Valid, w.Author = true, &target.Author
 		switch {
 		case target.Group != ad.Group:
 			return forbid("a cancel goes in the group of its target")
@@ -77,19 +92,10 @@ func (ad *admission) takeCancel(targetText string) error {
 			return err
 		}
 	}
-	if err := ad.note(id, withdrawal{By: ad.Author, Valid: target != nil || ad.hasCancelled(id)}); err != nil {
+	if err := ad.note(id, w); err != nil {
 		return err
 	}
-	if err := ad.add(); err != nil {
-		return err
-	}
-	return ad.refreshIfNamed(id)
-}
-
-// hasCancelled keeps a second cancel by one key from making the first pending again.
-func (ad *admission) hasCancelled(id article.ID) bool {
-	before, _ := factValue[withdrawal](ad.tx, withdrawnSubject(ad.Group, id), cancelItem(ad.Author))
-	return before.Valid
+	return inTurn(ad.add, ad.refreshKept)
 }
 
 // checkWithdrawn refuses an article whose cancel or edit came first, and puts it in the history.
@@ -107,15 +113,11 @@ func (ad *admission) checkWithdrawn() error {
 		default:
 			continue
 		}
-		w.Valid = true
+		w.Valid, w.Author = true, &ad.Author
 		if err := ad.note(ad.ID, w); err != nil {
 			return err
 		}
-		ad.keep = false
-		if err := ad.tx.Remember(ad.ID, ad.now); err != nil {
-			return err
-		}
-		return ad.refreshIfNamed(ad.ID)
+		return ad.tx.Remember(ad.ID, ad.now)
 	}
 	return nil
 }
@@ -142,9 +144,10 @@ func withdraw(tx *store.Tx, a *article.Article) error {
 func dropReactions(tx *store.Tx, a *article.Article) error {
 	replaced, _ := supersedes(a)
 	for _, id := range replaced {
-		// It may have named what was never its author's to replace.
-		w, err := editBy(tx, a.Group, id, a.Author)
-		if err == nil && w.Valid && *w.Edit == a.ID {
+		// It may have named what was never its author's to replace, or has another edit.
+		w, noteErr := editBy(tx, a.Group, id, a.Author)
+		others, err := tx.Tagged(editsTag(a.Group, id, a.Author))
+		if err = errors.Join(noteErr, err); err == nil && w.Valid && len(others) == 0 {
 			err = dropReactionsTo(tx, id)
 		}
 		if err != nil {
