@@ -4,16 +4,21 @@ import (
 	"bytes"
 	"database/sql"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/blob"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vectors"
@@ -136,6 +141,74 @@ func TestImportLeavesOutWhatIsDamaged(t *testing.T) {
 	}
 	if _, err := c.Ask("CHECK "+id.String(), 238); err != nil {
 		t.Errorf("it cannot be fetched again: %v", err)
+	}
+}
+
+// The peer got the article long before the old node's last pull, so only a pull from the beginning lists it.
+func TestImportKeepsTheCursorUnlessAnArticleIsDamaged(t *testing.T) {
+	want := vectors.Load[holdings](t, "reference.json")
+	id, now := want.Groups["inbox@rfozmgi7rxmiychh"].Articles[2], want.At.Add(72*time.Hour)
+	takenOver := func(from, settings string) *node.Node {
+		n := open(t, t.TempDir(), settings, func() time.Time { return now })
+		if _, err := n.Import(t.Context(), from, func(node.Progress) {}); err != nil {
+			t.Fatal(err)
+		}
+		return n
+	}
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	peer := takenOver(oldFolder(t), "")
+	var serving sync.WaitGroup
+	t.Cleanup(serving.Wait)
+	serving.Go(func() {
+		if err := peer.Serve(t.Context(), l); err != nil {
+			t.Error(err)
+		}
+	})
+	// puller is a node that was taken over after such a change to its database.
+	puller := func(change string) *onntp.Client {
+		from := oldFolder(t)
+		db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.Join(from, "articles.sqlite")}).EscapedPath())
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = db.Exec(fmt.Sprintf("INSERT INTO pull_state VALUES ('friend', %d); ", now.Unix()) + strings.ReplaceAll(change, "?", "'"+id.String()+"'"))
+		if err := errors.Join(err, db.Close()); err != nil {
+			t.Fatal(err)
+		}
+		c, _ := serve(t, takenOver(from, fmt.Sprintf("pull_interval = 1\n[[peer]]\nname = \"friend\"\naddress = %q\n", l.Addr())))
+		return c
+	}
+	damaged := puller(`UPDATE articles SET raw = zeroblob(100) WHERE message_id = ?`)
+	neverHad := puller(`DELETE FROM articles WHERE message_id = ?; DELETE FROM history WHERE message_id = ?`)
+	awaitArticle(t, damaged, id)
+
+	poster, err := onntp.Dial(t.Context(), onntp.Direct, l.Addr().String(), time.Minute)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"alt.first", "alt.second"} { // the second shows that a whole pull has ended
+		news := articletest.Manifest(t, articletest.Key("owner"), name, now, "")
+		if err := poster.Post(news.Raw); err != nil {
+			t.Fatal(err)
+		}
+		awaitArticle(t, neverHad, news.ID)
+	}
+	if _, err := neverHad.Article(id.String()); !errors.Is(err, onntp.ErrNoArticle) {
+		t.Errorf("a sound node pulled from before its cursor: %v", err)
+	}
+}
+
+func awaitArticle(t *testing.T, c *onntp.Client, id article.ID) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		if _, err := c.Article(id.String()); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("%s was not pulled: %v", id, err)
+		}
 	}
 }
 

@@ -99,7 +99,8 @@ func (t *takeover) groups(ctx context.Context) error {
 		}})
 }
 
-// peers keeps how far each peer was pulled, and what it was still to be offered.
+// peers keeps how far each peer was pulled, and what it was still to be offered. If an
+// article was left out, pulling begins anew: it may have come at any time before a cursor.
 func (t *takeover) peers(ctx context.Context) error {
 	type cursor struct {
 		since  time.Time
@@ -117,7 +118,7 @@ func (t *takeover) peers(ctx context.Context) error {
 			c := cursors[peer]
 			if id, ok := article.ParseID(idText); ok {
 				c.queued = append(c.queued, id)
-			} else if since != 0 {
+			} else if since != 0 && len(t.damaged) == 0 {
 				c.since = time.Unix(since, 0)
 			}
 			cursors[peer] = c
