@@ -48,6 +48,10 @@ func TestArticleComesBackUnchanged(t *testing.T) {
 	f := start(t)
 	a := f.sign(".\n..\n.dot\n\nend", "Subject: .dots")
 	c := f.dial()
+	// No header's name has a dot, and losing this one would make a good article of it.
+	c.ask("POST", "340 ")
+	c.send(".." + stuffed(a.Raw))
+	c.want("441 syntax: ")
 	c.post(a, "240 article received")
 	c.post(a, "441 duplicate")
 	head, body, _ := strings.Cut(strings.TrimSuffix(string(a.Raw), "\r\n"), "\r\n\r\n")
@@ -164,6 +168,7 @@ func TestGroupLists(t *testing.T) {
 	c.list("NEWGROUPS 991231 000000", "231 ", first, second)
 	c.list("NEWGROUPS 20261016 120000 GMT", "231 ", second)
 	c.list("NEWGROUPS 261016 120001", "231 ")
+	c.ask("GROUP "+later.Group, "211 1 1 1 "+later.Group)
 	c.ask("GROUP "+inbox.Group, "211 1 1 1 ")
 }
 
