@@ -60,6 +60,27 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("unseenet-box {{.Version}}\n")
+	// Cobra would give it -v, which to an operator of unseenet-node is --verbose.
+	root.Flags().Bool("version", false, "version for unseenet-box")
 	root.AddCommand(runCommand(), dockCommand(), importCommand(), nodeCommand())
+	refuseUnknownTopics(root)
 	return root
+}
+
+// refuseUnknownTopics is for Cobra's help and completion, which answer a word that
+// they do not know with their usage and success.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		case "completion": // only a command that can run has its arguments checked
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 }
