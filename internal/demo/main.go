@@ -135,7 +135,10 @@ Dock the sample stick. %[2]s
   export UNSEENET_PASSPHRASE=%[3]s
   %[4]s dock %[5]s --node %[6]s --data %[7]s
 
-Read and post with the Python client (pip install unseenet==0.5.0), then look at the page again.
+Get the Python client, unless you have it. It goes into .cache/, and needs Python 3.11 or later.
+  export PATH="$(scripts/install-reference):$PATH"
+
+Read and post with it, then look at the page again.
 Read first: that is how the client learns that the postage is cheap.
   unseenet --vault %[8]s read %[9]s
   unseenet --vault %[8]s post %[9]s --subject Hello --body 'My first post'

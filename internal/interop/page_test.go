@@ -56,6 +56,15 @@ func startWithPage(t *testing.T) (box *rig.Process, page string, child int) {
 	return box, page, children[0]
 }
 
+func TestPageTellsANewcomerHowToMakeTheFirstGroup(t *testing.T) {
+	t.Parallel()
+	_, page, _ := startWithPage(t)
+	_, groups, _ := strings.Cut(pageSays(t, page, "no groups yet"), "<pre>")
+	script, _, _ := strings.Cut(groups, "</pre>")
+	rig.Run(t, pasted(t, t.TempDir(), script))
+	textHolds(t, pageSays(t, page, "The box is up"), "alt.home<wbr>@")
+}
+
 func TestPageStaysUpAndSaysWhyTheNodeIsDown(t *testing.T) {
 	t.Parallel()
 	box, page, child := startWithPage(t)

@@ -2,7 +2,6 @@ package interop_test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -24,14 +23,12 @@ func TestDemoWorksAsItSaysTwice(t *testing.T) {
 		cmd.Dir = home
 		script := ""
 		for line := range strings.Lines(startUntil(t, cmd, "Ctrl-C stops")) {
-			if strings.HasPrefix(line, "  ") && !strings.Contains(line, "http://") {
+			// The rig has run the installer, which could not reach PyPI from here.
+			if strings.HasPrefix(line, "  ") && !strings.Contains(line, "http://") && !strings.Contains(line, "scripts/install-reference") {
 				script += line
 			}
 		}
-		client := rig.Reference(t, "unseenet")
-		shell := exec.Command("sh", "-ec", strings.ReplaceAll(script, "Hello", fmt.Sprintf("'Hello %d'", run)))
-		shell.Dir, shell.Env = home, append(client.Env, "PATH="+filepath.Dir(client.Path)+":"+os.Getenv("PATH"))
-		textHolds(t, rig.Run(t, shell), want...)
+		textHolds(t, rig.Run(t, pasted(t, home, strings.ReplaceAll(script, "Hello", fmt.Sprintf("'Hello %d'", run)))), want...)
 		textHolds(t, pageSays(t, page, "The box is up"), "Gardens and allotments", "4 articles")
 
 		_ = cmd.Process.Signal(syscall.SIGINT)

@@ -118,6 +118,14 @@ func referenceUser(t *testing.T, address string) (unseenet func(args ...string) 
 	return unseenet, regexp.MustCompile(`alt\.home@[a-z2-7]{16}`).FindString(unseenet("--json", "group-create", "alt.home", "--min-pow", "6"))
 }
 
+// pasted prepares a shell in a folder, with the reference client on its path.
+func pasted(t *testing.T, dir, script string) *exec.Cmd {
+	t.Helper()
+	client, shell := rig.Reference(t, "unseenet"), exec.Command("sh", "-ec", script)
+	shell.Dir, shell.Env = dir, append(client.Env, "PATH="+filepath.Dir(client.Path)+":"+os.Getenv("PATH"))
+	return shell
+}
+
 // startUntil starts a command, and gives its output once that holds the words.
 func startUntil(t *testing.T, cmd *exec.Cmd, words string) string {
 	t.Helper()
