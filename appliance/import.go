@@ -26,8 +26,8 @@ func (b *Box) Import(ctx context.Context, from string) error {
 		return err
 	}
 	if b.Config == "" {
-		b.warn(fmt.Sprintf("without --config, posts are kept for %d days and no peers or blobs are known; "+
-			"if the old node has a node.toml, give it here", settings.Retention/manifest.Day))
+		b.warn(fmt.Sprintf("a box that runs without --config keeps posts for %d days, and has no peers or blobs; "+
+			"if the old node has a node.toml, give it here and to run", settings.Retention/manifest.Day))
 	}
 	k, passphrase, err := b.takeOverKeys(from)
 	if err != nil {

@@ -4,14 +4,18 @@ package disk_test
 
 import (
 	"bytes"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/interop/rig"
 )
 
 type harm struct{ at, length int }
@@ -81,5 +85,35 @@ func servesTheRest(t *testing.T, dir, key string, articles []*article.Article) {
 	}
 	if got := showKey(t, dir); got != key {
 		t.Errorf("the key was %s and is %s", key, got)
+	}
+}
+
+// bbolt itself panics on the first of these, on a goroutine of its own, and overflows its stack on the second.
+func TestIndexPagesThatPointWrongly(t *testing.T) {
+	// A page of bbolt begins with its number, its kind and its count. Each entry of a branch ends in its child's number.
+	const kindAt, branch, firstChildAt, secondChildAt = 8, 1, 24, 40
+	articles := corpus(t, "alt.index", 200, 100)
+	for name, from := range map[string]int{"to one child twice": secondChildAt, "to itself": 0} {
+		t.Run(name, func(t *testing.T) {
+			box := start(t, "")
+			postAll(t, dial(t, box), articles)
+			box.Stop()
+			path, changed := filepath.Join(box.Dir, "store", "index.db"), 0
+			index, err := os.ReadFile(path)
+			for i, page := range slices.Collect(slices.Chunk(index, os.Getpagesize())) {
+				if binary.NativeEndian.Uint64(page) == uint64(i) && binary.NativeEndian.Uint16(page[kindAt:]) == branch {
+					changed += copy(page[firstChildAt:], page[from:from+8])
+				}
+			}
+			if err := errors.Join(err, os.WriteFile(path, index, 0o600)); err != nil || changed == 0 {
+				t.Fatalf("changed %d octets: %v", changed, err)
+			}
+			if lost := lacking(t, dial(t, rig.StartBox(t, box.Node)), articles); len(lost) > 0 {
+				t.Errorf("%d articles are lost", len(lost))
+			}
+			if _, err := os.Stat(filepath.Join(box.Dir, "store", "index.damaged")); err != nil {
+				t.Errorf("the index was not set aside: %v", err)
+			}
+		})
 	}
 }
