@@ -7,7 +7,7 @@ FUZZTIME ?= 10s
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders $(BINARY)
+.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders disk-tools $(BINARY)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,7 +26,7 @@ test-race: reference ## The same under the race detector (needs a C compiler)
 
 test-peering: ## Slow: boxes and a reference node, with links cut and nodes killed
 test-stress: ## Slow: hostile input, and a thousand connections
-test-disk: ## Slow: full and damaged disks
+test-disk: disk-tools ## Slow: full and damaged disks, and power cuts (needs root)
 test-newsreaders: newsreaders ## Slow: Debian's tin and slrn (installs them)
 $(SLOW): test-%: reference
 	go test -tags slow -count=1 -timeout 15m $(TESTFLAGS) ./internal/interop/$*/
@@ -55,3 +55,6 @@ reference:
 
 newsreaders:
 	@scripts/install-debian tin slrn tmux
+
+disk-tools:
+	@scripts/install-debian e2fsprogs mount
