@@ -15,6 +15,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/store"
 )
 
@@ -31,7 +32,7 @@ func (n *Node) watchContact(ctx context.Context) {
 			n.options.Log.Warn("the notify command in [operator] failed, and will be tried again", "error", err)
 		}
 		if ran || err != nil {
-			if !pause(ctx, time.Minute) {
+			if !idle.Sleep(ctx, time.Minute) {
 				return
 			}
 			continue

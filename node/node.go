@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/keys"
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/peering"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/server"
@@ -107,16 +108,6 @@ func (n *Node) maintain(ctx context.Context) {
 			n.options.Log.Error("expired articles could not be removed; check the disk", "error", err)
 		}
 		next.Reset(time.Hour)
-		pause(ctx, min(5*time.Second+20*time.Since(began), time.Hour))
-	}
-}
-
-// pause waits, and tells whether ctx has lasted.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
+		idle.Sleep(ctx, min(5*time.Second+20*time.Since(began), time.Hour))
 	}
 }

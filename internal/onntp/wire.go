@@ -7,10 +7,14 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"time"
 )
 
 // MaxLine is the longest command, its line end included (UN-RFC 0005 section 6).
 const MaxLine = 512
+
+// StateAge is how far back NEWNEWS must ask to be given the state of groups (UN-RFC 0017 section 3).
+const StateAge = 24 * time.Hour
 
 // maxSkip is how far past its limit an input is read in search of its end.
 const maxSkip = 16 << 20

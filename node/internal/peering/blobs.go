@@ -9,6 +9,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/rules"
 )
 
@@ -94,7 +95,7 @@ func (f *blobFetcher) run(ctx context.Context) {
 			wait = day
 			f.hangUp()
 		}
-		if !sleep(ctx, blobPause, nil) || !sleep(ctx, wait-blobPause, f.woken) {
+		if !idle.Sleep(ctx, blobPause) || !idle.SleepOr(ctx, wait-blobPause, f.woken) {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/idle"
 )
 
 const (
@@ -60,7 +61,7 @@ func (m *manifestFetcher) run(ctx context.Context) {
 			m.troubles.over(lookingUp)
 			retry = backoff{}
 		}
-		if sleep(ctx, pause, nil); len(m.wants) == 0 {
+		if idle.Sleep(ctx, pause); len(m.wants) == 0 {
 			m.hangUp()
 		}
 	}
@@ -128,7 +129,7 @@ func (l *link) askManifests(ctx context.Context, groups []string) (raws [][]byte
 		return nil, nil
 	}
 	found, err := l.lookUp(ctx, groups)
-	if answer, ok := errors.AsType[onntp.Answer](err); ok && answer.Code == 400 && sleep(ctx, time.Minute, nil) {
+	if answer, ok := errors.AsType[onntp.Answer](err); ok && answer.Code == 400 && idle.Sleep(ctx, time.Minute) {
 		found, err = l.lookUp(ctx, groups) // its limit for a minute was reached (UN-RFC 0041 section 5)
 	}
 	for _, group := range groups {

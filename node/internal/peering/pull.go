@@ -10,13 +10,11 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/idle"
 )
 
-// The numbers of UN-RFC 0017 sections 3 and 4.
-const (
-	stateAge = 24 * time.Hour
-	margin   = 15 * time.Minute
-)
+// margin covers what arrives at the peer while it answers (UN-RFC 0017 section 4).
+const margin = 15 * time.Minute
 
 const (
 	// passSize is how many Message-IDs are held at once. A longer list is asked for again.
@@ -59,7 +57,7 @@ func (p *puller) run(ctx context.Context) {
 	interval := p.node.Settings.PullInterval
 	var retry backoff
 	// The pull is to begin within the time, so a tenth is left for connecting.
-	for wait := p.dice.between(0, min(interval, time.Minute)*9/10); sleep(ctx, wait, nil); {
+	for wait := p.dice.between(0, min(interval, time.Minute)*9/10); idle.Sleep(ctx, wait); {
 		p.tally = tally{}
 		err := p.pull(ctx)
 		p.hangUp()
@@ -168,7 +166,7 @@ func (p *puller) since(theirTime time.Time, withState bool) time.Time {
 		withState = true
 	}
 	if withState {
-		back = max(back, stateAge)
+		back = max(back, onntp.StateAge)
 	}
 	return theirTime.Add(-back - margin)
 }

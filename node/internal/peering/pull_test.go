@@ -10,6 +10,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/onntp"
 	"unseenet-box/node/internal/store"
 )
 
@@ -38,7 +39,7 @@ func TestPullsKeepTheirSchedule(t *testing.T) {
 				withState := 1
 				for i, pull := range pulls[1:] {
 					gaps = append(gaps, pull.at.Sub(pulls[i].at))
-					if since := askedSince(t, pull); pull.at.Sub(since) >= stateAge {
+					if since := askedSince(t, pull); pull.at.Sub(since) >= onntp.StateAge {
 						withState++
 					} else if !since.Equal(pulls[i].at.Truncate(time.Second).Add(-margin)) {
 						t.Fatalf("after a pull at %s: %q", pulls[i].at, pull.text)

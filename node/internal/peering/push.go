@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/store"
 )
 
@@ -66,7 +67,7 @@ func (p *pusher) run(ctx context.Context) {
 		if p.node.Now().Sub(p.savedAt).Abs() >= saveEvery {
 			p.save()
 		}
-		if !sleep(ctx, min(wait, linger), arrival) {
+		if !idle.SleepOr(ctx, min(wait, linger), arrival) {
 			return
 		}
 	}

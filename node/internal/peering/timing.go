@@ -1,7 +1,6 @@
 package peering
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -63,14 +62,4 @@ func (b *backoff) next(d *dice) time.Duration {
 
 func doubled(first time.Duration, times int, longest time.Duration) time.Duration {
 	return min(first<<min(times, 16), longest)
-}
-
-// sleep waits for d, or for wake, which may be nil. It gives false once ctx has ended.
-func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

@@ -7,6 +7,7 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/blob"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
 )
@@ -40,7 +41,7 @@ func (j *Judge) admit(c *candidate) error {
 		return err
 	}
 	if ad.awaitsBlobs {
-		signal(j.blobsWanted)
+		idle.Wake(j.blobsWanted)
 	}
 	return ad.refusal
 }

@@ -17,6 +17,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/hierarchy"
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
 )
@@ -176,7 +177,7 @@ func (j *Judge) verdictOf(err error) error {
 	case errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
 		return article.Refuse(article.Later, "the node is busy or stopping; try again")
 	case errors.Is(err, store.ErrFull):
-		signal(j.roomWanted)
+		idle.Wake(j.roomWanted)
 		j.log.Warn("the disk is full, so new articles are put off; free some space or shorten retention_days")
 		return article.Refuse(article.Later, "this node's disk is full; try again later")
 	}
@@ -190,13 +191,6 @@ func (j *Judge) update(change func(*store.Tx) error) error {
 		return fmt.Errorf("changing the store: %w", err)
 	}
 	return j.store.Sync()
-}
-
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
 }
 
 // absent tells whether a look-up found nothing, as opposed to failing.

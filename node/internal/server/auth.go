@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/keys"
+	"unseenet-box/node/internal/idle"
 )
 
 // login is how far a connection has come towards being a peer.
@@ -114,7 +115,7 @@ func (s *session) loginFailed() {
 	s.log.note(slog.LevelInfo, "a node failed to log in; if it is to be a peer, check its key or password in node.toml")
 	s.flush()
 	s.rest()
-	sleep(s.ctx, time.Duration(s.login.failures)*s.limits.authDelay)
+	idle.Sleep(s.ctx, time.Duration(s.login.failures)*s.limits.authDelay)
 	s.reply("481 authentication failed")
 	if s.login.failures >= maxAuthFailures {
 		s.hangUp()

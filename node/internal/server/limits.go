@@ -4,8 +4,6 @@ import "time"
 
 // Numbers that the UN-RFCs or the network's clients fix.
 const (
-	stateAge = 24 * time.Hour // UN-RFC 0017 section 3
-
 	maxStaged     = 4 // UN-RFC 0027 section 6.2
 	maxStagedSize = 8 << 20
 	stagedLife    = time.Hour

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/wildmat"
 	"unseenet-box/node/internal/store"
 )
@@ -27,7 +28,7 @@ func (s *session) newNews(args []string) {
 		s.fault(err)
 		return
 	}
-	withState := now.Sub(since) >= stateAge
+	withState := now.Sub(since) >= onntp.StateAge
 	if withState && !s.awaitStateRoom() {
 		return
 	}

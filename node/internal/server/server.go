@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/keys"
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
@@ -89,17 +90,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 		default:
 			// Out of files or memory, say. That passes when connections end.
 			s.log.note(slog.LevelWarn, "cannot take a connection; trying again", slog.String("error", err.Error()))
-			sleep(ctx, 50*time.Millisecond)
+			idle.Sleep(ctx, 50*time.Millisecond)
 		}
-	}
-}
-
-// sleep tells whether ctx is still alive afterwards.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"time"
+
+	"unseenet-box/node/internal/idle"
 )
 
 const (
@@ -29,21 +31,14 @@ func newWanted() wanted {
 	return wanted{signal(), signal(), signal(), signal(), signal()}
 }
 
-func wake(signal chan struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
-
 // schedule follows each commit. The caller holds the lock.
 func (s *Store) schedule() {
-	wake(s.wanted.sync)
+	idle.Wake(s.wanted.sync)
 	if s.log.Backlog() > earlyBacklog {
-		wake(s.wanted.syncNow)
+		idle.Wake(s.wanted.syncNow)
 	}
 	if s.due(1) {
-		wake(s.wanted.checkpoint)
+		idle.Wake(s.wanted.checkpoint)
 	}
 }
 
@@ -65,10 +60,10 @@ func (s *Store) syncInBackground(ctx context.Context) {
 			s.logger.Error("the store could not be synced; nothing is acknowledged until it can", "error", err)
 		}
 		if failing = err != nil; failing {
-			wake(s.wanted.sync)
+			idle.Wake(s.wanted.sync)
 			await(ctx, nil, time.After(retryDelay))
 		} else if s.overlayAbove(quietOverlay) {
-			wake(s.wanted.checkpoint)
+			idle.Wake(s.wanted.checkpoint)
 		}
 	}
 }

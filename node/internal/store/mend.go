@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/store/index"
 )
 
@@ -32,7 +33,7 @@ func (s *Store) suspect(key string) {
 // notice passes err on, and stops all use of an index that it shows to be damaged.
 func (s *Store) notice(err error) error {
 	if errors.Is(err, index.ErrDamaged) && !s.broken.Swap(true) {
-		wake(s.wanted.mending)
+		idle.Wake(s.wanted.mending)
 	}
 	return err
 }
@@ -44,7 +45,7 @@ func (s *Store) tend() bool {
 		return false
 	}
 	if s.updating.Load() {
-		wake(s.wanted.mending)
+		idle.Wake(s.wanted.mending)
 		return false
 	}
 	return s.mend() == nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/store/index"
 	"unseenet-box/node/internal/store/seglog"
 )
@@ -49,7 +50,7 @@ func (s *Store) recover() error {
 	}
 	if err := s.Sync(); err != nil { // reads can go on, and the timer tries again
 		s.logger.Warn("the store could not be synced", "error", err)
-		wake(s.wanted.sync)
+		idle.Wake(s.wanted.sync)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/store/disk"
 	"unseenet-box/node/internal/store/index"
 	"unseenet-box/node/internal/store/seglog"
@@ -17,7 +18,7 @@ import (
 func (s *Store) Update(fn func(*Tx) error) error {
 	err := s.update(fn)
 	if errors.Is(err, ErrFull) {
-		wake(s.wanted.cleaning)
+		idle.Wake(s.wanted.cleaning)
 	}
 	s.tend()
 	return err
