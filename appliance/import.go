@@ -112,7 +112,7 @@ func (b *Box) beginImport(k keyring.Keys, passphrase string) error {
 }
 
 func (b *Box) fillStore(ctx context.Context, from string, k keyring.Keys, settings node.Settings) (node.Imported, error) {
-	n, err := b.openNode(k, settings)
+	n, err := b.openNode(k, &running{settings: settings, now: b.Now})
 	if err != nil {
 		return node.Imported{}, err
 	}

@@ -7,9 +7,12 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"unseenet-box/appliance/internal/control"
 	"unseenet-box/appliance/internal/keyring"
+	"unseenet-box/internal/clock"
+	"unseenet-box/internal/schedule"
 	"unseenet-box/node"
 )
 
@@ -23,7 +26,23 @@ type nodeOrder struct {
 	Listen           endpoint
 	Settings         []byte
 	BoxKey, NodeSeed [32]byte
-	Verbose          bool
+	Tor              torOrder
+	// Self is the path of this program.
+	Self    string
+	Verbose bool
+}
+
+// running is a node that serves in this process, for the parts that work beside it.
+type running struct {
+	order    nodeOrder
+	settings node.Settings
+	node     *node.Node
+	// local is where clients on this machine reach it.
+	local   string
+	network network
+	now     func() time.Time
+	clock   *clock.Guard
+	timers  *schedule.Scheduler
 }
 
 // serveNode runs the node in this process, in a folder that is claimed, until ctx ends.
@@ -37,10 +56,17 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, ready func(address
 		return err
 	}
 	defer listener.Close()
-	n, err := b.openNode(keyring.Keys{Box: order.BoxKey, NodeSeed: order.NodeSeed}, settings)
-	if err != nil {
+	r := &running{order: order, settings: settings, local: fromHere(listener.Addr().String()), now: b.Now, timers: &schedule.Scheduler{}}
+	if r.network, err = b.network(order.Tor); err != nil {
 		return err
 	}
+	for _, l := range r.network.visitors {
+		defer l.Close()
+	}
+	if r.node, err = b.openNode(keyring.Keys{Box: order.BoxKey, NodeSeed: order.NodeSeed}, r); err != nil {
+		return err
+	}
+	n := r.node
 	defer func() { err = errors.Join(err, n.Close()) }()
 
 	var commands sync.WaitGroup
@@ -53,17 +79,19 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, ready func(address
 	} else {
 		commands.Go(func() { socket.Serve(ctx, func(r control.Request) control.Answer { return r.On(n) }) })
 	}
+	commands.Go(func() { b.tendKeys(ctx, r) })
 	ready(listener.Addr().String())
-	return n.Serve(ctx, listener)
+	return n.Serve(ctx, append(r.network.visitors, listener)...)
 }
 
-func (b *Box) openNode(k keyring.Keys, settings node.Settings) (*node.Node, error) {
+func (b *Box) openNode(k keyring.Keys, r *running) (*node.Node, error) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
 	n, err := node.Open(node.Options{
-		Dir: b.folder().Store(), StoreKey: k.Box, NodeSeed: k.NodeSeed, Settings: settings,
-		Software: "unseenet-box " + Version, Now: b.Now, Dial: b.Dial, Random: b.Random, Log: b.Log,
+		Dir: b.folder().Store(), StoreKey: k.Box, NodeSeed: k.NodeSeed, Settings: r.settings,
+		Software: "unseenet-box " + Version, Now: r.now, Clock: r.clock, Timers: r.timers,
+		Dial: r.network.dial, Tor: r.network.tor, Address: r.network.address, Random: b.Random, Log: b.Log,
 	})
 	if cause, onDisk := errors.AsType[*os.PathError](err); onDisk {
 		return nil, b.folder().Unusable(cause)

@@ -112,7 +112,7 @@ func (b *Box) commandStopped(request control.Request) (control.Answer, error) {
 	if err != nil {
 		return control.Answer{}, err
 	}
-	n, err := b.openNode(k, settings)
+	n, err := b.openNode(k, &running{settings: settings, now: b.Now})
 	if err != nil {
 		return control.Answer{}, err
 	}

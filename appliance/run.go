@@ -65,6 +65,9 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 		b.warn(fmt.Sprintf("--listen %s lets other machines read and post here, without Tor and without encryption", listen))
 	}
 	order := nodeOrder{Data: []byte(b.Data), Listen: listen, Settings: file, BoxKey: k.Box, NodeSeed: k.NodeSeed}
+	if len(o.Child) > 0 {
+		order.Self = o.Child[0]
+	}
 	started := func(address string) { b.say("ONNTP listening on " + address) }
 	if page == nil {
 		return b.serveNode(ctx, order, started)

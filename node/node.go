@@ -4,6 +4,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -11,13 +12,19 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"unseenet-box/internal/clock"
 	"unseenet-box/internal/keys"
-	"unseenet-box/node/internal/idle"
+	"unseenet-box/internal/schedule"
+	"unseenet-box/node/internal/card"
 	"unseenet-box/node/internal/peering"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/server"
 	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/sources"
 	"unseenet-box/node/internal/store"
+	"unseenet-box/node/internal/upstream"
 )
 
 // Settings are what node.toml says. Get them from DefaultSettings or ParseSettings.
@@ -29,7 +36,7 @@ func DefaultSettings() Settings { return settings.Default() }
 // ParseSettings reads a node.toml. The warnings are for the operator.
 func ParseSettings(file []byte) (Settings, []string, error) { return settings.Parse(file) }
 
-// Options are all that a node takes from its surroundings. None may be left out.
+// Options are all that a node takes from its surroundings.
 type Options struct {
 	// Dir is the store's own folder, and StoreKey seals what is in it.
 	Dir      string
@@ -40,10 +47,17 @@ type Options struct {
 	// Software is the name and version in the node information.
 	Software string
 	Now      func() time.Time
-	// Dial reaches a peer's address.
-	Dial   func(ctx context.Context, address string) (net.Conn, error)
-	Random io.Reader
-	Log    *slog.Logger
+	// Clock says whether Now is to be believed; nil says that it is.
+	Clock *clock.Guard
+	// Timers gets the node's own. The caller runs it while the node serves.
+	Timers *schedule.Scheduler
+	// Dial reaches another node's address, through Tor if Tor is set.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+	Tor  bool
+	// Address is the node's onion address, or "".
+	Address string
+	Random  io.Reader
+	Log     *slog.Logger
 }
 
 // Node is an open store with its rules.
@@ -51,63 +65,61 @@ type Node struct {
 	options Options
 	store   *store.Store
 	judge   *rules.Judge
+	card    *card.Card
+	sources *sources.Set
 }
 
 // Open opens a node's store, or makes it, and recovers from whatever ended the last run.
 func Open(o Options) (*Node, error) {
-	s, err := store.Open(store.Options{Dir: o.Dir, Key: o.StoreKey, Now: o.Now, Retention: o.Settings.Retention, Log: o.Log})
+	n := &Node{options: o}
+	err := n.openStorage()
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{options: o, store: s}
-	n.judge = rules.New(rules.Options{Store: s, Settings: &n.options.Settings, Now: o.Now, Log: o.Log})
+	n.sources, err = sources.New(sources.Options{
+		Store: n.store, Judge: n.judge, Settings: &n.options.Settings, Own: keys.FromSeed(o.NodeSeed).Public(),
+		Tor: o.Tor, Dial: o.Dial, Now: o.Now, Clock: o.Clock, Timers: o.Timers, Random: o.Random, Log: o.Log,
+	})
+	if err != nil {
+		return nil, errors.Join(err, n.Close())
+	}
 	return n, nil
 }
 
-// Close closes the store. Serve must have returned.
-func (n *Node) Close() error { return n.store.Close() }
-
-// Serve answers on l, talks to peers and applies retention, until ctx ends.
-func (n *Node) Serve(ctx context.Context, l net.Listener) error {
+// Serve answers on the listeners, which it closes, talks to other nodes and
+// applies retention, until ctx ends. Only TCP from loopback counts as local.
+func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 	o, key := &n.options, keys.FromSeed(n.options.NodeSeed)
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	waitForPeering, err := peering.Start(ctx, peering.Options{
-		Store: n.store, Judge: n.judge, Settings: &o.Settings, Key: key, Dial: o.Dial, Now: o.Now, Random: o.Random, Log: o.Log,
+		Store: n.store, Judge: n.judge, Settings: &o.Settings, Key: key, Sources: n.sources,
+		Dial: o.Dial, Now: o.Now, Clock: o.Clock, Random: o.Random, Log: o.Log,
 	})
 	if err != nil {
-		_ = l.Close()
+		for _, l := range listeners {
+			_ = l.Close()
+		}
 		return fmt.Errorf("starting to peer: %w", err)
 	}
 	background.Go(waitForPeering)
-	background.Go(func() { n.maintain(ctx) })
+	background.Go(func() { n.tendStorage(ctx) })
 	if operator := o.Settings.Operator; operator.Contact != "" && operator.Notify != "" {
 		background.Go(func() { n.watchContact(ctx) })
 	}
-	return server.New(server.Options{
-		Store: n.store, Judge: n.judge, Settings: &o.Settings, Key: key, Software: o.Software, Now: o.Now, Random: o.Random, Log: o.Log,
-	}).Serve(ctx, l)
-}
-
-// maintain frees space every hour, and on a full disk for up to a twentieth of the
-// time. What has expired is hidden meanwhile, so a start need not hurry to delete it.
-func (n *Node) maintain(ctx context.Context) {
-	next := time.NewTimer(10 * time.Minute)
-	defer next.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-next.C:
-		case <-n.judge.RoomWanted():
-		}
-		began := time.Now()
-		if err := n.judge.Maintain(ctx); err != nil && ctx.Err() == nil {
-			n.options.Log.Error("expired articles could not be removed; check the disk", "error", err)
-		}
-		next.Reset(time.Hour)
-		idle.Sleep(ctx, min(5*time.Second+20*time.Since(began), time.Hour))
+	others := upstream.New(upstream.Options{
+		Store: n.store, Judge: n.judge, Settings: &o.Settings, Sources: n.sources, Dial: o.Dial, Now: o.Now, Random: o.Random, Log: o.Log,
+	})
+	defer others.Close()
+	s := server.New(server.Options{
+		Store: n.store, Judge: n.judge, Settings: &o.Settings, Upstream: others, Key: key, Address: o.Address,
+		Software: o.Software, Now: o.Now, Random: o.Random, Log: o.Log,
+	})
+	serving, servingCtx := errgroup.WithContext(ctx)
+	for _, l := range listeners {
+		serving.Go(func() error { return s.Serve(servingCtx, l) })
 	}
+	return serving.Wait()
 }

@@ -39,17 +39,3 @@ func (n *Node) RefuseBlob(id, reason string) error {
 	}
 	return n.judge.RefuseBlob(id, reason)
 }
-
-// Usage is what a node holds.
-type Usage struct {
-	Articles, Groups, KeyBoundGroups, Blobs int64
-	DiskBytes, FreeBytes                    int64
-	// Full is set while new articles are put off for want of room.
-	Full bool
-}
-
-// Usage counts what the node holds.
-func (n *Node) Usage() Usage {
-	s := n.store.Stats()
-	return Usage{s.Articles, s.Groups, s.KeyBoundGroups, s.Blobs, s.DiskBytes, s.FreeBytes, s.Full}
-}

@@ -27,6 +27,18 @@ func (f Folder) Keys() []string { return []string{f.join("keys"), f.join("keys.c
 // owner made the data folder beforehand, and open to others.
 func (f Folder) Runtime() string { return f.join("run") }
 
+// Tor holds Tor's own state.
+func (f Folder) Tor() string { return f.join("tor") }
+
+// Clock is the file with the last time that was believed.
+func (f Folder) Clock() string { return f.join("clock") }
+
+// Timers is the file with the dates of the timers that outlast a restart.
+func (f Folder) Timers() string { return f.join("timers") }
+
+// Ripening holds the chains of the keys that the box ripens.
+func (f Folder) Ripening() string { return f.join("ripening") }
+
 func (f Folder) importMark() string { return f.join("import-unfinished") }
 
 // Content is what a folder holds.

@@ -12,10 +12,12 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/internal/clock"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/sources"
 	"unseenet-box/node/internal/store"
 )
 
@@ -25,7 +27,9 @@ type Options struct {
 	Judge    *rules.Judge
 	Settings *settings.Settings
 	Key      keys.Private
+	Sources  *sources.Set
 	Dial     onntp.Dialer
+	Clock    *clock.Guard
 	Now      func() time.Time
 	Random   io.Reader
 	Log      *slog.Logger

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/clock"
 	"unseenet-box/internal/hierarchy"
 	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/settings"
@@ -27,6 +28,7 @@ type Options struct {
 	Store    *store.Store
 	Settings *settings.Settings
 	Now      func() time.Time
+	Clock    *clock.Guard
 	Log      *slog.Logger
 	// RootList is the group of the root list of hierarchies; "" is the project's.
 	RootList string
@@ -37,6 +39,7 @@ type Judge struct {
 	store    *store.Store
 	settings *settings.Settings
 	now      func() time.Time
+	clock    *clock.Guard
 	log      *slog.Logger
 
 	// inHand counts the octets of articles that are parsed and not yet judged.
@@ -60,7 +63,7 @@ const (
 // New makes a Judge.
 func New(o Options) *Judge {
 	return &Judge{
-		store: o.Store, settings: o.Settings, now: o.Now, log: o.Log,
+		store: o.Store, settings: o.Settings, now: o.Now, clock: o.Clock, log: o.Log,
 		inHand:      semaphore.NewWeighted(maxInHand),
 		manifests:   newManifestCache(),
 		proofs:      newProofs(),

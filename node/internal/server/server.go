@@ -20,6 +20,7 @@ import (
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
+	"unseenet-box/node/internal/upstream"
 )
 
 // Options are what a Server is handed.
@@ -27,7 +28,11 @@ type Options struct {
 	Store    *store.Store
 	Judge    *rules.Judge
 	Settings *settings.Settings
-	Key      keys.Private
+	// Upstream is nil for a node that asks nobody.
+	Upstream *upstream.Upstream
+	// Address is the node's onion address, or "".
+	Address string
+	Key     keys.Private
 	// Software is a name and a version, like "unseenet-box 0.1.0".
 	Software string
 	// Now dates answers. Deadlines run on the machine's own timer.

@@ -57,6 +57,7 @@ type session struct {
 	articleHold, requestHold, answerHold, blobHold hold
 	kept                                           int // octets that the present answer keeps beyond what it reserved
 
+	local    bool // it came over loopback; Tor's visitors come over a Unix socket
 	admitted bool // it has a seat, or is a peer
 	login    login
 	group    string
@@ -72,6 +73,9 @@ type session struct {
 
 func newSession(ctx context.Context, server *Server, conn net.Conn) *session {
 	s := &session{Server: server, conn: newSocket(conn)}
+	if from, ok := conn.RemoteAddr().(*net.TCPAddr); ok {
+		s.local = from.IP.IsLoopback()
+	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	s.in = bufio.NewReaderSize(s, inputSize)
 	shed := func() { s.end(errShed) }

@@ -31,6 +31,9 @@ const (
 	maxArgument = 480
 )
 
+// tables are those of a node.toml.
+type tables struct{ root, node, limits, blobs, operator, tor, network, card *table }
+
 // Parse reads a node.toml. The warnings are of things that are probably
 // mistakes, but that unseenet-node runs with. No message holds a password.
 func Parse(file []byte) (s Settings, warnings []string, err error) {
@@ -39,19 +42,24 @@ func Parse(file []byte) (s Settings, warnings []string, err error) {
 		return Settings{}, nil, err
 	}
 	s = Default()
-	node, limits, blobs, operator := root.table("node"), root.table("limits"), root.table("blobs"), root.table("operator")
-	s.readNode(node)
-	s.readLimits(limits)
-	s.Blobs.read(blobs)
-	s.Operator.read(operator)
+	t := tables{
+		root, root.table("node"), root.table("limits"), root.table("blobs"), root.table("operator"),
+		root.table("tor"), root.table("network"), root.table("card"),
+	}
+	s.readNode(t.node)
+	s.readLimits(t.limits)
+	s.Blobs.read(t.blobs)
+	s.Operator.read(t.operator)
 	s.readPeers(root)
+	for _, read := range []func(tables){s.readTor, s.readNetwork, s.readCard, s.readCarries, s.readAnnounce, s.readForms} {
+		read(t)
+	}
 
-	root.refuseUnbuilt("network", "tor", "gateway", "tunnel")
-	node.refuseUnbuilt("carries", "key_bound", "archive")
-	tables := []*table{root, node, limits, blobs, operator}
-	for _, t := range tables {
+	root.refuseUnbuilt("gateway", "tunnel")
+	all := []*table{root, t.node, t.limits, t.blobs, t.operator, t.tor, t.network, t.card}
+	for _, t := range all {
 		for _, key := range t.unknown() {
-			t.warn(key, "is not a setting and has no effect; "+t.suggest(key, tables))
+			t.warn(key, "is not a setting and has no effect; "+t.suggest(key, all))
 		}
 	}
 	if len(root.errors) > 0 {

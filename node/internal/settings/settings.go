@@ -40,6 +40,12 @@ type Settings struct {
 	Peers    []Peer
 	Blobs    Blobs
 	Operator Operator
+	Tor      Tor
+	Network  Network
+	Card     Card
+	Carries  Carries
+	Announce Announce
+	Forms    Forms
 }
 
 // Peer is another node (UN-RFC 0005 section 5.1).
@@ -50,6 +56,8 @@ type Peer struct {
 	Password string
 	// Groups are sent to it, Accept are taken from it, Pull are asked of it; "" never pulls.
 	Groups, Accept, Pull wildmat.Pattern
+	// Archive waives the window for what is pulled from it (UN-RFC 0012 section 5.3).
+	Archive bool
 }
 
 // Blobs says which files a node carries (UN-RFC 0027 section 8).
@@ -83,6 +91,8 @@ func Default() Settings {
 			DailyPerKey: 32 << 20, DailyPerGroup: 256 << 20,
 		},
 		Operator: Operator{Logging: "accepted articles only, no reading activity"},
+		Tor:      defaultTor(), Network: defaultNetwork(), Card: defaultCard(), Carries: defaultCarries(),
+		Announce: defaultAnnounce(), Forms: defaultForms(),
 	}
 }
 
