@@ -100,6 +100,10 @@ func runInit() (int, error) {
 	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return 0, fmt.Errorf("mounting /proc: %w", err)
 	}
+	// A box that is killed leaves Tor's cache there, and a dock looks there for running boxes.
+	if err := unix.Mount("tmpfs", "/dev/shm", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, ""); err != nil {
+		return 0, fmt.Errorf("mounting /dev/shm: %w", err)
+	}
 	if err := raiseLoopback(); err != nil {
 		return 0, fmt.Errorf("bringing loopback up: %w", err)
 	}

@@ -27,6 +27,8 @@ type Node struct {
 	Args      []string // further flags
 	Env       []string // NAME=value sets a variable; NAME alone unsets it
 	Plain     bool     // use PlainBinary: for tests that measure memory
+	Tor       bool     // leave --no-tor out; the only Tor that starts is one named by --tor
+	Under     []string // a command that runs the node in its own place, such as strace -D
 }
 
 // Process is a running node. The test's cleanup stops it, and logs its output if the test failed.
@@ -53,7 +55,7 @@ func FreeAddr(t testing.TB) string {
 	return net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
 }
 
-// StartBox runs the box without Tor, and without its page unless Args has --http.
+// StartBox runs the box, without its page unless Args has --http.
 // It returns once the box answers.
 func StartBox(t testing.TB, n Node) *Process {
 	t.Helper()
@@ -69,7 +71,7 @@ func StartBox(t testing.TB, n Node) *Process {
 	return p
 }
 
-// StartReference runs unseenet-node without Tor, and returns once it answers.
+// StartReference runs unseenet-node, and returns once it answers.
 func StartReference(t testing.TB, n Node) *Process {
 	t.Helper()
 	return start(t, n, Reference(t, "unseenet-node", "--monitor", "off"))
@@ -84,7 +86,10 @@ func start(t testing.TB, n Node, cmd *exec.Cmd) *Process {
 	if n.Addr == "" {
 		n.Addr = FreeAddr(t)
 	}
-	cmd.Args = append(cmd.Args, "--no-tor", "--data", n.Dir, "--listen", n.Addr)
+	cmd.Args = append(cmd.Args, "--data", n.Dir, "--listen", n.Addr)
+	if !n.Tor {
+		cmd.Args = append(cmd.Args, "--no-tor")
+	}
 	if n.Config != "" {
 		config := filepath.Join(scratch, "node.toml")
 		if err := os.WriteFile(config, []byte(n.Config), 0o600); err != nil {
@@ -99,6 +104,11 @@ func start(t testing.TB, n Node, cmd *exec.Cmd) *Process {
 		if set {
 			cmd.Env = append(cmd.Env, entry)
 		}
+	}
+
+	if len(n.Under) > 0 {
+		under := exec.Command(n.Under[0], slices.Concat(n.Under[1:], []string{cmd.Path}, cmd.Args[1:])...)
+		under.Env, cmd = cmd.Env, under
 	}
 
 	p := &Process{Node: n, t: t, cmd: cmd, log: filepath.Join(scratch, "output"), exited: make(chan struct{})}

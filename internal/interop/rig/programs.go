@@ -25,6 +25,10 @@ const (
 
 const plainName, raceName = "unseenet-box", "unseenet-box-race"
 
+// noTor stands where the box and the reference look for Tor, so that a program which a test
+// runs without --no-tor never starts one that knows the public authorities.
+const noTor = "#!/bin/sh\necho '[err] the tests start no Tor but that of their own network'\nexit 1\n"
+
 // prepare installs the reference and builds the box into dir.
 func prepare(dir string) (env []string, err error) {
 	gomod, err := output(exec.Command("go", "env", "GOMOD"))
@@ -36,11 +40,17 @@ func prepare(dir string) (env []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := os.WriteFile(filepath.Join(dir, "tor"), []byte(noTor), 0o700); err != nil {
+		return nil, err
+	}
 	err = build(root, filepath.Join(dir, plainName), "CGO_ENABLED=0", "-race=false")
 	if err == nil && race {
 		err = build(root, filepath.Join(dir, raceName), "CGO_ENABLED=1", "-race")
 	}
-	return []string{rootVar + "=" + root, referenceVar + "=" + strings.TrimSpace(reference), binariesVar + "=" + dir}, err
+	return []string{
+		rootVar + "=" + root, referenceVar + "=" + strings.TrimSpace(reference), binariesVar + "=" + dir,
+		"PATH=" + dir + ":" + os.Getenv("PATH"),
+	}, err
 }
 
 // build keeps a compiler's complaint beside path, for the tests that need the binary to report.
