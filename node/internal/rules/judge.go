@@ -85,6 +85,10 @@ type Origin struct {
 	Pulled bool
 	// Staged are the blobs that a poster has uploaded, by ID.
 	Staged map[string][]byte
+	// Posted is set for a POST, by which an article enters the network.
+	Posted bool
+	// trial keeps an article from being stored or held: see Try.
+	trial bool
 }
 
 // offer is an article on its way in.
