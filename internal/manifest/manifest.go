@@ -1,9 +1,12 @@
 // Package manifest reads and drafts the articles that define groups (UN-RFC 0004
-// sections 1 to 4), and knows which groups are key-bound (UN-RFC 0029).
+// sections 1 to 4), and knows which groups are key-bound (UN-RFC 0029) and who
+// owns one: its founder, a later owner (UN-RFC 0015) or a council (UN-RFC 0054).
 package manifest
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"unseenet-box/internal/article"
@@ -38,8 +41,14 @@ type Manifest struct {
 	Group  string
 	Name   string
 	Type   Type
-	Owner  keys.Public
 	Serial int64
+	// Owner is zero where there is a Council, so ask OwnedBy rather than compare.
+	Owner keys.Public
+	// FormerOwners handed the group on, the founder first: one for each link of the chain.
+	FormerOwners []keys.Public
+	// Council is set if the group has no owner key. One member's copy proves
+	// nothing: such a manifest holds only once a Quorum has posted it.
+	Council *Council
 	// Expires is set for key-bound groups alone.
 	Expires time.Time
 
@@ -65,16 +74,19 @@ func Is(a *article.Article) bool { return a.IsControl("manifest") }
 // Parse checks a manifest on its own: steps 1 to 3 of UN-RFC 0004 section 4,
 // and every field that a node acts on. Its errors are Refusals.
 func Parse(a *article.Article) (*Manifest, error) {
-	m, err := Reparse(a)
+	m, err := parse(a, false)
 	if err == nil && IsKeyBound(m.Group) && !m.Fields.Get("expires").Exists() {
 		return nil, malformed("the manifest of a key-bound group needs expires")
 	}
 	return m, err
 }
 
-// Reparse is Parse for a manifest that a node took earlier. A key-bound one from
-// before there were lifetimes has the longest, as on the network.
-func Reparse(a *article.Article) (*Manifest, error) {
+// Reparse is Parse for a manifest that a node took earlier, so the signatures of a
+// later owner's chain are not checked. A key-bound one from before there were
+// lifetimes has the longest, as on the network.
+func Reparse(a *article.Article) (*Manifest, error) { return parse(a, true) }
+
+func parse(a *article.Article, trusted bool) (*Manifest, error) {
 	if !Is(a) {
 		return nil, malformed("not a manifest")
 	}
@@ -92,8 +104,13 @@ func Reparse(a *article.Article) (*Manifest, error) {
 			return nil, err
 		}
 	}
-	if m.Owner != a.Author || m.Owner.Fingerprint() != fingerprint {
-		return nil, article.Refuse(article.Permission, "a manifest must be signed by the group's owner")
+	if namesCouncil(fields) {
+		err = m.readCouncil()
+	} else {
+		err = m.readOwnership(a.Author, fingerprint, trusted)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if m.View == PagesView && m.Type != Channel {
 		return nil, malformed("only a channel can be shown as pages")
@@ -111,20 +128,36 @@ func Draft(group string, fields canon.Value, now time.Time) article.Message {
 		article.Header{Name: "Content-Type", Value: "application/json"})
 }
 
-// Beats tells whether m rather than other is current (UN-RFC 0004 section 3.2).
-// Any manifest beats nil.
+// Beats tells whether m rather than other is current (UN-RFC 0015 section 6).
+// Any manifest beats nil. It says nothing of a council's, which are counted.
 func (m *Manifest) Beats(other *Manifest) bool {
-	return other == nil || m.Serial > other.Serial || m.Serial == other.Serial && m.ID.String() < other.ID.String()
+	return other == nil || cmp.Or(
+		cmp.Compare(len(m.FormerOwners), len(other.FormerOwners)),
+		cmp.Compare(m.Serial, other.Serial),
+		strings.Compare(other.ID.String(), m.ID.String())) > 0
 }
+
+// OwnedBy tells whether key has the owner's powers. In a council's group no key has.
+func (m *Manifest) OwnedBy(key keys.Public) bool { return m.Council == nil && key == m.Owner }
 
 // Moderates tells whether key is the owner or a moderator.
 func (m *Manifest) Moderates(key keys.Public) bool {
-	return key == m.Owner || slices.Contains(m.Moderators, key)
+	return m.OwnedBy(key) || slices.Contains(m.Moderators, key)
 }
 
-// Writes tells whether key may post without approval, bans aside (UN-RFC 0004 section 5).
+// Writes tells whether key may post without approval, bans aside (UN-RFC 0004
+// section 5, UN-RFC 0054 section 6).
 func (m *Manifest) Writes(key keys.Public) bool {
-	return m.Type == Open || m.Moderates(key) || m.Type == Channel && slices.Contains(m.Posters, key)
+	return m.Type == Open || m.Moderates(key) || m.Type == Channel && (slices.Contains(m.Posters, key) || m.Council.Has(key))
+}
+
+// PublishesLists tells whether a list that key posts in the group counts: the owner's
+// or a poster's (UN-RFC 0018 section 4.3), or a council's members' alone (UN-RFC 0020 section 4).
+func (m *Manifest) PublishesLists(key keys.Public) bool {
+	if m.Council != nil {
+		return m.Council.Has(key)
+	}
+	return key == m.Owner || slices.Contains(m.Posters, key)
 }
 
 func malformed(detail string) error { return article.Refuse(article.Syntax, detail) }
