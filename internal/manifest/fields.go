@@ -30,7 +30,7 @@ func (m *Manifest) readIdentity() error {
 		return malformed("name must be the part of the Group ID before the @")
 	case !slices.Contains([]Type{Open, Moderated, Channel, Closed, Inbox, State}, m.Type):
 		return malformed("type must be open, moderated, channel, closed, inbox or state")
-	case ownerErr != nil:
+	case ownerErr != nil && !namesCouncil(m.Fields):
 		return malformed("owner: " + ownerErr.Error())
 	case !serialOK || serial < 1 || serial == math.MaxInt64 && !m.Fields.Get("serial").Equal(canon.Int(serial)):
 		return malformed("serial must be an integer from 1 to 2^63 - 1")

@@ -21,6 +21,8 @@ type candidate struct {
 	overview []byte
 	// approver signed the Approval, and member the Member-Signature; nil if nobody did.
 	approver, member *keys.Public
+	// settles is set if taking it made a manifest hold that others may be waiting for.
+	settles *article.ID
 }
 
 func (c *candidate) isChain() bool {
