@@ -47,6 +47,7 @@ type Judge struct {
 	manifests *manifestCache
 	proofs    *proofs
 	lists     *hierarchies
+	carrying  carrying
 	early     *early
 	missing   *missing
 
@@ -62,17 +63,19 @@ const (
 
 // New makes a Judge.
 func New(o Options) *Judge {
-	return &Judge{
+	j := &Judge{
 		store: o.Store, settings: o.Settings, now: o.Now, clock: o.Clock, log: o.Log,
 		inHand:      semaphore.NewWeighted(maxInHand),
 		manifests:   newManifestCache(),
 		proofs:      newProofs(),
-		lists:       newHierarchies(cmp.Or(o.RootList, hierarchy.RootList)),
+		lists:       newHierarchies(cmp.Or(o.RootList, o.Settings.Carries.RootList, hierarchy.RootList)),
 		early:       &early{},
 		missing:     newMissing(),
 		blobsWanted: make(chan struct{}, 1),
 		roomWanted:  make(chan struct{}, 1),
 	}
+	j.startCarrying()
+	return j
 }
 
 // Origin is where articles come from.
@@ -170,6 +173,7 @@ func (j *Judge) admitInOrder(candidates []*candidate) (claims []*claim, released
 		}
 		if c.decide(j.verdictOf(err)); err == nil {
 			j.log.Debug("accepted", "article", c.ID, "group", c.Group)
+			j.noteTaken(c)
 			released = append(released, j.early.release(c, j.now())...)
 		}
 	}

@@ -77,7 +77,7 @@ func tagsOf(a *article.Article) []store.Tag {
 			tag(editsTag(a.Group, id, a.Author), nil)
 		}
 		if looksLikeList(a) {
-			tag(listsTag(a.Group), nil)
+			tag(listsTag(a.Group), listDay(a))
 		}
 	}
 	if target, ok := reactionTarget(a); ok {
