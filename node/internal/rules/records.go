@@ -23,6 +23,18 @@ func removedTag(group string) string    { return "removed " + group }
 func blobTag(id string) string          { return "blob " + id }
 func reactionsTag(to article.ID) string { return "reactions " + to.String() }
 
+func markersTag(root article.ID) string  { return "markers " + root.String() }  // a version
+func threadTag(root article.ID) string   { return "thread " + root.String() }   // on each of its versions that may have a deadline
+func deadlineTag(edit article.ID) string { return "deadline " + edit.String() } // days, from the versions before it
+func editorsTag(group string) string     { return "editors " + group }          // the level of a page's author
+
+func sharesTag(of article.ID, by keys.Public) string {
+	return "shares " + of.String() + " " + by.String()
+}
+
+// marksTag is for a post's Message-ID, or for a key, which is reported until a Unix time.
+func marksTag(channel, named string) string { return "marks " + channel + " " + named }
+
 func editsTag(group string, of article.ID, by keys.Public) string {
 	return "edits " + group + " " + of.String() + " " + by.String()
 }
