@@ -116,6 +116,14 @@ func verify(links []link) error {
 	return nil
 }
 
+// Founder is the key that the Group ID names, and zero for a council's group.
+func (m *Manifest) Founder() keys.Public {
+	if len(m.FormerOwners) > 0 {
+		return m.FormerOwners[0]
+	}
+	return m.Owner
+}
+
 // Owners lists every key that has owned the group, from its founder to Owner. A council's has none.
 func (m *Manifest) Owners() []keys.Public {
 	if m.Council != nil {

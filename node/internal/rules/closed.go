@@ -56,10 +56,13 @@ func parseKeys(a *article.Article) (keyArticle, error) {
 }
 
 func (ad *admission) takeKeys() error {
-	if ad.group.Type != manifest.Closed || ad.Author != ad.group.Owner {
-		return forbid("only the owner of a closed group may issue keys")
+	if ad.group.Type != manifest.Closed || !ad.group.OwnedBy(ad.Author) && !ad.group.Council.HasFull(ad.Author) {
+		return forbid("only the owner of a closed group, or a full member of its council, may issue keys")
 	}
 	k, err := parseKeys(ad.Article)
+	if err == nil && ad.group.Council != nil {
+		err = ad.checkRoomKeys(k)
+	}
 	if err != nil {
 		return err
 	}
@@ -70,6 +73,18 @@ func (ad *admission) takeKeys() error {
 		return err
 	}
 	return ad.refreshKept()
+}
+
+// checkRoomKeys applies UN-RFC 0054 section 21.
+func (ad *admission) checkRoomKeys(k keyArticle) error {
+	_, err := memberKey(ad.tx, ad.Group, k.epoch)
+	switch isUpdate := k.member != nil; {
+	case isUpdate && err == nil:
+		return forbid("that epoch's key is set already")
+	case !isUpdate && absent(err):
+		return forbid("a grant is for an epoch that has a key update")
+	}
+	return unlessAbsent(err)
 }
 
 func beginEpoch(tx *store.Tx, group string, k keyArticle) error {

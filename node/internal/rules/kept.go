@@ -41,10 +41,17 @@ func keptIn(view store.View, group string) (keptList, error) {
 	return factValue[[]keptArticle](view, keptSubject, group)
 }
 
-// State lists the articles of a group's state that the node holds.
+// State lists the articles of a group's state that the node holds: its manifest,
+// or its council's whole chain, and then the rest.
 func (j *Judge) State(g store.Group) ([]article.ID, error) {
+	state, err := chainOf(j.store, g.ID)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(state, g.Manifest) {
+		state = append(state, g.Manifest)
+	}
 	kept, err := keptIn(j.store, g.ID)
-	state := []article.ID{g.Manifest}
 	for _, k := range kept {
 		if entry, err := j.store.Entry(k.ID); err == nil && entry.Group == g.ID && !slices.Contains(state, k.ID) {
 			state = append(state, k.ID)
@@ -92,10 +99,15 @@ func refreshKept(tx *store.Tx, m *manifest.Manifest, onTrial ...article.ID) erro
 	}
 }
 
-// setKept leaves another group's article alone, which a pending pin may turn out to name.
+// setKept leaves alone what a pending pin may turn out to name, but has no say
+// over: another group's article, or a manifest that proves a council's chain.
 func setKept(tx *store.Tx, group string, id article.ID, kept bool) error {
-	if stored, err := tx.Held(id); err != nil || stored.Group != group {
+	stored, err := tx.Held(id)
+	if err != nil || stored.Group != group {
 		return unlessAbsent(err)
+	}
+	if m, err := article.ParseMessage(stored.Raw); err == nil && m.IsControl("manifest") {
+		return nil
 	}
 	return tx.SetKept(id, kept)
 }

@@ -6,6 +6,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/blob"
+	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
@@ -16,14 +17,20 @@ func (ad *admission) takeManifest() error {
 	if err != nil {
 		return err
 	}
+	if m.Council != nil {
+		return ad.takeCopy(m)
+	}
 	before, err := ad.predecessor()
 	if err != nil {
 		return err
 	}
-	if err := ad.checkSuccession(m, before); err != nil {
+	if err := ad.checkSuccession(m, before == nil); err != nil {
 		return err
 	}
 	if err := ad.checkContent(m); err != nil {
+		return err
+	}
+	if err := ad.checkTransfer(m); err != nil {
 		return err
 	}
 	wins := m.Beats(before)
@@ -44,6 +51,9 @@ func (ad *admission) takeManifest() error {
 		return err
 	}
 	ad.judge.missing.found(ad.Group)
+	if len(m.FormerOwners) > 0 {
+		ad.settle(ownerTopic(ad.Group, m.Owner))
+	}
 	if before != nil && m.Type == manifest.State {
 		return ad.tx.Delete(before.ID)
 	}
@@ -77,14 +87,14 @@ func (ad *admission) predecessor() (*manifest.Manifest, error) {
 	return lapsed.Manifest, nil
 }
 
-func (ad *admission) checkSuccession(m, before *manifest.Manifest) error {
+func (ad *admission) checkSuccession(m *manifest.Manifest, isNew bool) error {
 	current := ad.group
 	switch {
 	case m.Local && ad.from.Peer:
 		return errLocal()
-	case current != nil && (m.Type != current.Type || m.Owner != current.Owner || m.Local != current.Local):
+	case current != nil && (m.Type != current.Type || m.Founder() != current.Founder() || m.Local != current.Local):
 		return forbid("a manifest may not change a group's type, owner or locality")
-	case before == nil && !ad.takesNewGroup(m):
+	case isNew && !ad.takesNewGroup(m):
 		return notCarried("this node does not accept this new group")
 	case m.Expired(ad.now):
 		return notCarried("the key-bound group has expired; renew it")
@@ -96,12 +106,32 @@ func (ad *admission) checkSuccession(m, before *manifest.Manifest) error {
 	return nil
 }
 
+// checkTransfer applies UN-RFC 0015 sections 7 and 10. What a former owner got
+// into the network is taken from peers, and loses.
+func (ad *admission) checkTransfer(m *manifest.Manifest) error {
+	current := ad.group
+	switch {
+	case current == nil:
+		return nil
+	case !ad.from.Peer && len(m.FormerOwners) < len(current.FormerOwners):
+		return forbid("the group has changed hands; only its owner's manifest, with the whole chain, counts")
+	}
+	if key, twice := m.GaveTwice(current.Manifest); twice {
+		ad.judge.log.Warn("an owner has given a group away twice; the longer chain holds, and else the higher serial",
+			"group", ad.Group, "key", key.String())
+	}
+	return nil
+}
+
 // takesNewGroup applies UN-RFC 0004 section 3.3. It spares the groups that every
 // key may have and that hold no articles (UN-RFC 0022 section 10).
 func (ad *admission) takesNewGroup(m *manifest.Manifest) bool {
 	everyKeys := []string{manifest.ProfileName, manifest.AvatarName, manifest.RipeName, manifest.StateName}
 	return slices.Contains(everyKeys, m.Name) || ad.settings.NewGroups == settings.Accept ||
-		ad.settings.NewGroups == settings.Trusted && slices.Contains(ad.settings.TrustedOwners, m.Owner)
+		ad.settings.NewGroups == settings.Trusted && slices.ContainsFunc(ad.settings.TrustedOwners, func(trusted keys.Public) bool {
+			// Any owner will do, or it would matter whose manifest came first.
+			return slices.Contains(m.Owners(), trusted) || m.Council.Has(trusted)
+		})
 }
 
 func (ad *admission) checkContent(m *manifest.Manifest) error {

@@ -121,18 +121,17 @@ func pinnedVersion(tx *store.Tx, m *manifest.Manifest, target string) (kept kept
 	}
 	kept = keptArticle{ID: path[len(path)-1], Via: path[:len(path)-1]}
 	for _, version := range path {
-		facts, err := tx.Facts(withdrawnSubject(m.Group, version))
+		withdrawals, err := withdrawalsOf(tx, m.Group, version)
 		if err != nil {
 			return kept, false, err
 		}
-		for _, fact := range facts {
-			w, err := decode[withdrawal](fact.Value)
+		for _, w := range withdrawals {
 			cancels := w.Edit == nil && (w.Valid || m.Moderates(w.By))
 			cancelled = cancelled || cancels && version == kept.ID
-			if counts := cancels || w.Edit != nil && slices.Contains(path, *w.Edit); counts && err == nil && !fact.Until.IsZero() {
-				err = tx.PutFact(w.fact(m.Group, version, time.Time{}))
+			if counts := cancels || w.Edit != nil && slices.Contains(path, *w.Edit); !counts || !w.lapses {
+				continue
 			}
-			if err != nil {
+			if err := tx.PutFact(w.fact(m.Group, version, time.Time{})); err != nil {
 				return kept, false, err
 			}
 		}

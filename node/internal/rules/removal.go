@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"unseenet-box/internal/article"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/node/internal/store"
 )
@@ -45,10 +46,14 @@ func (j *Judge) Removed(group string) Removal {
 // removeGroup applies UN-RFC 0013 section 2. The network asks only for the node's
 // own minimum of postage here, and for no ripening.
 func (ad *admission) removeGroup() error {
-	_, fingerprint, _ := manifest.SplitID(ad.Group)
 	local := ad.group != nil && ad.group.Local
 	switch {
-	case ad.Author.Fingerprint() != fingerprint:
+	case ad.group != nil && ad.group.Council != nil: // UN-RFC 0054 section 6
+		return forbid("a council's group cannot be removed")
+	case !ad.byOwner():
+		if ad.from.Peer && ad.paid >= ad.settings.MinPow { // it may have overtaken its author's chain
+			ad.awaitSettling(ownerTopic(ad.Group, ad.Author))
+		}
 		return forbid("only the group's owner can remove it")
 	case local && ad.from.Peer:
 		return errLocal()
@@ -67,8 +72,51 @@ func (ad *admission) removeGroup() error {
 	if record.Unlisted = true; local {
 		record.Source = LocalSource
 	}
+	if ad.group != nil && len(ad.group.FormerOwners) > 0 {
+		record.Tags = []store.Tag{{Name: removedTag(ad.Group), Value: encode(int64(len(ad.group.FormerOwners)))}}
+	}
 	_, err := ad.tx.Add(record)
 	return err
+}
+
+// byOwner goes by the Group ID only while no manifest is known (UN-RFC 0015 section 7).
+func (ad *admission) byOwner() bool {
+	if ad.group != nil {
+		return ad.group.OwnedBy(ad.Author)
+	}
+	_, fingerprint, _ := manifest.SplitID(ad.Group)
+	return ad.Author.Fingerprint() == fingerprint
+}
+
+// liftRemoval deletes a tombstone if the article in hand shows a longer chain than was
+// known when it was made, to another owner: with that known, it would have been refused.
+// The chain is verified further on, and a refusal there undoes this.
+func (ad *admission) liftRemoval() error {
+	if ad.group != nil || !manifest.Is(ad.Article) || ad.paid < ad.settings.MinPow {
+		return nil
+	}
+	removals, err := ad.tx.Tagged(removedTag(ad.Group))
+	if len(removals) == 0 {
+		return err
+	}
+	var links int64
+	if value := removals[0].Value; len(value) > 0 {
+		if links, err = decode[int64](value); err != nil {
+			return err
+		}
+	}
+	if m, _ := manifest.Reparse(ad.Article); m == nil || int64(len(m.FormerOwners)) <= links {
+		return nil
+	}
+	stored, err := ad.tx.Article(removals[0].ID)
+	if err != nil {
+		return err
+	}
+	removal, err := article.Reread(stored.Raw)
+	if err != nil || removal.Author == ad.Author {
+		return err
+	}
+	return ad.tx.Delete(removal.ID)
 }
 
 // DropGroup stops carrying a group on this node alone (UN-RFC 0013 section 3).

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"strings"
 	"time"
 
 	"unseenet-box/internal/article"
@@ -24,9 +25,9 @@ func (j *Judge) Restorer(tx *store.Tx) Restorer { return Restorer{j, tx} }
 // Article stores an article under its old number, which is 0 for an rmgroup.
 // If it is its group's current manifest, current is that, parsed.
 func (r Restorer) Article(a *article.Article, number int64, received time.Time, current *manifest.Manifest) error {
-	record := store.New{
-		ID: a.ID, Group: a.Group, Date: a.Date, Raw: a.Raw, Overview: overview.Of(a), Tags: tagsOf(a),
-		Number: number, Unlisted: number == 0, Received: received,
+	record := restored(a, number, received)
+	if filed, err := r.councilCopy(a, record); filed || err != nil {
+		return err
 	}
 	switch control := a.Control(); {
 	case current != nil:
@@ -43,6 +44,32 @@ func (r Restorer) Article(a *article.Article, number int64, received time.Time, 
 	}
 	_, err := r.tx.Add(record)
 	return err
+}
+
+func restored(a *article.Article, number int64, received time.Time) store.New {
+	return store.New{
+		ID: a.ID, Group: a.Group, Date: a.Date, Raw: a.Raw, Overview: overview.Of(a), Tags: tagsOf(a),
+		Number: number, Unlisted: number == 0, Received: received,
+	}
+}
+
+// councilCopy counts a council's chain anew, since the count is what keeps it.
+func (r Restorer) councilCopy(a *article.Article, record store.New) (filed bool, err error) {
+	if !manifest.Is(a) || !strings.Contains(a.Body, `"council"`) {
+		return false, nil
+	}
+	m, _ := manifest.Reparse(a)
+	if m == nil || m.Council == nil {
+		return false, nil
+	}
+	current, err := r.judge.manifests.current(r.tx, a.Group)
+	if unlessAbsent(err) != nil {
+		return false, err
+	}
+	if _, err = r.judge.fileCopy(r.tx, current, m, a, record); article.ReasonOf(err) != "" {
+		_, err = r.tx.Add(record)
+	}
+	return true, err
 }
 
 // Cancel notes that a key cancelled an article.

@@ -25,6 +25,9 @@ type withdrawal struct {
 	Kind kind        `json:"kind,omitempty"`
 	// First is the Date of the earliest version known, in Unix seconds; 0 if none was.
 	First int64 `json:"first,omitempty"`
+
+	// lapses is set for one that was read from a fact which is not for ever.
+	lapses bool
 }
 
 // fact files w. A zero until is for ever.
@@ -41,6 +44,7 @@ func withdrawalsOf(view store.View, group string, id article.ID) ([]withdrawal, 
 	all := make([]withdrawal, len(facts))
 	for i := 0; i < len(facts) && err == nil; i++ {
 		all[i], err = decode[withdrawal](facts[i].Value)
+		all[i].lapses = !facts[i].Until.IsZero()
 	}
 	if known := slices.IndexFunc(all, func(w withdrawal) bool { return w.Author != nil }); known >= 0 {
 		for i := range all {
@@ -62,6 +66,9 @@ func (ad *admission) note(target article.ID, w withdrawal) error {
 
 // takeCancel applies UN-RFC 0004 sections 7.1 and 7.2.
 func (ad *admission) takeCancel(targetText string) error {
+	if ad.group.Council != nil { // UN-RFC 0054 section 6
+		return forbid("a council's group takes no cancels")
+	}
 	id, ok := article.ParseID(targetText)
 	if !ok {
 		return ad.add() // it can never have a target, but the network relays it
