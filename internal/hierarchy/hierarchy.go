@@ -1,9 +1,11 @@
 // Package hierarchy reads the root list and the maintainers' lists as far as a
-// node needs them: who governs which names, and whom they block (UN-RFC 0018).
+// node needs them: who governs which names, which groups they endorse, and whom
+// they block (UN-RFC 0018).
 package hierarchy
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -12,12 +14,6 @@ import (
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
-)
-
-// The project's root list, and its list for unseenet.* (UN-RFC 0018 sections 6.2 and 9).
-const (
-	RootList    = "unseenet.hierarchies@ph5fc5hop5232qsz"
-	projectList = "unseenet.checkgroups@ph5fc5hop5232qsz"
 )
 
 // MaxDepth is how far delegations are followed below the root list (section 5.3).
@@ -36,13 +32,17 @@ type Delegation struct {
 	Name string
 	// List is "" where nobody governs the name.
 	List string
+	// Reserved names have no maintainer and are not free either (section 2).
+	Reserved bool
 }
 
 // List is a maintainer's list, or the root list if Name is "".
 type List struct {
-	Name    string
-	below   []Delegation
-	blocked map[keys.Public]block
+	Name string
+	// Endorsed are the Group IDs of the valid entries, in the maintainer's order.
+	Endorsed []string
+	below    []Delegation
+	blocked  map[keys.Public]block
 }
 
 type block struct {
@@ -50,9 +50,6 @@ type block struct {
 	// until is zero for a block that lasts.
 	until time.Time
 }
-
-// FirstRoot stands in until a root list has come.
-func FirstRoot() *List { return &List{below: []Delegation{{"unseenet", projectList}}} }
 
 // Parse reads either kind of list. A malformed entry is passed over.
 func Parse(body string) (*List, error) {
@@ -82,7 +79,10 @@ func parseRoot(entries canon.Value) (*List, error) {
 		if d.Name != "" && named[d.Name] {
 			return nil, errors.New("a root list names a hierarchy twice")
 		}
-		if named[d.Name] = true; ok && !strings.Contains(d.Name, ".") {
+		if !ok {
+			d = Delegation{Name: d.Name, Reserved: true}
+		}
+		if named[d.Name] = true; d.Name != "" && !strings.Contains(d.Name, ".") {
 			root.below = append(root.below, d)
 		}
 	}
@@ -92,10 +92,11 @@ func parseRoot(entries canon.Value) (*List, error) {
 func parseMaintainers(name string, v canon.Value) *List {
 	list := &List{Name: name, blocked: map[keys.Public]block{}}
 	for _, entry := range v.Get("sub").Items() {
-		if d, ok := parseDelegation(entry); ok && d.Name != name && within(d.Name, name) {
+		if d, ok := parseDelegation(entry); ok && d.Name != name && Within(d.Name, name) {
 			list.below = append(list.below, d)
 		}
 	}
+	list.endorse(v.Get("groups").Items())
 	listed := map[keys.Public]bool{}
 	for _, entry := range v.Get("blocked").Items() {
 		key, b, ok := parseBlock(entry)
@@ -109,6 +110,23 @@ func parseMaintainers(name string, v canon.Value) *List {
 	return list
 }
 
+// endorse applies section 5.1: a name that is endorsed twice is not endorsed.
+func (l *List) endorse(entries []canon.Value) {
+	times := map[string]int{}
+	for _, entry := range entries {
+		group, _ := entry.Get("group").Str()
+		name, _, ok := manifest.SplitID(group)
+		if sub, _ := l.Below(name); ok && Within(name, l.Name) && sub.Name == "" {
+			l.Endorsed = append(l.Endorsed, group)
+			times[name]++
+		}
+	}
+	l.Endorsed = slices.DeleteFunc(l.Endorsed, func(group string) bool {
+		name, _, _ := strings.Cut(group, "@")
+		return times[name] > 1
+	})
+}
+
 func parseDelegation(entry canon.Value) (d Delegation, ok bool) {
 	d.Name, _ = entry.Get("name").Str()
 	if !manifest.ShortText(entry.Get("title"), maxTitle) || !manifest.ShortText(entry.Get("description"), maxText) {
@@ -120,7 +138,10 @@ func parseDelegation(entry canon.Value) (d Delegation, ok bool) {
 	d.List, _ = entry.Get("list").Str()
 	text, _ := entry.Get("maintainer").Str()
 	maintainer, err := keys.ParsePublic(text)
-	_, fingerprint, _ := manifest.SplitID(d.List)
+	_, fingerprint, isGroup := manifest.SplitID(d.List)
+	if err != nil && d.Name == Network { // its maintainer is to be a council, which has no key (UN-RFC 0020 section 6.2)
+		return d, isGroup
+	}
 	return d, err == nil && maintainer.Fingerprint() == fingerprint
 }
 
@@ -137,16 +158,20 @@ func parseBlock(entry canon.Value) (keys.Public, block, bool) {
 	return key, b, err == nil && b.reason != "" && utf8.RuneCountInString(keys.TrimSpace(reason)) <= maxText
 }
 
-func within(name, hierarchy string) bool {
+// Within tells whether a name is a hierarchy's own or lies under it.
+func Within(name, hierarchy string) bool {
 	return name == hierarchy || strings.HasPrefix(name, hierarchy+".")
 }
 
 // Below finds who governs a group's name under this list: the longest entry that covers it.
 func (l *List) Below(name string) (d Delegation, governed bool) {
 	for _, entry := range l.below {
-		if within(name, entry.Name) && len(entry.Name) >= len(d.Name) {
+		if Within(name, entry.Name) && len(entry.Name) >= len(d.Name) {
 			d = entry
 		}
+	}
+	if top, _, _ := strings.Cut(name, "."); l.Name == "" && d.Name == "" {
+		d = Delegation{Name: top, Reserved: reservedUnlisted(top)}
 	}
 	return d, d.List != ""
 }
