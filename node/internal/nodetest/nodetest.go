@@ -54,6 +54,7 @@ func (n *Node) open(t testing.TB) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	s.SetArchive(n.Settings.Card.Archive)
 	n.Store, n.Judge = s, rules.New(rules.Options{Store: s, Settings: n.Settings, Now: n.now, Log: log, RootList: n.RootList})
 }
 

@@ -94,10 +94,10 @@ func inTurn(steps ...func() error) error {
 
 // record is the article as the store takes it.
 func (ad *admission) record() store.New {
-	return store.New{
+	return withLifetime(store.New{
 		ID: ad.ID, Group: ad.Group, Date: ad.Date, Raw: ad.Raw, Overview: ad.overview,
 		Source: ad.from.Name, Tags: tagsOf(ad.Article), Kept: ad.keep,
-	}
+	}, ad.Article)
 }
 
 func (ad *admission) add() error {

@@ -18,7 +18,6 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/clock"
 	"unseenet-box/internal/hierarchy"
-	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
 )
@@ -50,6 +49,7 @@ type Judge struct {
 	carrying  carrying
 	early     *early
 	missing   *missing
+	letGo     letGo
 
 	blobsWanted chan struct{}
 	roomWanted  chan struct{}
@@ -188,9 +188,7 @@ func (j *Judge) verdictOf(err error) error {
 	case errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
 		return article.Refuse(article.Later, "the node is busy or stopping; try again")
 	case errors.Is(err, store.ErrFull):
-		idle.Wake(j.roomWanted)
-		j.log.Warn("the disk is full, so new articles are put off; free some space or shorten retention_days")
-		return article.Refuse(article.Later, "this node's disk is full; try again later")
+		return j.putOffForRoom(err)
 	}
 	j.log.Error("an article could not be stored, and is put off; check the disk", "error", err)
 	return article.Refuse(article.Later, "this node cannot store articles just now; try again later")
