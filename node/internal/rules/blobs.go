@@ -70,6 +70,14 @@ func deleteUnlessHidden(tx *store.Tx, id string) error {
 	return tx.DeleteBlob(id)
 }
 
+// dropUnusedBlob deletes a blob that no article has any more.
+func dropUnusedBlob(tx *store.Tx, id string) error {
+	if users, err := tx.Tagged(blobTag(id)); err != nil || len(users) > 0 {
+		return err
+	}
+	return deleteUnlessHidden(tx, id)
+}
+
 // Blob gives a held blob, and store.ErrNotFound for any other.
 func (j *Judge) Blob(id string) ([]byte, error) {
 	if j.BlobStatus(id) != BlobHeld {

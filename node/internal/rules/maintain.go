@@ -3,7 +3,10 @@ package rules
 import (
 	"context"
 	"errors"
+	"strings"
 
+	"unseenet-box/internal/article"
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/store"
 )
 
@@ -17,9 +20,45 @@ func (j *Judge) Maintain(ctx context.Context) error {
 	return errors.Join(err, j.sweepBlobs(ctx))
 }
 
+// MakeRoom gives up the oldest posts if the store is near its size. It follows Maintain.
+func (j *Judge) MakeRoom(ctx context.Context) (store.Pressure, error) {
+	return j.store.MakeRoom(ctx, store.Shedding{
+		Recent: j.settings.Card.Shortest, Spared: j.MandatoryGroups(), BlobTag: blobTag, Each: j.followShed,
+	})
+}
+
+// followShed takes a post's files and reactions with it. None enters the history, so that
+// all can come back together when there is room.
+func (j *Judge) followShed(tx *store.Tx, gone store.Shed) error {
+	j.letGo.add(gone.ID)
+	for _, tag := range gone.Tags {
+		if id, ok := strings.CutPrefix(tag.Name, blobTag("")); ok {
+			if err := dropUnusedBlob(tx, id); err != nil {
+				return err
+			}
+		}
+	}
+	reactions, err := tx.Tagged(reactionsTag(gone.ID))
+	for i := 0; i < len(reactions) && err == nil; i++ {
+		j.letGo.add(reactions[i].ID)
+		err = tx.GiveUp(reactions[i].ID)
+	}
+	return err
+}
+
+// putOffForRoom words the verdict on an article that the store had no room for.
+func (j *Judge) putOffForRoom(err error) error {
+	if errors.Is(err, store.ErrSize) { // whose cause is logged when room cannot be made
+		return article.Refuse(article.Later, "this node is full until its owner raises [card] size or carries fewer groups; try again later")
+	}
+	idle.Wake(j.roomWanted)
+	j.log.Warn("the disk is full, so new articles are put off; free some space or set a smaller [card] size")
+	return article.Refuse(article.Later, "this node's disk is full; try again later")
+}
+
 func (j *Judge) sweepBlobs(ctx context.Context) error {
 	const page = 256
-	for after := ""; ctx.Err() == nil; {
+	for after := ""; ctx.Err() == nil && j.clock.Believed(); {
 		blobs, err := j.store.Blobs(after, page)
 		if err != nil || len(blobs) == 0 {
 			return err
@@ -28,7 +67,7 @@ func (j *Judge) sweepBlobs(ctx context.Context) error {
 		if err := j.store.Update(func(tx *store.Tx) error {
 			for _, listed := range blobs {
 				// It may have been stored anew since it was listed.
-				if info, err := tx.BlobInfo(listed.Name); err == nil && !j.blobLives(tx, info) {
+				if info, err := tx.BlobInfo(listed.Name); err == nil && !j.blobLives(tx, info) && j.clock.Believed() {
 					if err := deleteUnlessHidden(tx, info.Name); err != nil {
 						return err
 					}

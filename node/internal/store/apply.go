@@ -205,7 +205,7 @@ func (e *effect) numbers(r *row) bool {
 
 // reflag can keep and release an article, and end its time as the current manifest.
 func (e *effect) reflag(r row, to flags) row {
-	to = r.flags&grouped | to&kept | r.flags&to&current
+	to = r.flags&^(kept|current) | to&kept | r.flags&to&current
 	if to == r.flags || !r.in(articles) {
 		return r
 	}

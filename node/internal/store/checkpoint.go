@@ -52,7 +52,11 @@ func decodeSaved(value []byte) (saved, bool) {
 
 // due reports whether what waits for a checkpoint is so many times its limit. The caller holds the lock.
 func (s *Store) due(times float64) bool {
-	return float64(s.index.Pending()) > times*float64(s.overlay) || float64(s.unindexed) > times*maxUnindexed
+	overlay := int64(s.overlay)
+	if size := s.room.size.Load(); size > 0 { // what waits counts against the size
+		overlay = min(overlay, size/32/octetsPerChange)
+	}
+	return float64(s.index.Pending()) > times*float64(overlay) || float64(s.unindexed) > times*maxUnindexed
 }
 
 func (s *Store) overlayAbove(times float64) bool {
@@ -65,7 +69,7 @@ func (s *Store) overlayAbove(times float64) bool {
 func (s *Store) crowded() bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.index.Crowded() || s.stalled.Load() && s.index.Pending() > 4*max(s.overlay, defaultOverlay)
+	return s.index.InUse() > s.indexLimit || s.stalled.Load() && s.index.Pending() > 4*max(s.overlay, defaultOverlay)
 }
 
 // checkpointIf brings the index file up to date if it is that far behind; with 0, if at all.

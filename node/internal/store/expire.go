@@ -22,6 +22,7 @@ const (
 // Expires; overwrites what was withdrawn; and cleans segments. each, which may be nil, is
 // called for every article that expires, inside the transaction that removes it; after
 // ErrFull it may be called for one again. With nothing to do, nothing is written.
+// While the clock is not believed, nothing is removed for its age.
 func (s *Store) Expire(ctx context.Context, each func(*Tx, Entry) error) error {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
@@ -59,18 +60,18 @@ func (x *expiry) run() error {
 // due reports whether Expire has work with a row.
 func due(v *view, r *row) bool {
 	if r.has(current) {
-		return r.terms.lapsed(v.now.Add(-lapsedGrace))
+		return r.terms.lapsed(v.now.Add(-lapsedGrace)) && v.s.believed()
 	}
 	g := v.groupOf(r)
 	switch {
 	case r.era != g.era:
 		return true
 	case r.in(articles):
-		return v.overdue(r, &g)
+		return v.overdue(r, &g) && v.s.believed()
 	case r.in(facts):
-		return reached(r.date, v.now)
+		return reached(r.date, v.now) && v.s.believed()
 	case r.in(ids):
-		return v.forgotten(r.date)
+		return v.forgotten(r.date) && v.s.believed()
 	}
 	return r.number == 0 && g.rows == 1 // a mark with nothing left to guard
 }

@@ -22,7 +22,7 @@ type outline struct {
 
 func (v *view) outline(h seal.Hash, g *groupState) (outline, bool) {
 	oldest := v.oldest(g)
-	if o, ok := v.s.outlines.Get(h); ok && !v.ahead && o.oldest <= oldest && (o.first.exempt || o.first.date >= oldest) {
+	if o, ok := v.s.outlines.Get(h); ok && !v.ahead && o.oldest <= oldest && v.shows(o.first, g, oldest) {
 		return o, true
 	}
 	r, ok := v.articleRow(g.manifest)
@@ -59,6 +59,7 @@ func (v *view) describe(h seal.Hash) (Group, bool) {
 	o, ok := v.outline(h, &g)
 	group := Group{ID: o.name, Manifest: o.manifest, Low: o.low, High: g.high, Count: g.count, Settings: Settings{
 		Title: o.title, Retention: g.terms.retention, Expires: g.terms.expires, Local: g.terms.local, KeyBound: g.terms.keyBound,
+		NoArchive: g.terms.fleeting, Private: g.terms.private,
 	}}
 	if rises := v.s.rises[h]; len(rises) > 0 && !v.tx {
 		group.High, group.Count = min(g.high, rises[0].high), min(g.count, rises[0].count)

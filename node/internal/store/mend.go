@@ -83,6 +83,19 @@ func (s *Store) mend() error {
 
 // reindex rebuilds the index of a running store, while readers and writers wait.
 func (s *Store) reindex() error {
+	return s.exclusively(func() error {
+		s.logger.Warn("the index is damaged; rebuilding it from the logs")
+		if err := s.rebuild(); err != nil {
+			return err
+		}
+		s.written.losses++
+		s.broken.Store(false)
+		return nil
+	})
+}
+
+// exclusively runs fn with everything synced, and the store to itself. The caller holds s.mending.
+func (s *Store) exclusively(fn func() error) error {
 	s.checkpointing.Lock()
 	defer s.checkpointing.Unlock()
 	s.writer.Lock()
@@ -93,15 +106,9 @@ func (s *Store) reindex() error {
 	if err := s.Sync(); err != nil {
 		return err
 	}
-	s.logger.Warn("the index is damaged; rebuilding it from the logs")
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.rebuild(); err != nil {
-		return err
-	}
-	s.written.losses++
-	s.broken.Store(false)
-	return nil
+	return fn()
 }
 
 // each visits the rows that are still there, and each sees what was done about the last.

@@ -111,7 +111,7 @@ func (r reads) Tagged(name string) ([]Tagged, error) {
 			f, _ := v.front(&row)
 			for _, tag := range f.tags {
 				if tag.Name == name {
-					list = append(list, Tagged{Entry: f.entry(&row), Value: tag.Value})
+					list = append(list, Tagged{Entry: v.entryOf(&row, &f), Value: tag.Value})
 				}
 			}
 			return true

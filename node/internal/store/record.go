@@ -47,8 +47,13 @@ func decodeFront(b []byte) (f front, ok bool) {
 	return f, in.Done()
 }
 
-func (f *front) entry(r *row) Entry {
-	return Entry{ID: f.id, Group: f.group, Number: r.number, Seq: r.seq(), Date: r.date, Received: time.Unix(r.received, 0).UTC()}
+func (v *view) entryOf(r *row, f *front) Entry {
+	e := Entry{ID: f.id, Group: f.group, Number: r.number, Seq: r.seq(), Date: r.date, Received: time.Unix(r.received, 0).UTC()}
+	if v.s.archive {
+		g := v.groupOf(r)
+		e.Archived = v.past(r, &g)
+	}
+	return e
 }
 
 func encodeFact(f Fact) []byte {
@@ -107,7 +112,7 @@ func (v *view) entry(r *row) (Entry, bool) {
 	if !ok {
 		return Entry{}, false
 	}
-	return f.entry(r), true
+	return v.entryOf(r, &f), true
 }
 
 func (v *view) article(r *row) (Article, bool) {
@@ -116,7 +121,7 @@ func (v *view) article(r *row) (Article, bool) {
 	if !opened || !ok {
 		return Article{}, false
 	}
-	return Article{Entry: f.entry(r), Raw: raw, Source: f.source}, true
+	return Article{Entry: v.entryOf(r, &f), Raw: raw, Source: f.source}, true
 }
 
 func (v *view) fact(r *row) (Fact, bool) {

@@ -14,7 +14,16 @@ const (
 	grouped flags = 1 << iota // belongs to a group; an article that does not is unlisted
 	kept
 	current
+	fleeting // an archive does not keep it
+	spared   // MakeRoom leaves it its window
 )
+
+func (f flags) when(set bool) flags {
+	if set {
+		return f
+	}
+	return 0
+}
 
 // row is all that the index knows of a record. It stands in the head of the record's
 // frame as well, so the index is rebuilt without opening a record. It holds no text.
@@ -41,9 +50,10 @@ type row struct {
 
 // terms are the Settings that decide what is visible.
 type terms struct {
-	retention       time.Duration
-	expires         time.Time
-	local, keyBound bool
+	retention         time.Duration
+	expires           time.Time
+	local, keyBound   bool
+	fleeting, private bool
 }
 
 func (t terms) reconciled() bool          { return t.keyBound && !t.local }
@@ -55,12 +65,15 @@ func reached(moment, now time.Time) bool { return !moment.IsZero() && !now.Befor
 func (t terms) encode(w *codec.Writer) {
 	w.Int(int64(t.retention))
 	w.Time(t.expires)
-	w.Bool(t.local)
+	w.Bits(t.local, t.fleeting, t.private)
 	w.Bool(t.keyBound)
 }
 
 func decodeTerms(r *codec.Reader) terms {
-	return terms{retention: time.Duration(r.Int()), expires: r.Time(), local: r.Bool(), keyBound: r.Bool()}
+	t := terms{retention: time.Duration(r.Int()), expires: r.Time()}
+	r.Bits(&t.local, &t.fleeting, &t.private)
+	t.keyBound = r.Bool()
+	return t
 }
 
 func (r *row) in(table string) bool { return r.key[0] == table[0] }
@@ -199,25 +212,26 @@ func decodeGroup(value []byte) (groupState, bool) {
 
 // listing is what a scan by number needs to know of an article.
 type listing struct {
-	seq    uint64
-	date   int64
-	exempt bool
+	seq              uint64
+	date             int64
+	exempt, fleeting bool
 }
 
 func (r *row) listing() listing {
-	return listing{seq: r.seq(), date: r.date.Unix(), exempt: r.has(kept | current)}
+	return listing{seq: r.seq(), date: r.date.Unix(), exempt: r.has(kept | current), fleeting: r.has(fleeting)}
 }
 
 func (l listing) value() []byte {
 	w := make(codec.Writer, 0, 16)
 	w.Uint(l.seq)
 	w.Int(l.date)
-	w.Bool(l.exempt)
+	w.Bits(l.exempt, l.fleeting)
 	return w
 }
 
 func decodeListing(value []byte) (listing, bool) {
 	in := codec.Read(value)
-	l := listing{seq: in.Uint(), date: in.Int(), exempt: in.Bool()}
+	l := listing{seq: in.Uint(), date: in.Int()}
+	in.Bits(&l.exempt, &l.fleeting)
 	return l, in.Done()
 }

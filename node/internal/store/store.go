@@ -30,25 +30,29 @@ type Options struct {
 	Key       [32]byte // the box key
 	Now       func() time.Time
 	Retention time.Duration // the node's longest window; the history lasts two days longer
+	Believed  func() bool   // whether Now may be used to remove things; nil: always
 	Log       *slog.Logger
 
 	// For tests; the zero values are the real thing.
 	Disk        disk.Disk // in place of Dir; the store closes it
 	SegmentSize int64     // at least 1024
 	Overlay     int       // changes of the index between two checkpoints
+	IndexLimit  int64     // octets of the index in use at which the store is full
 }
 
 // Store is safe for concurrent use.
 type Store struct {
 	reads
-	disk      disk.Disk
-	keys      *seal.Keys
-	log       *seglog.Log
-	index     *index.Index
-	now       func() time.Time
-	retention time.Duration
-	overlay   int
-	logger    *slog.Logger
+	disk       disk.Disk
+	keys       *seal.Keys
+	log        *seglog.Log
+	index      *index.Index
+	now        func() time.Time
+	believed   func() bool
+	retention  time.Duration
+	overlay    int
+	indexLimit int64
+	logger     *slog.Logger
 
 	// Locks are taken in this order.
 	upkeep        sync.Mutex // Expire and the cleaner
@@ -67,6 +71,7 @@ type Store struct {
 	changed   chan struct{}
 	tally     tally
 	unindexed int // octets of log since the last checkpoint
+	archive   bool
 	closed    bool
 
 	overviews *lru.Cache[uint64, []byte] // by Seq
@@ -75,6 +80,8 @@ type Store struct {
 	digests   digests
 	suspects  suspects
 	turn      turn
+	room      room
+	floors    atomic.Pointer[Floors] // changed under upkeep
 
 	indexed  atomic.Uint64 // the last frame that the index file covers
 	refused  atomic.Int64  // size of the last write that found no room
@@ -84,6 +91,7 @@ type Store struct {
 
 	wanted     wanted
 	stop       context.CancelFunc
+	stopped    <-chan struct{}
 	background sync.WaitGroup
 	close      func() error
 }
@@ -99,7 +107,7 @@ func Open(o Options) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("opening the store: %w", writeError(err)), s.closeFiles())
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s.stop, s.close = stop, sync.OnceValue(s.shutDown)
+	s.stop, s.stopped, s.close = stop, ctx.Done(), sync.OnceValue(s.shutDown)
 	s.background.Go(func() { s.syncInBackground(ctx) })
 	s.background.Go(func() { s.checkpointInBackground(ctx) })
 	s.background.Go(func() { s.repairInBackground(ctx) })
@@ -111,10 +119,15 @@ func newStore(o Options) (s *Store, err error) {
 		disk: o.Disk, now: o.Now, retention: o.Retention, overlay: cmp.Or(o.Overlay, defaultOverlay),
 		logger: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		rises:  map[seal.Hash][]rise{}, changed: make(chan struct{}), wanted: newWanted(),
+		believed: o.Believed, indexLimit: cmp.Or(o.IndexLimit, index.Limit),
+		room: room{wanted: make(chan struct{}, 1), made: make(chan struct{})},
 	}
 	s.reads, s.suspects.keys = reads{s: s}, map[string]bool{}
 	if s.now == nil {
 		s.now = time.Now
+	}
+	if s.believed == nil {
+		s.believed = func() bool { return true }
 	}
 	if s.keys, err = seal.Derive(o.Key); err != nil {
 		return nil, err
@@ -147,7 +160,18 @@ func (s *Store) openFiles(segmentSize int64) (err error) {
 			return err
 		}
 	}
-	return s.recover()
+	if err := s.recover(); err != nil {
+		return err
+	}
+	return s.loadFloors()
+}
+
+// SetArchive says whether articles outlast their window. A store opens as no archive.
+func (s *Store) SetArchive(archive bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.archive = archive
+	s.outlines.Purge()
 }
 
 // formatName holds only the stamp. A later release can count on this one reading it first.
@@ -227,11 +251,11 @@ func (s *Store) closeFiles() (err error) {
 func (s *Store) Stats() Stats {
 	used, needed := s.log.Usage()
 	free, err := s.disk.Free()
-	full := err == nil && free < needed+s.refused.Load() || s.crowded()
+	full := err == nil && free < needed+s.refused.Load() || s.crowded() || s.atSize()
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return Stats{
 		Articles: s.tally.articles, Groups: s.tally.groups, KeyBoundGroups: s.tally.keyBound, Blobs: s.tally.blobs,
-		DiskBytes: used + s.index.Size(), FreeBytes: free, Full: full,
+		DiskBytes: used + s.index.Size() + s.index.Aside(), FreeBytes: free, Full: full,
 	}
 }

@@ -31,6 +31,7 @@ type Tx struct {
 	need     seglog.Need
 	class    seglog.Class
 	heaviest uint32 // size of the record that has decided the class
+	spared   bool   // it adds an article that is never given up for room
 }
 
 // look runs fn on the index as the transaction has left it.
@@ -167,9 +168,7 @@ func (tx *Tx) add(v *view, a *New) (Entry, error) {
 	if a.Received.IsZero() {
 		r.received = v.now.Unix()
 	}
-	if a.Kept {
-		r.flags |= kept
-	}
+	r.flags = kept.when(a.Kept) | fleeting.when(a.NoArchive) | spared.when(a.Spared)
 	for _, tag := range a.Tags {
 		r.tags = append(r.tags, tx.s.tagHash(tag.Name))
 	}
@@ -185,16 +184,17 @@ func (tx *Tx) add(v *view, a *New) (Entry, error) {
 	}
 	if c := a.Current; c != nil {
 		r.flags, f.title = r.flags|current, c.Title
-		r.terms = terms{retention: c.Retention, expires: c.Expires, local: c.Local, keyBound: c.KeyBound}
+		r.terms = terms{retention: c.Retention, expires: c.Expires, local: c.Local, keyBound: c.KeyBound, fleeting: c.NoArchive, private: c.Private}
 		r.item = Item{Key: sha256.Sum256([]byte(a.Group)), Manifest: a.ID}
 		if old, ok := v.manifest(&g); ok {
 			old.flags &^= current
 			tx.note(reflag, &old)
 		}
 	}
+	tx.spared = tx.spared || r.has(kept|current|spared) || g.terms.local || a.Unlisted
 	tx.counters.lastSeq++
 	tx.write(v, r, f.encode(), a.Raw)
-	return f.entry(&r), nil
+	return v.entryOf(&r, &f), nil
 }
 
 // Delete withdraws an article, if it is held. It stays in the history, and Expire overwrites it.

@@ -29,6 +29,7 @@ type Entry struct {
 	Seq      uint64    // order of arrival in the whole store, from 1, never reused
 	Date     time.Time // whole seconds
 	Received time.Time // whole seconds
+	Archived bool      // past its window: for readers, and not for ordinary peers (UN-RFC 0012 section 5)
 }
 
 // Article is a held article.
@@ -48,6 +49,8 @@ type New struct {
 	Source   string
 	Tags     []Tag // live and die with this article
 	Kept     bool  // exempt from retention until SetKept(id, false)
+	// NoArchive ends it with its window even in an archive. Spared keeps that window when room is short.
+	NoArchive, Spared bool
 	// Current makes this the group's current manifest, which is exempt from retention; the one it
 	// replaces becomes an ordinary article. A group without one is not found, and nothing of it expires.
 	Current  *Settings
@@ -63,6 +66,8 @@ type Settings struct {
 	Expires   time.Time     // zero: never. From then on nothing of the group is visible
 	Local     bool
 	KeyBound  bool // not in Groups; in KeyBound and Digest unless Local or expired
+	NoArchive bool // its articles end with their window even in an archive
+	Private   bool // its articles are the last to be given up for room
 }
 
 // Group is a group that has a current manifest.
@@ -136,9 +141,9 @@ type Digest struct {
 // View holds the reads of *Store and *Tx. On a *Store they are safe from any goroutine, and wait
 // for no sync, checkpoint or cleaning. On a *Tx they also see that transaction's own writes.
 //
-// Only what is visible is returned: not deleted, its group not expired, and either exempt from
-// retention or within its window by the clock of that very call. A record that fails its seal is
-// ErrNotFound, and is then forgotten so that it can be taken again; Losses grows.
+// Only what is visible is returned: not deleted, its group not expired, and exempt from
+// retention, archived, or within its window by the clock of that very call. A record that fails its
+// seal is ErrNotFound, and is then forgotten so that it can be taken again; Losses grows.
 type View interface {
 	Seen(id article.ID) bool
 	Entry(id article.ID) (Entry, error)

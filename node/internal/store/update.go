@@ -13,9 +13,10 @@ import (
 
 // Update runs fn as the only writer. If fn or the write fails, nothing changes. Otherwise the
 // changes are visible at once, and survive a power cut all or nothing, and never without every
-// earlier Update. It waits for the disk only when that has fallen far behind.
+// earlier Update. It waits for the disk only when that has fallen far behind, or room is being made.
 // A transaction that adds no article or blob may use the reserve, so that a full disk can be emptied.
 func (s *Store) Update(fn func(*Tx) error) error {
+	s.awaitRoom()
 	err := s.update(fn)
 	if errors.Is(err, ErrFull) {
 		idle.Wake(s.wanted.cleaning)
@@ -72,8 +73,13 @@ func (s *Store) transact(fn func(*Tx) error) error {
 	if len(tx.ops) == 0 {
 		return nil
 	}
-	if tx.need == seglog.Adding && s.crowded() {
-		return fmt.Errorf("%w (the index cannot grow)", ErrFull)
+	if tx.need == seglog.Adding {
+		if err := s.checkSize(tx); err != nil {
+			return err
+		}
+		if s.crowded() {
+			return fmt.Errorf("%w (the index cannot grow)", ErrFull)
+		}
 	}
 	return s.commit(tx)
 }

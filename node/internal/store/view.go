@@ -131,8 +131,21 @@ func (v *view) oldest(g *groupState) int64 {
 	return v.now.Add(-min(g.terms.retention, v.s.retention)).Unix()
 }
 
-func (v *view) overdue(r *row, g *groupState) bool {
+// past reports whether an article has left its window.
+func (v *view) past(r *row, g *groupState) bool {
 	return !r.has(kept|current) && r.date.Unix() < v.oldest(g)
+}
+
+// archives reports whether a group's articles outlast their window (UN-RFC 0012 section 5.2).
+func (v *view) archives(g *groupState) bool { return v.s.archive && !g.terms.fleeting }
+
+func (v *view) overdue(r *row, g *groupState) bool {
+	return v.past(r, g) && (!v.archives(g) || r.has(fleeting))
+}
+
+// shows is overdue's opposite, for a listing in a window that begins at oldest.
+func (v *view) shows(l listing, g *groupState, oldest int64) bool {
+	return l.date >= oldest || l.exempt || v.archives(g) && !l.fleeting
 }
 
 func (v *view) visible(r *row, g *groupState) bool {
@@ -151,7 +164,7 @@ func (v *view) listed(h seal.Hash, g *groupState, from, to int64, visit func(num
 		if !v.check(ok) || number > to {
 			return false
 		}
-		hidden := !l.exempt && l.date < oldest || !v.tx && l.seq > v.s.synced.lastSeq
+		hidden := !v.shows(l, g, oldest) || !v.tx && l.seq > v.s.synced.lastSeq
 		return hidden || visit(number, l)
 	})
 }

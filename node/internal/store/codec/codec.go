@@ -15,6 +15,17 @@ func (w *Writer) Byte(b byte) { *w = append(*w, b) }
 // Fixed appends octets whose length the reader knows.
 func (w *Writer) Fixed(b []byte) { *w = append(*w, b...) }
 
+// Bits appends up to eight truths as one octet.
+func (w *Writer) Bits(truths ...bool) {
+	var b byte
+	for i, truth := range truths {
+		if truth {
+			b |= 1 << i
+		}
+	}
+	w.Byte(b)
+}
+
 // Uint appends a varint.
 func (w *Writer) Uint(n uint64) { *w = binary.AppendUvarint(*w, n) }
 
@@ -90,6 +101,14 @@ func (r *Reader) Byte() byte {
 
 // Bool takes one octet.
 func (r *Reader) Bool() bool { return r.Byte() != 0 }
+
+// Bits takes up to eight truths from one octet.
+func (r *Reader) Bits(truths ...*bool) {
+	b := r.Byte()
+	for i, truth := range truths {
+		*truth = b>>i&1 != 0
+	}
+}
 
 // Uint takes a varint.
 func (r *Reader) Uint() uint64 {

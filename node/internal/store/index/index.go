@@ -7,7 +7,7 @@
 // itself, and inspects each before bbolt gets to it.
 //
 // The caller has one read-write lock. It holds it for reading around View, Pending,
-// Size and Crowded, and for writing around Publish, Freeze, Reset and Close.
+// Size and InUse, and for writing around Publish, Freeze, Reset, Discard and Close.
 package index
 
 import (
@@ -17,6 +17,7 @@ import (
 	"math/bits"
 	"os"
 	"runtime/debug"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -38,6 +39,8 @@ const (
 	// maxSize is 512 MiB on 32-bit machines, where the file is mapped twice
 	// during a checkpoint, and 64 GiB elsewhere.
 	maxSize = 512 << 20 << (7 * (bits.UintSize / 64))
+	// Limit is how much may be in use before the index should take no more articles.
+	Limit = maxSize - maxSize/8
 )
 
 // Index is the map.
@@ -51,6 +54,7 @@ type Index struct {
 	base    *tree
 	frozen  *Batch // what a checkpoint is writing
 	active  *Batch
+	aside   atomic.Int64
 }
 
 // Open checks the whole file, and changes nothing. If it is missing or damaged the
@@ -58,6 +62,9 @@ type Index struct {
 // tables whose keys do not come at random.
 func Open(d disk.Disk, keys *seal.Keys, fill map[byte]float64) (*Index, error) {
 	x := &Index{disk: d, keys: keys, fill: fill, base: &tree{}, active: &Batch{}}
+	if info, err := os.Stat(d.Path(asideName)); err == nil {
+		x.aside.Store(info.Size())
+	}
 	err := Guard(x.open)
 	if err == nil {
 		return x, nil
@@ -122,10 +129,11 @@ func (x *Index) Pending() int {
 // Size is the file's length.
 func (x *Index) Size() int64 { return int64(len(x.base.data)) }
 
-// Crowded reports that the file is near its limit, and should take no more articles.
-func (x *Index) Crowded() bool {
-	return len(x.base.data)-len(x.base.free)/8*pageSize > maxSize-maxSize/8
-}
+// InUse is Size less the free pages.
+func (x *Index) InUse() int64 { return int64(len(x.base.data) - len(x.base.free)/8*pageSize) }
+
+// Aside is the length of the file that Reset set aside, or 0.
+func (x *Index) Aside() int64 { return x.aside.Load() }
 
 // Reset empties the index. The old file is set aside if the disk has room to spare.
 func (x *Index) Reset() error {
@@ -135,14 +143,24 @@ func (x *Index) Reset() error {
 		return nil
 	}
 	if free, _ := x.disk.Free(); err == nil && free > 8*info.Size() {
+		x.aside.Store(info.Size())
 		return x.disk.Rename(fileName, asideName)
 	}
 	return x.disk.Remove(fileName)
 }
 
+// Discard is Reset for a sound index, which nobody will want to look at.
+func (x *Index) Discard() error {
+	if x.Close(); x.disk.Remove(fileName) != nil {
+		return x.Reset()
+	}
+	return nil
+}
+
 // DropAside removes the file that Reset set aside, when its room is needed.
 func (x *Index) DropAside() {
 	_ = x.disk.Remove(asideName) // there seldom is one
+	x.aside.Store(0)
 }
 
 // Close lets go of the file and of the overlay.

@@ -36,7 +36,7 @@ func (l *Log) limit() int64 {
 	}
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return min(max(int64(1)<<bits.Len64(uint64(l.bytes/64)), minSegment), maxSegment)
+	return min(max(int64(1)<<bits.Len64(uint64(l.bytes/64)), minSegment), l.largest)
 }
 
 // Append writes the next frame, and does not wait for the disk. If it fails, the frame never counts.

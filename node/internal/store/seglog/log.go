@@ -74,6 +74,7 @@ type Log struct {
 	mu       sync.RWMutex // guards the map, and is held to change a segment's fields
 	segments map[uint32]*segment
 	bytes    int64
+	largest  int64 // that a new segment may become
 }
 
 // Open finds the segments, and refuses those of another key or a newer format.
@@ -83,7 +84,7 @@ func Open(d disk.Disk, keys *seal.Keys, segmentSize int64) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{disk: d, keys: keys, segmentSize: segmentSize, next: 1, segments: map[uint32]*segment{}, reserve: reserve{disk: d}}
+	l := &Log{disk: d, keys: keys, segmentSize: segmentSize, next: 1, largest: maxSegment, segments: map[uint32]*segment{}, reserve: reserve{disk: d}}
 	for _, name := range names {
 		if err := l.adopt(name); err != nil {
 			return nil, errors.Join(fmt.Errorf("%s: %w", d.Path(name), err), l.Close())

@@ -1,7 +1,9 @@
 package seglog
 
 import (
+	"cmp"
 	"errors"
+	"math/bits"
 
 	"unseenet-box/node/internal/store/disk"
 )
@@ -107,4 +109,26 @@ func (l *Log) Usage() (used, needed int64) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return l.bytes + l.reserve.size, max(reserveSize(limit)-l.reserve.size, 0) + min(limit/4, maxStep) + 4096
+}
+
+// Size is the length of the segments together.
+func (l *Log) Size() int64 {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.bytes
+}
+
+// FitInto keeps new segments small enough for a store of a size, or of none with 0. It returns how much
+// of that the segments may not have: the reserve, and the cleaner's copy of one of them.
+func (l *Log) FitInto(size int64) (overhead int64) {
+	largest := int64(maxSegment)
+	if size > 0 {
+		largest = min(max(int64(1)<<bits.Len64(uint64(size/128)), minSegment), maxSegment)
+	}
+	l.mu.Lock()
+	l.largest = largest
+	l.mu.Unlock()
+	l.Refill()
+	segment := cmp.Or(l.segmentSize, largest)
+	return reserveSize(segment) + segment + int64(Classes)*min(segment/4, maxStep)
 }
