@@ -22,6 +22,8 @@ const (
 	OneEnvelope Form = "sealedbox"
 	// TwoEnvelopes can open for the sender too. It is for where both ends can read it.
 	TwoEnvelopes Form = "sealedbox2"
+	// TeamBox opens for each reader of a team inbox (UN-RFC 0047 section 4). Only its outside is known here.
+	TeamBox Form = "teambox"
 )
 
 const envelopeSize = keys.SealOverhead + len(keys.Secret{})
@@ -32,7 +34,18 @@ var ErrSender = errors.New("the sender's signature does not fit this private pos
 // Sealed tells whether an article has the outside of a private post.
 func Sealed(m article.Message) bool {
 	form := Form(m.Get("Encrypted"))
-	return form == OneEnvelope || form == TwoEnvelopes
+	return form == OneEnvelope || form == TwoEnvelopes || form == TeamBox
+}
+
+// WholeTeamBox tells whether a body is long enough to be a team box: a version,
+// 16 envelopes, a nonce and a tag (UN-RFC 0047 section 5).
+func WholeTeamBox(m article.Message) bool {
+	box, err := boxOf(m)
+	return err == nil && len(box) >= 1+16*envelopeSize+40
+}
+
+func boxOf(m article.Message) ([]byte, error) {
+	return keys.FromB64(strings.Join(keys.Fields(m.Body), ""))
 }
 
 // Letter is a private post to be sealed.
@@ -130,13 +143,13 @@ func Open(a *article.Article, key keys.Private) (article.Message, *keys.Public, 
 }
 
 func unbox(a *article.Article, key keys.Private) ([]byte, error) {
-	box, err := keys.FromB64(strings.Join(keys.Fields(a.Body), ""))
-	switch {
-	case err != nil || !Sealed(a.Message):
+	box, err := boxOf(a.Message)
+	switch form := Form(a.Get("Encrypted")); {
+	case err != nil:
 		return nil, keys.ErrSealed
-	case Form(a.Get("Encrypted")) == OneEnvelope:
+	case form == OneEnvelope:
 		return key.Open(box)
-	case len(box) < 2*envelopeSize:
+	case form != TwoEnvelopes || len(box) < 2*envelopeSize:
 		return nil, keys.ErrSealed
 	}
 	for envelope := range slices.Chunk(box[:2*envelopeSize], envelopeSize) {

@@ -23,19 +23,21 @@ const (
 	FeedName    = "feed"
 	SiteName    = "site"
 	StateName   = "state"
+	ReportsName = "reports"
+	LabelsName  = "labels"
 )
 
 // KeyBoundNames lists every name of UN-RFC 0029 section 2 and UN-RFC 0053
 // section 3. The first is ripe, on which a node judges all the others.
 func KeyBoundNames() []string {
-	return []string{RipeName, InboxName, "names", ProfileName, AvatarName, FeedName, SiteName, StateName, "reports", "labels"}
+	return []string{RipeName, InboxName, "names", ProfileName, AvatarName, FeedName, SiteName, StateName, ReportsName, LabelsName}
 }
 
 // MaxSize is the largest manifest article, in octets, of the key-bound group of
 // that name (UN-RFC 0040 section 9), and 0 for any other name.
 func MaxSize(name string) int {
 	switch name {
-	case "reports", "labels":
+	case ReportsName, LabelsName:
 		return 4 << 10
 	case FeedName:
 		return 8 << 10

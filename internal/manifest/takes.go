@@ -3,7 +3,6 @@ package manifest
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,12 +16,13 @@ import (
 type Takes struct {
 	// Chats and Posts are the kinds of message (UN-RFC 0028 section 4.1).
 	Chats, Posts bool
-	// Comments lets anyone reply in a channel, for CommentPeriod if that is not 0 (UN-RFC 0030 section 3).
+	// Comments lets anyone reply in a channel. CommentPeriod, if not 0, ends the replies
+	// to a thread in any group (UN-RFC 0030 section 3).
 	Comments      bool
 	CommentPeriod time.Duration
-	// MaxPins is from UN-RFC 0033 section 4.1; MaxPages and Home from UN-RFC 0035 section 3.
-	MaxPins, MaxPages int
-	Home              string
+	// MaxPins is from UN-RFC 0033 section 4.1.
+	MaxPins int
+	Site
 	// MaxBlob is 0 where the group takes no files (UN-RFC 0027 section 5.1).
 	MaxBlob int64
 
@@ -64,8 +64,8 @@ func (m *Manifest) readKinds() error {
 
 func (m *Manifest) readComments() error {
 	comments, days := m.Fields.Get("comments"), m.Fields.Get("comment_days")
-	if (comments.Exists() || days.Exists()) && m.Type != Channel {
-		return malformed("comments and comment_days are for channels alone")
+	if comments.Exists() && m.Type != Channel {
+		return malformed("comments is for channels alone")
 	}
 	if m.Comments = comments.Is("open"); comments.Exists() && !m.Comments && !comments.Is("none") {
 		return malformed(`comments must be "none" or "open"`)
@@ -80,6 +80,29 @@ func (m *Manifest) readComments() error {
 	m.CommentPeriod = period(n)
 	return nil
 }
+
+// Period is a number of days, or two centuries if it is longer.
+func Period(days int64) time.Duration { return period(days) }
+
+// ClosesThreads tells whether a group's threads can have deadlines and be closed (UN-RFC 0030 section 3.3).
+func (m *Manifest) ClosesThreads() bool { return m.Type != Inbox && m.Type != State && !m.Local }
+
+// IsTeam tells whether a group is a team inbox (UN-RFC 0047 section 3).
+func (m *Manifest) IsTeam() bool { return m.Type == Inbox && len(m.Fields.Get("readers").Items()) > 0 }
+
+// TakesShares tells whether posts may be shared into a group (UN-RFC 0060 section 7.2).
+func (m *Manifest) TakesShares() bool {
+	if into := m.Fields.Get("share_into"); into.Exists() {
+		return into.IsTrue()
+	}
+	return m.View != "chat"
+}
+
+// IsDiscussion tells whether a group is shown as threads, which it is by default.
+func (m *Manifest) IsDiscussion() bool { return m.View == "threads" || !m.Fields.Get("view").Exists() }
+
+// DeclinesSharing tells whether the owner asks that the group's posts not be shared (UN-RFC 0060 section 4.4).
+func (m *Manifest) DeclinesSharing() bool { return m.Fields.Get("share_from").Equal(canon.Bool(false)) }
 
 // readReactions applies UN-RFC 0048 section 4.
 func (m *Manifest) readReactions() error {
@@ -140,37 +163,5 @@ func (t Takes) TakesMedia(mediaType string) bool {
 	return t.mediaTypes == nil || slices.ContainsFunc(t.mediaTypes, func(allowed string) bool {
 		family, wild := strings.CutSuffix(allowed, "/*")
 		return allowed == mediaType || wild && strings.HasPrefix(mediaType, family+"/")
-	})
-}
-
-func (m *Manifest) readSite() error {
-	if m.View != PagesView {
-		return nil
-	}
-	const defaultPages, maxPages = 32, 100
-	pages, ok := intWithin(m.Fields.Get("max_pages"), defaultPages, 1, maxPages)
-	if !ok {
-		return malformed(fmt.Sprintf("max_pages must be an integer from 1 to %d", maxPages))
-	}
-	m.MaxPages, m.Home = int(pages), "index"
-	if home := m.Fields.Get("home"); home.Exists() {
-		if m.Home, _ = home.Str(); !ValidPath(m.Home) {
-			return malformed("home must be a page's path")
-		}
-	}
-	if index := m.Fields.Get("index"); index.Exists() && !index.Is("yes") && !index.Is("no") {
-		return malformed(`index must be "yes" or "no"`)
-	}
-	return nil
-}
-
-var pathSegment = regexp.MustCompile(`^[a-z0-9_.-]+\n?$`) // the network overlooks a last line end
-
-// ValidPath tells whether path can name a page (UN-RFC 0035 section 4.1).
-func ValidPath(path string) bool {
-	const maxSegments, maxSegment = 8, 64
-	segments := strings.Split(path, "/")
-	return len(segments) <= maxSegments && !slices.ContainsFunc(segments, func(s string) bool {
-		return len(s) > maxSegment || s == "." || s == ".." || !pathSegment.MatchString(s)
 	})
 }

@@ -5,25 +5,30 @@ import (
 	"strings"
 
 	"unseenet-box/internal/article"
-	"unseenet-box/internal/inbox"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/node/internal/store"
 )
 
-// kind is what a message is (UN-RFC 0028 section 3.1, UN-RFC 0048 section 3.1).
+// kind is what a message is (UN-RFC 0028 section 3.1, UN-RFC 0048 section 3.1, UN-RFC 0060 section 4.1).
 type kind string
 
 const (
-	hidden   kind = "" // inside the ciphertext
-	post     kind = "post"
-	chat     kind = "chat"
-	reaction kind = "reaction"
+	hidden     kind = "" // inside the ciphertext
+	post       kind = "post"
+	chat       kind = "chat"
+	reaction   kind = "reaction"
+	plainShare kind = "share" // a share without a comment
 )
 
 func kindOf(a *article.Article) kind {
-	switch k := kind(strings.ToLower(a.Get("Message-Kind"))); {
-	case a.Encrypted():
+	if a.Encrypted() {
 		return hidden
-	case k == chat || k == reaction:
+	}
+	return declaredKind(a)
+}
+
+func declaredKind(a *article.Article) kind {
+	if k := kind(strings.ToLower(a.Get("Message-Kind"))); k == chat || k == reaction || k == plainShare {
 		return k
 	}
 	return post
@@ -51,21 +56,26 @@ func (ad *admission) takeOrdinary() error {
 		// What it replaced goes all the same, as it would have in the other order.
 		return inTurn(applyEdit, ad.refreshKept)
 	}
-	if err := ad.checkPermitted(); err != nil {
+	tags, err := ad.checkThread(e)
+	if err != nil {
 		return err
 	}
-	if err := ad.checkOneReaction(e.replaces); err != nil {
+	checkOneReaction := func() error { return ad.checkOneReaction(e.replaces) }
+	if err := inTurn(ad.checkPermitted, ad.checkShare, ad.checkProposal, checkOneReaction, ad.checkBlocks, ad.checkReported); err != nil {
 		return err
 	}
-	if err := ad.checkBlocks(); err != nil {
-		return err
+	if isPage {
+		if tags, err = ad.editorTags(); err != nil {
+			return err
+		}
 	}
+	add := func() error { return ad.addWith(tags...) }
 	kept, err := keptIn(ad.tx, ad.Group)
 	if err != nil {
 		return err
 	}
 	ad.keep = ad.keep || kept.names(ad.ID)
-	if err := inTurn(ad.takeBlobs, ad.add, ad.followRefusalList, applyEdit); err != nil {
+	if err := inTurn(ad.takeBlobs, add, ad.followRefusalList, ad.followReport, applyEdit); err != nil {
 		return err
 	}
 	if isPage {
@@ -77,20 +87,31 @@ func (ad *admission) takeOrdinary() error {
 	return nil
 }
 
+// addWith stores the article with tags that do not follow from it alone.
+func (ad *admission) addWith(tags ...store.Tag) error {
+	record := ad.record()
+	record.Tags = append(record.Tags, tags...)
+	_, err := ad.tx.Add(record)
+	return err
+}
+
 // checkPermitted applies the rule of the group's type (UN-RFC 0004 section 5).
 func (ad *admission) checkPermitted() error {
 	g, k := ad.group, kindOf(ad.Article)
 	switch {
-	case g.Type == manifest.Inbox && !inbox.Sealed(ad.Message): // UN-RFC 0009 section 2.4
-		return forbid("articles in an inbox must be sealed to its owner")
 	case g.Type == manifest.Inbox:
-		return nil
+		return ad.checkSealed()
 	case slices.Contains(g.Banned, ad.Author):
 		return forbid("banned from this group")
 	case g.Type == manifest.Closed:
 		return ad.checkMember()
 	case k == hidden:
 		return forbid("only closed groups and inboxes take encrypted articles")
+	}
+	if err := ad.checkTags(); err != nil {
+		return err
+	}
+	switch {
 	case k == reaction:
 		return ad.checkReaction()
 	case k == chat && !g.Chats: // UN-RFC 0028 section 5
@@ -98,6 +119,8 @@ func (ad *admission) checkPermitted() error {
 	case k == post && !g.Posts:
 		return forbid("this group takes chat lines, not a post with a subject")
 	case g.Writes(ad.Author), g.Type == manifest.Moderated && ad.approver != nil && g.Moderates(*ad.approver):
+		return nil
+	case ad.Has("Page"): // a wiki's, which checkPage has judged
 		return nil
 	case g.Type == manifest.Moderated:
 		return forbid("not allowed to post in moderated group without a moderator's approval")

@@ -36,10 +36,13 @@ func (ad *admission) checkPage() error {
 	if ad.group.View != manifest.PagesView {
 		return forbid("a page belongs in a site")
 	}
-	if !ad.group.Writes(ad.Author) {
+	if !ad.group.Writes(ad.Author) && !ad.group.IsWiki() {
 		return forbid("only the site's writers write pages")
 	}
 	page, err := parsePage(ad.Article)
+	if err == nil && !ad.group.Writes(ad.Author) {
+		err = ad.checkWikiEdit(page)
+	}
 	if err != nil {
 		return err
 	}
@@ -49,13 +52,13 @@ func (ad *admission) checkPage() error {
 	return ad.checkKeptBlobs(ad.blobs)
 }
 
-// keptByPages gives, by path, the current and the previous version of each page
-// in force, and then the current removals (UN-RFC 0035 sections 5 and 6.1).
+// keptByPages gives, each by path, the pages in force, their earlier versions and
+// those in conflict, and the current removals (UN-RFC 0035 sections 5 and 6.1).
 func keptByPages(view store.View, m *manifest.Manifest, extra ...version) (keptList, error) {
 	if m.View != manifest.PagesView {
 		return nil, nil
 	}
-	all, err := versionsUnder(view, pagesTag(m.Group), m.Writes, extra...)
+	all, err := countingPages(view, m, extra...)
 	if err != nil {
 		return nil, err
 	}
@@ -72,17 +75,38 @@ func keptByPages(view store.View, m *manifest.Manifest, extra ...version) (keptL
 	}
 	pages = pages[:min(len(pages), m.MaxPages)]
 	byPath := func(a, b version) int { return strings.Compare(a.Subject, b.Subject) }
-	var kept keptList
-	for _, page := range slices.SortedFunc(slices.Values(pages), byPath) {
-		kept = append(kept, keptArticle{ID: page.ID})
-		if i := slices.IndexFunc(all, func(v version) bool {
-			return v.Subject == page.Subject && slices.Contains(page.Replaces, v.ID)
-		}); i >= 0 {
-			kept = append(kept, keptArticle{ID: all[i].ID})
-		}
-	}
+	slices.SortFunc(pages, byPath)
+	kept := withVersions(pages, all, m)
 	for _, removal := range slices.SortedFunc(slices.Values(removals), byPath) {
 		kept = append(kept, keptArticle{ID: removal.ID, Lapses: true})
 	}
 	return kept[:min(len(kept), maxKept-m.MaxPins)], nil
+}
+
+// withVersions gives the pages, and then for each its earlier versions and those in conflict.
+// Only the last can pass the site's limit, and of them the oldest go.
+func withVersions(pages, all []version, m *manifest.Manifest) (kept keptList) {
+	paths := map[string][]version{}
+	for _, v := range all {
+		paths[v.Subject] = append(paths[v.Subject], v)
+	}
+	room := (1+m.History)*m.MaxPages - len(pages)
+	earlier := make([]keptList, len(pages))
+	var conflicts []version
+	for i, page := range pages {
+		kept = append(kept, keptArticle{ID: page.ID})
+		earlier[i] = earlierVersions(page, paths[page.Subject], m.History)
+		room -= len(earlier[i])
+		conflicts = append(conflicts, inConflict(page, paths[page.Subject])...)
+	}
+	slices.SortFunc(conflicts, newestFirst)
+	for i, page := range pages {
+		kept = append(kept, earlier[i]...)
+		for _, v := range conflicts[:min(room, len(conflicts))] {
+			if v.Subject == page.Subject {
+				kept = append(kept, keptArticle{ID: v.ID})
+			}
+		}
+	}
+	return kept
 }

@@ -32,7 +32,11 @@ func (ad *admission) checkPostage() error {
 	if level < minimum {
 		return unripe(fmt.Sprintf("level %s needed, the key is at level %s", minimum, level))
 	}
-	need := postage.Required(ad.settings.MinPow, groupPow, level.Surcharge()) + postage.BlobBits(blob.Total(ad.blobs))
+	reported, err := ad.surcharge()
+	if err != nil {
+		return err
+	}
+	need := postage.Required(ad.settings.MinPow, groupPow, level.Surcharge()) + postage.BlobBits(blob.Total(ad.blobs)) + reported
 	if ad.paid < need {
 		return needPostage(need)
 	}

@@ -1,12 +1,15 @@
 package rules
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"slices"
 	"time"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/emoji"
 	"unseenet-box/internal/keys"
+	"unseenet-box/node/internal/store"
 )
 
 // checkComment applies UN-RFC 0030 section 4.
@@ -22,14 +25,15 @@ func (ad *admission) checkComment() error {
 	if root == nil {
 		return ad.tooEarly(references[0], "the thread is not on this node yet")
 	}
-	if root.Group != ad.Group || len(root.Control()) > 0 || len(root.References()) > 0 {
+	if root.Group != ad.Group || !isRoot(root) {
 		return forbid("not a comment on a thread in this channel")
 	}
-	return ad.checkStillOpen(root)
+	named, _ := article.ParseID(references[0])
+	return ad.checkThreadOpen(named, root)
 }
 
-// checkStillOpen counts from a root's earliest version, so that an edit does
-// not open its thread again (UN-RFC 0042 section 3.2).
+// checkStillOpen applies the group's own deadline. It counts from a root's earliest
+// version, so that an edit does not open its thread again (UN-RFC 0042 section 3.2).
 func (ad *admission) checkStillOpen(root *article.Article) error {
 	if ad.group.CommentPeriod == 0 {
 		return nil
@@ -83,14 +87,28 @@ func reactionTarget(a *article.Article) (article.ID, bool) {
 	return article.ParseID(references[len(references)-1])
 }
 
-// checkOneReaction applies UN-RFC 0048 section 5.
+// originOf stands for the outside author whom a reaction names, and is nil if it names none (UN-RFC 0048 section 9).
+func originOf(a *article.Article) []byte {
+	network, from := a.Get("Origin-Network"), a.Get("Origin-From")
+	if network == "" || from == "" {
+		return nil
+	}
+	sum := sha256.Sum256([]byte(network + "\n" + from))
+	return sum[:16]
+}
+
+// checkOneReaction applies UN-RFC 0048 section 5. A gateway speaks for many, and has one for each (section 9).
 func (ad *admission) checkOneReaction(replaces []article.ID) error {
 	target, ok := reactionTarget(ad.Article)
 	if !ok {
 		return nil
 	}
 	given, err := ad.tx.Tagged(reactorTag(target, ad.Get("Author-Key")))
-	if len(given) > 0 && !slices.Contains(replaces, given[0].ID) {
+	if ad.group.Fields.Get("gateway").Exists() && ad.group.Moderates(ad.Author) {
+		origin := originOf(ad.Article)
+		given = slices.DeleteFunc(given, func(t store.Tagged) bool { return !bytes.Equal(t.Value, origin) })
+	}
+	if len(given) > 0 && !slices.ContainsFunc(given, func(t store.Tagged) bool { return slices.Contains(replaces, t.ID) }) {
 		return forbid("this key has reacted to that article already; a change names that reaction in Supersedes")
 	}
 	return err
