@@ -78,6 +78,8 @@ func (ad *admission) run() (err error) {
 		return ad.takeCancel(control[1])
 	case isPin(control):
 		return ad.takePin()
+	case isMarker(control):
+		return ad.takeMarker()
 	default:
 		return malformed("unknown control " + article.Quote(ad.Get("Control")))
 	}

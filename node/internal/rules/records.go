@@ -3,6 +3,7 @@ package rules
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"unseenet-box/internal/article"
@@ -94,8 +95,9 @@ func tagsOf(a *article.Article) []store.Tag {
 	}
 	if target, ok := reactionTarget(a); ok {
 		tag(reactionsTag(target), nil)
-		tag(reactorTag(target, a.Get("Author-Key")), nil)
+		tag(reactorTag(target, a.Get("Author-Key")), originOf(a))
 	}
+	tags = slices.Concat(tags, threadTags(a), markerTags(a), shareTags(a), markTags(a))
 	refs, _ := blob.Refs(a.Message) // checked before it was accepted
 	for _, ref := range refs {
 		tag(blobTag(ref.ID), nil)

@@ -63,6 +63,8 @@ func command(name string) func(s *session, args []string) {
 		return (*session).xover
 	case "XUN-MANIFESTS":
 		return (*session).manifests
+	case "XUN-MARKS":
+		return (*session).marks
 	case "XUN-PEER":
 		return (*session).challenge
 	case "XUN-PEER-PROOF":
@@ -80,7 +82,7 @@ func (s *session) unknown([]string) { s.reply("500 unknown command") }
 func (s *session) help([]string) {
 	s.lines("100 help text follows",
 		"Reading: GROUP LISTGROUP NEXT LAST ARTICLE HEAD BODY STAT OVER XOVER HDR XHDR",
-		"Lists:   LIST NEWGROUPS NEWNEWS XUN-MANIFESTS XUN-RECONCILE XUN-WATCH",
+		"Lists:   LIST NEWGROUPS NEWNEWS XUN-MANIFESTS XUN-MARKS XUN-RECONCILE XUN-WATCH",
 		"Posting: POST BLOBPOST BLOB; articles must be signed by an Unseenet client",
 		"Peering: AUTHINFO XUN-PEER XUN-PEER-PROOF IHAVE CHECK TAKETHIS",
 		"Session: CAPABILITIES MODE DATE HELP QUIT",
@@ -97,6 +99,7 @@ func (s *session) capabilities([]string) {
 		"UNSEENET-MINRIPE " + settings.MinRipe.String(),
 		"UNSEENET-NODEINFO", "UNSEENET-WATCH", "UNSEENET-PEERKEY", "UNSEENET-RECONCILE 1",
 		"UNSEENET-MANIFESTS " + strconv.Itoa(maxManifests), "UNSEENET-SEALEDBOX2",
+		"UNSEENET-MARKS " + strconv.Itoa(maxMarksAsked),
 	}
 	if settings.Blobs.Enabled {
 		lines = append(lines, "UNSEENET-BLOB "+strconv.FormatInt(settings.Blobs.MaxSize, 10))
