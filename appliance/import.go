@@ -112,7 +112,15 @@ func (b *Box) beginImport(k keyring.Keys, passphrase string) error {
 }
 
 func (b *Box) fillStore(ctx context.Context, from string, k keyring.Keys, settings node.Settings) (node.Imported, error) {
-	n, err := b.openNode(k, &running{settings: settings, now: b.Now})
+	// The saved time guards the articles from the first start on.
+	guard := b.openClock()
+	if err := guard.Save(); err != nil {
+		return node.Imported{}, b.folder().Unusable(err)
+	}
+	if status := guard.Status(); status.Doubt != "" {
+		return node.Imported{}, errors.New(status.String())
+	}
+	n, err := b.openNode(k, &running{settings: settings, now: guard.Now, clock: guard})
 	if err != nil {
 		return node.Imported{}, err
 	}

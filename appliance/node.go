@@ -56,7 +56,9 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, ready func(address
 		return err
 	}
 	defer listener.Close()
-	r := &running{order: order, settings: settings, local: fromHere(listener.Addr().String()), now: b.Now, timers: &schedule.Scheduler{}}
+	r := &running{order: order, settings: settings, local: fromHere(listener.Addr().String())}
+	r.clock = b.openClock()
+	r.now, r.timers = r.clock.Now, b.openTimers(r.clock)
 	if r.network, err = b.network(order.Tor); err != nil {
 		return err
 	}
@@ -66,7 +68,7 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, ready func(address
 	if r.node, err = b.openNode(keyring.Keys{Box: order.BoxKey, NodeSeed: order.NodeSeed}, r); err != nil {
 		return err
 	}
-	n := r.node
+	n, parts := r.node, control.Parts{Node: r.node, Clock: r.clock, Timers: r.timers}
 	defer func() { err = errors.Join(err, n.Close()) }()
 
 	var commands sync.WaitGroup
@@ -77,8 +79,10 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, ready func(address
 	if socket, err := control.Listen(b.folder().Runtime()); err != nil {
 		b.Log.Warn("there is no control socket, so flags like --drop-group need the box stopped", "error", err)
 	} else {
-		commands.Go(func() { socket.Serve(ctx, func(r control.Request) control.Answer { return r.On(n) }) })
+		commands.Go(func() { socket.Serve(ctx, func(request control.Request) control.Answer { return request.On(parts) }) })
 	}
+	commands.Go(func() { r.clock.Run(ctx) })
+	commands.Go(func() { r.timers.Run(ctx) })
 	commands.Go(func() { b.tendKeys(ctx, r) })
 	ready(listener.Addr().String())
 	return n.Serve(ctx, append(r.network.visitors, listener)...)

@@ -72,15 +72,20 @@ func (b *Box) RefuseBlob(ctx context.Context, id, reason string) error {
 	return err
 }
 
-// command goes to the running node, or else opens the store. A box that is
-// starting or stopping allows neither, and is waited for.
-func (b *Box) command(ctx context.Context, request control.Request) (answer control.Answer, err error) {
+// command goes to the running node, or else opens the store.
+func (b *Box) command(ctx context.Context, request control.Request) (control.Answer, error) {
+	return b.ask(ctx, request, func() (control.Answer, error) { return b.commandStopped(request) })
+}
+
+// ask goes to the running node, or else claims the folder and calls stopped. A box
+// that is starting or stopping allows neither, and is waited for.
+func (b *Box) ask(ctx context.Context, request control.Request, stopped func() (control.Answer, error)) (answer control.Answer, err error) {
 	if err := b.needBox(); err != nil {
 		return answer, err
 	}
 	err = whileClaimed(ctx, 30*time.Second, func() (err error) {
 		if answer, err = control.Ask(ctx, b.folder().Runtime(), request); errors.Is(err, control.ErrNotRunning) {
-			answer, err = b.commandStopped(request)
+			answer, err = b.whileStopped(stopped)
 		}
 		return err
 	})
@@ -90,7 +95,7 @@ func (b *Box) command(ctx context.Context, request control.Request) (answer cont
 	return answer, err
 }
 
-func (b *Box) commandStopped(request control.Request) (control.Answer, error) {
+func (b *Box) whileStopped(do func() (control.Answer, error)) (control.Answer, error) {
 	if err := b.folder().CheckOwner(); err != nil {
 		return control.Answer{}, err
 	}
@@ -99,6 +104,10 @@ func (b *Box) commandStopped(request control.Request) (control.Answer, error) {
 		return control.Answer{}, err
 	}
 	defer claim.Close()
+	return do()
+}
+
+func (b *Box) commandStopped(request control.Request) (control.Answer, error) {
 	settings, _, err := b.settings()
 	if err != nil {
 		return control.Answer{}, err
@@ -112,10 +121,11 @@ func (b *Box) commandStopped(request control.Request) (control.Answer, error) {
 	if err != nil {
 		return control.Answer{}, err
 	}
-	n, err := b.openNode(k, &running{settings: settings, now: b.Now})
+	guard := b.openClock()
+	n, err := b.openNode(k, &running{settings: settings, now: guard.Now, clock: guard})
 	if err != nil {
 		return control.Answer{}, err
 	}
-	answer := request.On(n)
+	answer := request.On(control.Parts{Node: n, Clock: guard})
 	return answer, errors.Join(answer.Err(), n.Close())
 }

@@ -5,7 +5,10 @@ package control
 import (
 	"errors"
 	"fmt"
+	"time"
 
+	"unseenet-box/internal/clock"
+	"unseenet-box/internal/schedule"
 	"unseenet-box/node"
 )
 
@@ -18,12 +21,16 @@ const (
 	UndropGroup Action = "undrop-group"
 	RefuseBlob  Action = "refuse-blob"
 	Measure     Action = "measure"
+	// Witness says that Subject holds the time to be Time.
+	Witness      Action = "witness"
+	ConfirmClock Action = "confirm-clock"
 )
 
 // Request is one command. Subject is a Group ID or a blob ID.
 type Request struct {
 	Action          Action
 	Subject, Reason string
+	Time            time.Time
 }
 
 // Answer holds the result of the action that was asked for.
@@ -32,6 +39,15 @@ type Answer struct {
 	Articles int64
 	Was      bool
 	Usage    node.Usage
+	Clock    clock.Status
+	Timers   []schedule.Entry
+}
+
+// Parts are what requests act on. Timers is nil for a box that is stopped.
+type Parts struct {
+	Node   *node.Node
+	Clock  *clock.Guard
+	Timers *schedule.Scheduler
 }
 
 // Err is the node's refusal, or nil.
@@ -42,8 +58,9 @@ func (a Answer) Err() error {
 	return errors.New(a.Failure)
 }
 
-// On carries the request out on a node of this process.
-func (r Request) On(n *node.Node) Answer {
+// On carries the request out in this process.
+func (r Request) On(p Parts) Answer {
+	n := p.Node
 	var answer Answer
 	var err error
 	switch r.Action {
@@ -54,7 +71,12 @@ func (r Request) On(n *node.Node) Answer {
 	case RefuseBlob:
 		err = n.RefuseBlob(r.Subject, r.Reason)
 	case Measure:
-		answer.Usage = n.Usage()
+		answer.Usage, answer.Clock, answer.Timers = n.Usage(), p.Clock.Status(), p.Timers.List()
+	case Witness:
+		p.Clock.Witness(r.Subject, r.Time)
+	case ConfirmClock:
+		err = p.Clock.Confirm()
+		answer.Clock = p.Clock.Status()
 	default:
 		err = fmt.Errorf("the running box cannot %.40q; restart it with this version", r.Action)
 	}

@@ -131,9 +131,23 @@ func (j *Judge) Accept(ctx context.Context, from Origin, raws ...[]byte) []error
 	return verdicts
 }
 
+// Doubt is the refusal that every article gets while the clock is in doubt, or else nil.
+func (j *Judge) Doubt() error {
+	if j.clock.Believed() {
+		return nil
+	}
+	return article.Refuse(article.Later, "this node's clock is in doubt; try again when it has been set or confirmed")
+}
+
 // round judges some of the first offers, and gives those that are still open.
 // Proofs are checked between rounds, with neither the store nor memory held.
 func (j *Judge) round(ctx context.Context, offers []*offer) []*offer {
+	if doubt := j.Doubt(); doubt != nil {
+		for _, o := range offers {
+			o.decide(doubt)
+		}
+		return nil
+	}
 	count, octets := 0, int64(0)
 	for ; count < len(offers) && octets < maxRound; count++ {
 		octets += int64(min(len(offers[count].raw), article.MaxSize))
