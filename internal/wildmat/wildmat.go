@@ -3,6 +3,7 @@
 package wildmat
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -23,6 +24,11 @@ func (p Pattern) Match(text string) bool {
 		}
 	}
 	return matched
+}
+
+// Names tells whether the text is itself one of the patterns.
+func (p Pattern) Names(text string) bool {
+	return slices.Contains(strings.Split(string(p), ","), text)
 }
 
 // match goes back only to the latest star, which is enough and cannot blow up.

@@ -1,13 +1,10 @@
 package rules
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
-	"slices"
 	"strings"
 	"sync/atomic"
 
+	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/hierarchy"
 	"unseenet-box/internal/manifest"
@@ -59,16 +56,6 @@ func (j *Judge) chosen(group string) bool {
 	return name == manifest.RipeName || !j.OnDemand(group) || j.carrying.needs.has(group, j.now())
 }
 
-// OnDemand tells whether a group is key-bound and lies outside KeyRanges.
-func (j *Judge) OnDemand(group string) bool {
-	if !j.settings.Carries.Partial || !manifest.IsKeyBound(group) {
-		return false
-	}
-	key := sha256.Sum256([]byte(group))
-	digits := hex.EncodeToString(key[:])
-	return !slices.ContainsFunc(j.settings.Carries.Prefixes, func(prefix string) bool { return strings.HasPrefix(digits, prefix) })
-}
-
 // Serves tells whether the node answers for a group that its store holds. One that it has
 // stopped carrying is only hidden until Shed takes it (UN-RFC 0055 section 3.4).
 func (j *Judge) Serves(group string) bool {
@@ -87,6 +74,27 @@ func (j *Judge) Group(id string) (store.Group, error) {
 	}
 	return g, err
 }
+
+// Article is the store's, but store.ErrNotFound in a group that the node does not serve.
+func (j *Judge) Article(id article.ID) (store.Article, error) {
+	a, err := j.store.Article(id)
+	if err == nil && j.hides(a.Entry) {
+		return store.Article{}, store.ErrNotFound
+	}
+	return a, err
+}
+
+// Entry is to the store's as Article is.
+func (j *Judge) Entry(id article.ID) (store.Entry, error) {
+	e, err := j.store.Entry(id)
+	if err == nil && j.hides(e) {
+		return store.Entry{}, store.ErrNotFound
+	}
+	return e, err
+}
+
+// hides spares a removal, which has no number and outlives its group.
+func (j *Judge) hides(e store.Entry) bool { return e.Number != 0 && !j.Serves(e.Group) }
 
 // CarriesField is the carries of node information and announcements (UN-RFC 0055 section 3.1).
 func (j *Judge) CarriesField() canon.Value {
@@ -107,34 +115,4 @@ func (j *Judge) CarriesField() canon.Value {
 		With("sites", canon.Bool(s.Sites == settings.Accept)).
 		With("key_bound", canon.String(keyBound)).
 		With("new", canon.Bool(s.NewGroups == settings.Accept || s.NewGroups == settings.Trusted))
-}
-
-// KeyRanges are the parts of the key space that the node carries whole, ascending (UN-RFC 0040 section 8).
-func (j *Judge) KeyRanges() []store.KeyRange {
-	if !j.settings.Carries.Partial {
-		return []store.KeyRange{{ToEnd: true}}
-	}
-	var ranges []store.KeyRange
-	for _, prefix := range j.settings.Carries.Prefixes {
-		r := prefixRange(prefix)
-		if last := len(ranges) - 1; last >= 0 && ranges[last].Upper == r.Lower {
-			r.Lower, ranges = ranges[last].Lower, ranges[:last]
-		}
-		ranges = append(ranges, r)
-	}
-	return ranges
-}
-
-func prefixRange(prefix string) (r store.KeyRange) {
-	padded := func(digit string) []byte {
-		key, _ := hex.DecodeString(prefix + strings.Repeat(digit, 2*sha256.Size-len(prefix))) // the settings have checked it
-		return key
-	}
-	copy(r.Lower[:], padded("0"))
-	// The key after the last: the ones at its end turn to zeros, and carry.
-	last := bytes.TrimRight(padded("f"), "\xff")
-	if r.ToEnd = len(last) == 0; !r.ToEnd {
-		r.Upper[copy(r.Upper[:], last)-1]++
-	}
-	return r
 }

@@ -40,7 +40,7 @@ func (s *session) newNews(args []string) {
 		}
 	}
 	if !s.arrivals(after, s.o.Store.LastSeq(), func(e store.Entry) {
-		if e.Received.Before(since) || !pattern.Match(e.Group) {
+		if e.Received.Before(since) || !s.mayList(pattern, e) {
 			return
 		}
 		if e.Number == 0 {
@@ -57,6 +57,20 @@ func (s *session) newNews(args []string) {
 		}
 	}
 	s.reply(".")
+}
+
+// mayList tells whether a pattern shows an arrival to this client.
+func (s *session) mayList(pattern wildmat.Pattern, e store.Entry) bool {
+	judge := s.o.Judge
+	switch {
+	case !pattern.Match(e.Group):
+		return false
+	case e.Archived && !judge.ArchivePeer(s.login.peer): // UN-RFC 0012 sections 3 and 5.3
+		return false
+	case judge.OnDemand(e.Group) && !s.isPeer() && !s.local && !pattern.Names(e.Group):
+		return false // or a stranger could list the keys that this node's users asked for
+	}
+	return e.Number == 0 || judge.Serves(e.Group)
 }
 
 // awaitStateRoom reserves for remembering a usual state: little more than a manifest for each group.

@@ -32,7 +32,7 @@ func (s *session) reconcile([]string) {
 		return
 	}
 	s.reply("295 reconcile")
-	err := request.Answer(s.o.Store, func(line string) error {
+	err := request.Answer(s.o.Judge.CarriedKeys(), func(line string) error {
 		if s.reply(line); !s.pause() {
 			return errGone
 		}
