@@ -70,6 +70,8 @@ func (ad *admission) run() (err error) {
 	switch control := ad.Control(); {
 	case isManifest:
 		return ad.takeManifest()
+	case len(control) == 0 && ad.judge.holdsAnnouncements(ad.Group):
+		return ad.takeAnnouncement()
 	case len(control) == 0:
 		return ad.takeOrdinary()
 	case control[0] == "key-update" || control[0] == "key-grant":

@@ -89,6 +89,7 @@ func tagsOf(a *article.Article) []store.Tag {
 		for _, id := range replaces {
 			tag(editsTag(a.Group, id, a.Author), nil)
 		}
+		tags = append(tags, announcementTags(a)...)
 		if looksLikeList(a) {
 			tag(listsTag(a.Group), listDay(a))
 		}

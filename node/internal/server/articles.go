@@ -22,7 +22,7 @@ func (s *session) stat(args []string) {
 	if !ok {
 		return
 	}
-	if _, err := s.o.Store.Entry(c.id); s.found(err, c.gone) {
+	if _, err := s.o.Judge.Entry(c.id); s.found(err, c.gone) {
 		s.point("223 ", c)
 	}
 }
@@ -32,7 +32,7 @@ func (s *session) serve(args []string, code string, withHead, withBody bool) {
 	if !ok {
 		return
 	}
-	a, err := s.o.Store.Article(c.id)
+	a, err := s.o.Judge.Article(c.id)
 	if !s.found(err, c.gone) {
 		return
 	}
@@ -129,7 +129,7 @@ func (s *session) byID(word string) (store.Article, bool) {
 		s.reply(noSuchArticle)
 		return store.Article{}, false
 	}
-	a, err := s.o.Store.Article(id)
+	a, err := s.o.Judge.Article(id)
 	return a, s.found(err, noSuchArticle)
 }
 

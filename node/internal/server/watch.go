@@ -81,7 +81,7 @@ func (w *watcher) tell() bool {
 		return true
 	}
 	whole := w.pause() && w.arrivals(w.told, last, func(e store.Entry) {
-		if e.Number != 0 && w.pattern.Match(e.Group) {
+		if e.Number != 0 && w.mayList(w.pattern, e) {
 			w.put("291 ", e.Group)
 			w.status(" ", e.Number, e.ID.String())
 			w.keepalive.Reset(w.limits.keepalive)
