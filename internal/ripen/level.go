@@ -1,4 +1,4 @@
-// Package ripen reads and verifies the proofs by which a key shows that it has
+// Package ripen makes, reads and verifies the proofs by which a key shows that it has
 // spent real time, and pays less postage for it (UN-RFC 0025).
 package ripen
 
@@ -18,13 +18,16 @@ const (
 	Top Level = 4
 )
 
+// Threshold is the least number of iterations at a level.
+func (l Level) Threshold() uint64 {
+	return [...]uint64{0, 1 << 26, 1 << 29, 1 << 32, 1 << 35, 1 << 37}[l+1]
+}
+
 // LevelOf gives the level that t iterations reach.
 func LevelOf(t uint64) Level {
-	level := Unripe
-	for _, threshold := range [...]uint64{1 << 26, 1 << 29, 1 << 32, 1 << 35, 1 << 37} {
-		if t >= threshold {
-			level++
-		}
+	level := Top
+	for t < level.Threshold() {
+		level--
 	}
 	return level
 }

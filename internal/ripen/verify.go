@@ -85,12 +85,19 @@ func (s sieve) discriminant(ctx context.Context, key keys.Public) (*big.Int, err
 // proves is Wesolowski's check that y = x^(2^t): for a prime l that depends on
 // x and y, pi^l * x^(2^t mod l) must be y.
 func (v verifier) proves(ctx context.Context, pi, x, y *classgroup.Element, t uint64) (bool, error) {
-	// The hash covers the reduced elements, not the octets that they came in.
-	start, end := classgroup.Encode(x), classgroup.Encode(y)
-	l, err := v.primes.hashToPrime(ctx, append(start[:], end[:]...), challengeBits, 1)
+	l, err := v.challenge(ctx, x, y)
 	if err != nil {
 		return false, err
 	}
-	rest := new(big.Int).Exp(big.NewInt(2), new(big.Int).SetUint64(t), l)
-	return v.group.PowerProduct(pi, l, x, rest).Equal(y), nil
+	return v.group.PowerProduct(pi, l, x, powerOfTwo(t, l)).Equal(y), nil
+}
+
+// challenge hashes the reduced elements, not the octets that they came in.
+func (v verifier) challenge(ctx context.Context, x, y *classgroup.Element) (*big.Int, error) {
+	start, end := classgroup.Encode(x), classgroup.Encode(y)
+	return v.primes.hashToPrime(ctx, append(start[:], end[:]...), challengeBits, 1)
+}
+
+func powerOfTwo(exponent uint64, modulus *big.Int) *big.Int {
+	return new(big.Int).Exp(big.NewInt(2), new(big.Int).SetUint64(exponent), modulus)
 }

@@ -66,7 +66,7 @@ func (g *Group) Multiply(z, e, f *Element) {
 // gcd sets d to the greatest common divisor of n and modulus, and u so that u·n ≡ d.
 func (g *Group) gcd(d, u, n, modulus *big.Int) {
 	g.mod(u, n, modulus)
-	g.euclid.run(modulus, u, new(nat))
+	g.euclid.hurry(modulus, u, new(nat))
 	g.euclid.before(d, u)
 }
 
@@ -83,7 +83,7 @@ func (g *Group) shorten(a1, a2 *big.Int) {
 	bit := max(0, (g.discriminant.BitLen()/2+a1.BitLen()-a2.BitLen()-1)/2)
 	var bound nat
 	bound[bit/64] = 1 << (bit % 64)
-	g.euclid.run(a1, &w.k, &bound)
+	g.euclid.hurry(a1, &w.k, &bound)
 	g.euclid.last(&w.last.r, &w.last.y)
 	g.euclid.before(&w.before.r, &w.before.y)
 }

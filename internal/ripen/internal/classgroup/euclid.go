@@ -22,17 +22,24 @@ type euclid struct {
 
 // run divides until a remainder is at most bound.
 func (e *euclid) run(modulus, n *big.Int, bound *nat) {
+	for e.begin(modulus, n); e.r1.exceeds(bound); {
+		e.step(longerBitLen(&e.r0, &e.r1), bound)
+	}
+}
+
+func (e *euclid) begin(modulus, n *big.Int) {
 	e.r0.load(modulus)
 	e.r1.load(n)
 	e.t0, e.t1, e.odd = nat{}, nat{1}, false
-	for e.r1.exceeds(bound) {
-		size := longerBitLen(&e.r0, &e.r1)
-		shift := uint(max(0, size-windowBits))
-		if b := newBatch(e.r0.window(shift), e.r1.window(shift), bound.window(shift), shift == 0); b.steps > 0 {
-			e.apply(b, (size+63)/64)
-		} else {
-			e.divide()
-		}
+}
+
+// step takes one batch on remainders of size bits.
+func (e *euclid) step(size int, bound *nat) {
+	shift := uint(max(0, size-windowBits))
+	if b := newBatch(e.r0.window(shift), e.r1.window(shift), bound.window(shift), shift == 0); b.steps > 0 {
+		e.apply(b, (size+63)/64)
+	} else {
+		e.divide()
 	}
 }
 

@@ -55,11 +55,9 @@ func (g *Group) element(a, b *big.Int) *Element {
 	e := new(Element)
 	e.a.Set(a)
 	e.b.Set(b)
-	g.sum.Sub(g.sum.Mul(b, b), &g.discriminant)
-	if e.c.QuoRem(&g.sum, g.product.Lsh(a, 2), &g.rest); g.rest.Sign() != 0 {
+	if !g.complete(e) {
 		return nil
 	}
-	g.reduce(e)
 	return e
 }
 
