@@ -34,7 +34,7 @@ func (j *Judge) admit(c *candidate) error {
 	ad := &admission{candidate: c, judge: j, settings: j.settings, now: j.now()}
 	err := j.store.Update(func(tx *store.Tx) error {
 		ad.tx = tx
-		return ad.unlessTrial(ad.run())
+		return ad.unlessTrial(ad.unlessCouncilBehind(ad.run()))
 	})
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (ad *admission) run() (err error) {
 	if ad.group, err = ad.judge.manifests.current(ad.tx, ad.Group); unlessAbsent(err) != nil {
 		return err
 	}
-	if err := inTurn(ad.checkWanted, ad.checkPostDate); err != nil {
+	if err := inTurn(ad.liftRemoval, ad.checkWanted, ad.checkPostDate); err != nil {
 		return err
 	}
 	if ad.IsControl("rmgroup") {

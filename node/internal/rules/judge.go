@@ -189,6 +189,7 @@ func (j *Judge) admitInOrder(candidates []*candidate) (claims []*claim, released
 			j.log.Debug("accepted", "article", c.ID, "group", c.Group)
 			j.noteTaken(c)
 			released = append(released, j.early.release(c, j.now())...)
+			released = append(released, j.settledBy(c)...)
 		}
 	}
 	return claims, released
