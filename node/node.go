@@ -94,6 +94,7 @@ func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	n.card.Start()
 	waitForPeering, err := peering.Start(ctx, peering.Options{
 		Store: n.store, Judge: n.judge, Settings: &o.Settings, Key: key, Sources: n.sources,
 		Dial: o.Dial, Now: o.Now, Clock: o.Clock, Random: o.Random, Log: o.Log,
@@ -105,7 +106,7 @@ func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 		return fmt.Errorf("starting to peer: %w", err)
 	}
 	background.Go(waitForPeering)
-	background.Go(func() { n.tendStorage(ctx) })
+	background.Go(func() { n.card.Run(ctx) })
 	if operator := o.Settings.Operator; operator.Contact != "" && operator.Notify != "" {
 		background.Go(func() { n.watchContact(ctx) })
 	}
