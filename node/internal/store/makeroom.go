@@ -34,7 +34,7 @@ func (s *Store) MakeRoom(ctx context.Context, p Shedding) (Pressure, error) {
 	if errors.Is(err, index.ErrDamaged) && s.mend() == nil {
 		pressure, err = s.makeRoom(ctx, s.newShedder(p))
 	}
-	if !s.beyond(shedFrom, s.wanting()) {
+	if !s.Pressed() {
 		pressure = Roomy
 	}
 	s.room.stuck.Store(pressure != Roomy)
@@ -43,10 +43,10 @@ func (s *Store) MakeRoom(ctx context.Context, p Shedding) (Pressure, error) {
 
 // makeRoom gives Roomy if it freed what it set out to, though writers may have taken that since.
 func (s *Store) makeRoom(ctx context.Context, x *shedder) (Pressure, error) {
-	pressed := s.beyond(shedFrom, s.wanting())
+	pressed := s.Pressed()
 	if pressed && s.index.Aside() > 0 {
 		s.index.DropAside()
-		pressed = s.beyond(shedFrom, s.wanting())
+		pressed = s.Pressed()
 	}
 	switch {
 	case !pressed && s.Floors().Posts.IsZero():

@@ -50,7 +50,9 @@ func (s *Store) SetSize(size int64) {
 	}
 	s.room.budget.Store(max(size-s.log.FitInto(size), 1))
 	s.room.stuck.Store(false)
-	s.askForRoom()
+	if s.Pressed() {
+		idle.Wake(s.room.wanted)
+	}
 }
 
 // RoomWanted signals that the store is near its size, or its index near its limit.
@@ -87,11 +89,8 @@ func (s *Store) beyond(hundredths, more int64) bool {
 // wanting is the size of the write that was last put off, as far as room is to be made for it.
 func (s *Store) wanting() int64 { return min(s.refused.Load(), s.mark(25)) }
 
-func (s *Store) askForRoom() {
-	if s.beyond(shedFrom, s.wanting()) {
-		idle.Wake(s.room.wanted)
-	}
-}
+// Pressed reports whether MakeRoom has work.
+func (s *Store) Pressed() bool { return s.beyond(shedFrom, s.wanting()) }
 
 // awaitRoom holds a fast feed to the pace at which room is made, so that none of it is put off.
 func (s *Store) awaitRoom() {

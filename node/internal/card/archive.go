@@ -1,0 +1,47 @@
+package card
+
+import (
+	"errors"
+	"time"
+
+	"unseenet-box/node/internal/store"
+)
+
+// The fact is there while the store is an archive, and holds how long it keeps blobs.
+const archiveSubject = "card/archive"
+
+// recallArchive keeps a start without node.toml from costing an archive its history: it takes archive = false to end one.
+func (c *Card) recallArchive() error {
+	s := c.o.Settings
+	fact, err := c.o.Store.Fact(archiveSubject, "")
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	switch blobs, _ := time.ParseDuration(string(fact.Value)); {
+	case err == nil && !s.Card.ArchiveSaid && !s.Card.Archive:
+		s.Card.Archive, s.Blobs.Retention = true, max(s.Blobs.Retention, blobs)
+	case s.Card.Archive && blobs != s.Blobs.Retention:
+		c.change(func(tx *store.Tx) error {
+			return tx.PutFact(store.Fact{Subject: archiveSubject, Value: []byte(s.Blobs.Retention.String())})
+		})
+	}
+	return nil
+}
+
+// settleArchive tells the owner of a running node what will become of its history.
+func (c *Card) settleArchive() {
+	card := c.o.Settings.Card
+	switch _, err := c.o.Store.Fact(archiveSubject, ""); {
+	case card.Archive && !card.ArchiveSaid:
+		c.o.Log.Warn("this store is an archive, and stays one though the settings do not say so; " +
+			"give --config with archive = true under [node], or archive = false to delete its history")
+	case !card.Archive && err == nil:
+		c.o.Log.Warn("this store is no longer an archive, and its history is deleted within ten minutes; to keep it, stop now and set archive = true")
+		c.change(func(tx *store.Tx) error { return tx.DeleteFact(archiveSubject, "") })
+	}
+}
+
+// change does not keep a node on a full disk from serving what it has.
+func (c *Card) change(fn func(*store.Tx) error) {
+	c.report(errors.Join(c.o.Store.Update(fn), c.o.Store.Sync()))
+}
