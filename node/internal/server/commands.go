@@ -61,10 +61,16 @@ func command(name string) func(s *session, args []string) {
 		return (*session).xhdr
 	case "XOVER":
 		return (*session).xover
+	case "XUN-FETCH":
+		return (*session).fetch
+	case "XUNMEET":
+		return (*session).meet
 	case "XUN-MANIFESTS":
 		return (*session).manifests
 	case "XUN-MARKS":
 		return (*session).marks
+	case "XUN-NEWEST":
+		return (*session).newest
 	case "XUN-PEER":
 		return (*session).challenge
 	case "XUN-PEER-PROOF":
@@ -81,30 +87,30 @@ func (s *session) unknown([]string) { s.reply("500 unknown command") }
 
 func (s *session) help([]string) {
 	s.lines("100 help text follows",
-		"Reading: GROUP LISTGROUP NEXT LAST ARTICLE HEAD BODY STAT OVER XOVER HDR XHDR",
-		"Lists:   LIST NEWGROUPS NEWNEWS XUN-MANIFESTS XUN-MARKS XUN-RECONCILE XUN-WATCH",
+		"Reading: GROUP LISTGROUP NEXT LAST ARTICLE HEAD BODY STAT OVER XOVER HDR XHDR XUN-FETCH",
+		"Lists:   LIST NEWGROUPS NEWNEWS XUN-MANIFESTS XUN-MARKS XUN-NEWEST XUN-RECONCILE XUN-WATCH",
 		"Posting: POST BLOBPOST BLOB; articles must be signed by an Unseenet client",
 		"Peering: AUTHINFO XUN-PEER XUN-PEER-PROOF IHAVE CHECK TAKETHIS",
-		"Session: CAPABILITIES MODE DATE HELP QUIT",
+		"Session: CAPABILITIES MODE DATE HELP QUIT XUNMEET",
 		"See UN-RFC 0005 for the supported command profile.")
 }
 
 func (s *session) capabilities([]string) {
-	settings := s.o.Settings
+	settings, price := s.o.Settings, s.price()
 	lines := []string{
 		"101 capability list follows", "VERSION 2", "READER", "POST", "IHAVE", "STREAMING", "AUTHINFO USER",
 		"LIST ACTIVE NEWSGROUPS OVERVIEW.FMT HEADERS", "NEWNEWS", "OVER MSGID", "HDR", "UNSEENET 1",
 		"UNSEENET-MAXSIZE " + strconv.Itoa(settings.MaxSize),
-		"UNSEENET-MINPOW " + strconv.Itoa(settings.MinPow),
-		"UNSEENET-MINRIPE " + settings.MinRipe.String(),
+		"UNSEENET-MINPOW " + strconv.Itoa(price.MinPow),
+		"UNSEENET-MINRIPE " + price.MinRipe.String(),
 		"UNSEENET-NODEINFO", "UNSEENET-WATCH", "UNSEENET-PEERKEY", "UNSEENET-RECONCILE 1",
-		"UNSEENET-MANIFESTS " + strconv.Itoa(maxManifests), "UNSEENET-SEALEDBOX2",
+		"UNSEENET-MANIFESTS " + strconv.Itoa(maxManifests), "UNSEENET-SEALEDBOX2", "XUNMEET", "XUN-FETCH",
 		"UNSEENET-MARKS " + strconv.Itoa(maxMarksAsked),
 	}
 	if settings.Blobs.Enabled {
 		lines = append(lines, "UNSEENET-BLOB "+strconv.FormatInt(settings.Blobs.MaxSize, 10))
 	}
-	s.lines(lines...)
+	s.lines(append(lines, s.boxCapabilities()...)...)
 }
 
 // lines answers with a status line and a short list in which no line begins with a dot.
