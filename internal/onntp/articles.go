@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"unseenet-box/internal/article"
@@ -31,6 +32,13 @@ func (c *Client) Post(raw []byte) error {
 	}
 	reason, detail, _ := strings.Cut(text, ":")
 	return article.Refuse(article.Reason(reason), strings.TrimSpace(detail))
+}
+
+// PostageNeeded reads the price in a refusal for postage (UN-RFC 0005 section 4).
+func PostageNeeded(refusal error) (bits int, ok bool) {
+	_, rest, _ := strings.Cut(refusal.Error(), "need ")
+	_, err := fmt.Sscanf(rest, "%4d bits", &bits)
+	return bits, err == nil
 }
 
 // ErrNoArticle is a node's word that it does not hold an article.

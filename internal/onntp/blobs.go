@@ -7,8 +7,31 @@ import (
 	"strconv"
 	"strings"
 
+	"unseenet-box/internal/article"
 	"unseenet-box/internal/blob"
 )
+
+// PostBlob stages a blob for the next Post (UN-RFC 0027 section 6.2). A node that
+// does not take it, or takes none, gives an *article.Refusal.
+func (c *Client) PostBlob(id string, data []byte) error {
+	answer, err := Answer{445, "unsupported"}, error(nil)
+	if _, ok := c.Capability("UNSEENET-BLOB"); ok {
+		answer, err = c.Ask(fmt.Sprintf("BLOBPOST %s %d", id, len(data)), 345)
+	}
+	if answer.Code == 345 {
+		if _, err := c.w.Write(data); err != nil {
+			return err
+		}
+		answer, err = c.Expect(245)
+	}
+	switch answer.Code {
+	case 245:
+		return nil
+	case 445:
+		return article.Refuse(article.Blobs, "the node that the post goes to does not take a file: "+answer.Text)
+	}
+	return err
+}
 
 // ErrNoBlob is a node's word that it does not hold a blob, or not yet.
 var ErrNoBlob = errors.New("the node has no such blob")

@@ -39,32 +39,58 @@ func (c *Client) Group(id string) (Group, error) {
 // Manifests fetches the current manifests of different groups (UN-RFC 0041),
 // unchecked. A group that the node does not serve is left out.
 func (c *Client) Manifests(groups []string) (map[string][]byte, error) {
-	batch := c.Number("UNSEENET-MANIFESTS", 0)
-	if batch < 1 {
-		return nil, errors.New("the node cannot look manifests up; use one with unseenet 0.5.0 or later")
-	}
 	found := map[string][]byte{}
-	for len(groups) > 0 {
-		asked := groups[:min(batch, len(groups))]
-		again, err := c.askManifests(asked, found)
-		if err != nil {
-			return nil, err
-		}
-		if len(again) == len(asked) {
-			return nil, errors.New("the node put off every manifest that was asked for")
-		}
-		groups = append(again, groups[len(asked):]...)
+	if err := c.EachManifest(groups, func(group string, raw []byte) { found[group] = raw }); err != nil {
+		return nil, err
 	}
 	return found, nil
 }
 
+// EachManifest is Manifests for one manifest at a time.
+func (c *Client) EachManifest(groups []string, use func(group string, raw []byte)) error {
+	batch := c.Number("UNSEENET-MANIFESTS", 0)
+	if batch < 1 {
+		return errors.New("the node cannot look manifests up; use one with unseenet 0.5.0 or later")
+	}
+	for len(groups) > 0 {
+		asked := groups[:min(batch, len(groups))]
+		again, err := c.askManifests("XUN-MANIFESTS", asked, use)
+		if err != nil {
+			return err
+		}
+		if len(again) == len(asked) {
+			return errors.New("the node put off every manifest that was asked for")
+		}
+		groups = append(again, groups[len(asked):]...)
+	}
+	return nil
+}
+
+// NewestCapability is a box's own. One that has it answers XUN-NEWEST.
+const NewestCapability = "UNSEENET-NEWEST"
+
+// ErrCutOff is a box's word that it cannot ask the network.
+var ErrCutOff = errors.New("it cannot ask the network")
+
+// Newest is Manifests for one key's groups, as the network has them now and not as a box holds them.
+func (c *Client) Newest(groups []string) (map[string][]byte, error) {
+	found := map[string][]byte{}
+	again, err := c.askManifests("XUN-NEWEST", groups, func(group string, raw []byte) { found[group] = raw })
+	if answer, ok := errors.AsType[Answer](err); ok && answer.Code == 436 {
+		return nil, fmt.Errorf("%w: %s", ErrCutOff, answer.Text)
+	} else if len(again) > 0 {
+		return nil, errors.New("the node put off a manifest that was asked for")
+	}
+	return found, err
+}
+
 // askManifests makes one request, and gives the groups to ask for again (section 2.3).
-func (c *Client) askManifests(groups []string, found map[string][]byte) (again []string, err error) {
+func (c *Client) askManifests(command string, groups []string, use func(group string, raw []byte)) (again []string, err error) {
 	var request bytes.Buffer
 	for _, group := range groups {
 		request.WriteString(Printable(group) + "\r\n")
 	}
-	if err := cmp.Or(c.Send("XUN-MANIFESTS"), c.SendBlock(request.Bytes())); err != nil {
+	if err := cmp.Or(c.Send(command), c.SendBlock(request.Bytes())); err != nil {
 		return nil, err
 	}
 	if _, err := c.Expect(296); err != nil {
@@ -77,9 +103,11 @@ func (c *Client) askManifests(groups []string, found map[string][]byte) (again [
 		}
 		switch words := strings.Fields(answer.Text); {
 		case answer.Code == 220 && len(words) >= 3 && words[2] == group:
-			if found[group], err = c.ReadBlock(MaxServed); err != nil {
+			raw, err := c.ReadBlock(MaxServed)
+			if err != nil {
 				return nil, err
 			}
+			use(group, raw)
 		case answer.Code == 431:
 			again = append(again, group)
 		case answer.Code != 411:

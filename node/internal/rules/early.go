@@ -25,19 +25,22 @@ type early struct {
 }
 
 type earlyReply struct {
-	id, awaits article.ID
-	since      time.Time
-	offer      *offer
+	id, awaits  article.ID
+	since, date time.Time
+	offer       *offer
 }
 
 func (e *early) hold(awaits article.ID, c *candidate, now time.Time) {
+	if c.from.trial {
+		return // it would be stored here, and never leave
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if slices.ContainsFunc(e.replies, func(r earlyReply) bool { return r.id == c.ID }) {
 		return
 	}
 	from := Origin{Peer: c.from.Peer, Name: c.from.Name}
-	e.replies = append(e.replies, earlyReply{c.ID, awaits, now, &offer{raw: bytes.Clone(c.raw), from: from}})
+	e.replies = append(e.replies, earlyReply{c.ID, awaits, now, c.Date, &offer{raw: bytes.Clone(c.raw), from: from}})
 	for e.octets += len(c.raw); len(e.replies) > maxEarly || e.octets > maxEarlyOctets; {
 		e.octets -= len(e.replies[0].offer.raw)
 		e.replies = slices.Delete(e.replies, 0, 1)
@@ -52,15 +55,21 @@ func (e *early) release(c *candidate, now time.Time) (offers []*offer) {
 		return nil
 	}
 	replaced, _ := supersedes(c.Article)
+	var due []earlyReply
 	e.replies = slices.DeleteFunc(e.replies, func(r earlyReply) bool {
 		stale := now.Sub(r.since) > earlyFor
 		if !stale && r.awaits != c.ID && !slices.Contains(replaced, r.awaits) {
 			return false
 		}
 		if e.octets -= len(r.offer.raw); !stale {
-			offers = append(offers, r.offer)
+			due = append(due, r)
 		}
 		return true
 	})
+	// A comment that was written before its thread closed is judged first (UN-RFC 0030 section 3.2).
+	slices.SortStableFunc(due, func(a, b earlyReply) int { return a.date.Compare(b.date) })
+	for _, r := range due {
+		offers = append(offers, r.offer)
+	}
 	return offers
 }

@@ -17,7 +17,10 @@ func (s *session) selectGroup(args []string) { s.enter(argument(args, 0, ""), ""
 
 // enter selects a group and answers 211 with a remark, or else says why not.
 func (s *session) enter(id, remark string) (store.Group, bool) {
-	g, err := s.o.Store.Group(id)
+	if !s.seek(true, id) {
+		return store.Group{}, false
+	}
+	g, err := s.o.Judge.Group(id)
 	if errors.Is(err, store.ErrNotFound) {
 		s.reply("411 no such group", removal(s.o.Judge.Removed(id)))
 		return g, false

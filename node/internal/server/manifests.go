@@ -17,12 +17,19 @@ type wish struct{ group, held string }
 
 // manifests follows UN-RFC 0041 section 2.
 func (s *session) manifests([]string) {
+	if wishes := s.readWishes(); wishes != nil && s.seek(false, groupsOf(wishes)...) {
+		s.grant(wishes)
+	}
+}
+
+// readWishes gives nil if it has answered, or the session has ended.
+func (s *session) readWishes() []wish {
 	request, err := s.readBlock(&s.requestHold, maxManifests*onntp.MaxLine)
 	if errors.Is(err, onntp.ErrTooLarge) {
 		s.reply("501 more than ", strconv.Itoa(maxManifests), " lines")
-		return
+		return nil
 	} else if err != nil {
-		return
+		return nil
 	}
 	wishes, err := parseWishes(string(request))
 	switch {
@@ -31,8 +38,17 @@ func (s *session) manifests([]string) {
 	case !s.isPeer() && !s.mayAskManifests():
 		s.reply("400 too many manifest requests; wait a minute")
 	default:
-		s.grant(wishes)
+		return wishes
 	}
+	return nil
+}
+
+func groupsOf(wishes []wish) []string {
+	groups := make([]string, len(wishes))
+	for i, w := range wishes {
+		groups[i] = w.group
+	}
+	return groups
 }
 
 func parseWishes(request string) ([]wish, error) {
@@ -93,7 +109,7 @@ func (s *session) grant(wishes []wish) {
 
 // grantOne gives the room that is left. If that is below zero, it sent nothing.
 func (s *session) grantOne(w wish, room int) (int, error) {
-	g, err := s.o.Store.Group(w.group)
+	g, err := s.o.Judge.Group(w.group)
 	if err != nil {
 		return room, err
 	}

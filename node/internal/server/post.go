@@ -1,8 +1,10 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/onntp"
@@ -18,8 +20,14 @@ func (s *session) post([]string) {
 	} else if err != nil {
 		return
 	}
-	if err := s.accept(rules.Origin{Name: s.login.peer, Staged: s.stagedByID()}, raw)[0]; err != nil {
-		s.reply("441 ", onntp.Printable(err.Error()))
+	from := rules.Origin{Name: s.login.peer, Staged: s.stagedByID(), Posted: true}
+	if s.o.Upstream.Handles() {
+		s.aside(func(ctx context.Context) { err = s.o.Upstream.Post(ctx, from, raw) })
+	} else {
+		err = s.accept(from, raw)[0]
+	}
+	if err != nil {
+		s.reply(fitted("441 " + err.Error()))
 		return
 	}
 	s.dropStoredBlobs()
@@ -27,8 +35,19 @@ func (s *session) post([]string) {
 }
 
 func (s *session) accept(from rules.Origin, raws ...[]byte) (results []error) {
+	s.aside(func(ctx context.Context) { results = s.o.Judge.Accept(ctx, from, raws...) })
+	return results
+}
+
+// aside waits for something other than the client, without a turn. The answer so far must be empty.
+func (s *session) aside(wait func(context.Context)) {
 	s.flush()
 	s.rest()
-	s.excused(func() { results = s.o.Judge.Accept(s.ctx, from, raws...) })
-	return results
+	s.excused(func() { wait(s.ctx) })
+}
+
+// fitted makes one line of an answer that may hold another node's words.
+func fitted(answer string) string {
+	answer = onntp.Printable(answer)
+	return strings.ToValidUTF8(answer[:min(len(answer), onntp.MaxLine-len("\r\n"))], "")
 }
