@@ -52,9 +52,6 @@ func (b *Box) Import(ctx context.Context, from string) error {
 		return err
 	}
 	b.reportImport(imported, k, passphrase != "")
-	if err := refuseTor(settings, true); err != nil {
-		b.warn("before the box can run: " + err.Error())
-	}
 	return nil
 }
 
@@ -142,15 +139,13 @@ func (b *Box) reportImport(imported node.Imported, k keyring.Keys, locked bool) 
 		b.say("Left out: " + onntp.Printable(skipped))
 	}
 	b.say("Node key: " + k.Node().Public().String())
-	if k.Onion != nil {
-		b.say("Onion address: " + k.Onion.Address() + " (kept, but not served: this version of the box has no Tor)")
-	}
+	b.say("Onion address: " + k.OnionKey().Address())
 	if locked {
 		b.say("The box is locked under the old node's passphrase.")
 	} else {
 		b.say("The box is unattended, because the old node's passphrase is empty.")
 	}
-	next := "unseenet-box run --no-tor --data " + shellWord(b.Data)
+	next := "unseenet-box run --data " + shellWord(b.Data)
 	if b.Config != "" {
 		next += " --config " + shellWord(b.Config)
 	}

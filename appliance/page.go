@@ -16,7 +16,7 @@ import (
 func pageFacts(settings node.Settings, k keyring.Keys, locked bool, listen endpoint) web.Facts {
 	return web.Facts{
 		Name: settings.Name, Version: Version, NodeKey: k.Node().Public().String(),
-		Locked: locked, Shared: !listen.loopback(), Peers: len(settings.Peers),
+		Locked: locked, Shared: !listen.loopback(), Peers: len(settings.Peers), Sources: len(settings.Network.Sources) > 0,
 	}
 }
 

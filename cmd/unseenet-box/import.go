@@ -22,7 +22,7 @@ It needs the old node's passphrase, from UNSEENET_NODE_PASSPHRASE or a prompt, a
 under the same. Give the old node.toml too, so that posts are kept as long as they were.
 An import that was interrupted can be run again.`,
 		Example: `  unseenet-box import --from node-data --data box-data --config node.toml
-  unseenet-box run --no-tor --data box-data --config node.toml`,
+  unseenet-box run --data box-data --config node.toml`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {

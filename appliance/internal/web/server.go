@@ -36,6 +36,10 @@ type Facts struct {
 	// Shared is true if other machines can reach the node.
 	Shared bool
 	Peers  int
+	// Sources is true if the box reads from nodes that are not its peers.
+	Sources bool
+	// Tor says in a sentence how Tor is. It is nil without.
+	Tor func() string
 }
 
 // Options are what the page is made from.
