@@ -1,13 +1,12 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
-	"net"
-	"net/netip"
-	"strconv"
 	"strings"
 
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/nodelist"
 	"unseenet-box/internal/wildmat"
 )
 
@@ -33,13 +32,20 @@ func readPeer(t *table) Peer {
 		Groups:   t.patterns("groups", wildmat.All, maxPatterns),
 		Accept:   t.patterns("accept", wildmat.All, maxPatterns),
 		Pull:     t.patterns("pull", wildmat.All, maxArgument),
+		Archive:  t.boolean("archive", false),
 	}
 	if peer.Name == "" {
 		t.fail("name", `is missing; add a line like name = "friend"`)
+	} else if strings.HasPrefix(peer.Name, SourcePrefix) {
+		t.fail("name", fmt.Sprintf("begins with %q, as only the names of sources do; choose another", SourcePrefix))
 	}
-	var ok bool
-	if peer.Address, ok = hostAndPort(t.line("address", "", maxArgument)); !ok {
-		t.fail("address", `must be an onion address, or a host and port like "127.0.0.1:1120"`)
+	switch address, err := nodelist.ParseAddress(t.line("address", "", maxArgument)); {
+	case errors.Is(err, nodelist.ErrScheme):
+		t.warn("address", fmt.Sprintf("is never dialled: %v; ask its operator for its onion address", err))
+	case err != nil:
+		t.fail("address", fmt.Sprintf(`must be an onion address, or a host and port like "127.0.0.1:1120": %v`, err))
+	default:
+		peer.Address = address.HostPort()
 	}
 	if text := t.line("key", "", maxName); text != "" {
 		key, err := keys.ParsePublic(text)
@@ -51,29 +57,4 @@ func readPeer(t *table) Peer {
 		t.warn("password", "is a shared secret; a node key is safer (UN-RFC 0016)")
 	}
 	return peer
-}
-
-// hostAndPort writes any address of UN-RFC 0064 section 2, or a bare one, as host:port.
-func hostAndPort(address string) (string, bool) {
-	address = strings.ToLower(strings.TrimSpace(address))
-	if rest, ok := strings.CutPrefix(address, "onion:"); ok {
-		if !strings.Contains(rest, ".onion") {
-			return "", false
-		}
-		address = rest
-	} else if rest, ok := strings.CutPrefix(address, "test:"); ok && strings.Contains(rest, ":") {
-		address = rest
-	}
-	host, port := address, "119"
-	if i := strings.LastIndexByte(address, ':'); i > strings.LastIndexByte(address, ']') {
-		host, port = address[:i], address[i+1:]
-	}
-	host = strings.Trim(host, "[]")
-	_, notIP := netip.ParseAddr(host)
-	isName := host != "" && strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789._-") == ""
-	number, err := strconv.ParseUint(port, 10, 16)
-	if err != nil || number == 0 || notIP != nil && !isName {
-		return "", false
-	}
-	return net.JoinHostPort(host, port), true
 }

@@ -1,0 +1,41 @@
+package nodelist
+
+import (
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+)
+
+// The groups that the network pins. Their IDs pin their owners (UN-RFC 0010 section 4).
+const (
+	// ListGroup holds the project's list (UN-RFC 0010 section 6).
+	ListGroup = "unseenet.nodes@ph5fc5hop5232qsz"
+	// ListCouncil succeeds the project, and posts the nodes in CouncilListGroup (UN-RFC 0020 section 10).
+	ListCouncil      = "unseenet.lists@727td54rrn4glwoh"
+	CouncilListGroup = "unseenet.nodes@gjv472lkhc375x4h"
+	// AnnounceGroup is where nodes announce themselves, until its manifest
+	// or the hierarchy's list names a successor (UN-RFC 0055 section 5.1).
+	AnnounceGroup = announceName + "@ph5fc5hop5232qsz"
+	announceName  = "unseenet.nodes.announce"
+)
+
+// IsAnnounceGroup tells whether a group has the name of the one for announcements.
+// Anybody may make such a group: it counts only if it is one of the network's own.
+func IsAnnounceGroup(group string) bool {
+	name, _, ok := manifest.SplitID(group)
+	return ok && name == announceName
+}
+
+// Published gives the nodes that the project listed on 2026-10-17, from which a new box starts.
+func Published() []Node {
+	return []Node{
+		published("unseenet-node1", "f6vnchi5p7ll4yn6yot6cz4ohzuxy3uhc3kztafuwn3zlyoup6tn64qd", "gh7y6uk2fe2zlzvai5qriq7m6jsgk57aoi3jfkhookv7v4pd7hka"),
+		published("unseenet-node2", "ze4aqpjfyteij4tqaaztyujoj7wsjgbv4cliexljckdfp5eomkshfead", "bulo5resazfbqmewywp7djguxghmbixpiwr6fert4xgt4ymbqu4a"),
+		published("unseenet-node3", "ics4bgvbghmag7aw7qp6ap44zjh5tyn2d5ilfo7p7cb4ov6ap5hus4ad", "ppdz4ubrcxwklyysv2x6qrmp5rbyahfbmpty6oqu7zkehswxwrya"),
+		published("unseenet-node4", "mwmkpsteb4utkbvy26utmjl6l4hhd3lj3p5wfa64evszfutbp3yrqxyd", "qkuxmeeiq5tano23nvdf3nmng6o3rfgcxdrc6z2fhvsx474mh5tq"),
+	}
+}
+
+func published(name, onion, key string) Node {
+	public, _ := keys.ParsePublic("ed25519:" + key) // a test reads each
+	return Node{Name: name, Address: Address{onion + ".onion", defaultPort}, Key: public}
+}
