@@ -81,8 +81,8 @@ func Parse(a *article.Article) (*Manifest, error) {
 	return m, err
 }
 
-// Reparse is Parse for a manifest that a node took earlier, so the signatures of a
-// later owner's chain are not checked. A key-bound one from before there were
+// Reparse is Parse for a manifest that a node took earlier, so the signatures in
+// its chain of owners are not checked. A key-bound one from before there were
 // lifetimes has the longest, as on the network.
 func Reparse(a *article.Article) (*Manifest, error) { return parse(a, true) }
 

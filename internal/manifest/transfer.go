@@ -28,17 +28,17 @@ type link struct {
 
 // readOwnership applies UN-RFC 0015 section 3. A manifest that is trusted had its links checked before.
 func (m *Manifest) readOwnership(author keys.Public, fingerprint string, trusted bool) error {
-	byFounder := author.Fingerprint() == fingerprint
 	if m.Owner != author {
 		return errNotOwner("")
 	}
 	links, err := m.readLinks(fingerprint)
-	if err == nil && (!trusted || byFounder) {
+	if len(links) == 0 && author.Fingerprint() == fingerprint {
+		return nil // to the network, anything else that a founder writes there is one more unknown field
+	}
+	if err == nil && !trusted {
 		err = verify(links)
 	}
 	switch {
-	case byFounder && (err != nil || len(links) == 0):
-		return nil // to the network, what the founder writes there is one more unknown field
 	case err != nil:
 		return errNotOwner(": " + err.Error())
 	case len(links) == 0 || links[len(links)-1].to != author:

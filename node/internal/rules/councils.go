@@ -7,6 +7,8 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/postage"
+	"unseenet-box/internal/ripen"
 	"unseenet-box/node/internal/store"
 )
 
@@ -24,7 +26,8 @@ func errChainAwaited() error {
 
 // takeCopy judges one member's copy of a council manifest (UN-RFC 0054 sections 5 and 6).
 func (ad *admission) takeCopy(m *manifest.Manifest) error {
-	// Only the genesis tells whose group this is.
+	// Only the genesis tells whose group this is. As on the network, fields that have
+	// a form in other groups are not looked at: a council gives some of those names its own meaning.
 	if err := ad.checkSuccession(m, ad.group == nil && m.Serial == 1); err != nil {
 		return err
 	}
@@ -39,6 +42,20 @@ func (ad *admission) takeCopy(m *manifest.Manifest) error {
 	} else if counts {
 		ad.settle(bodyTopic(m.Council.Hash))
 		ad.judge.missing.found(ad.Group)
+	}
+	return err
+}
+
+// checkPostageOrChain asks no ripening of a peer's copy in one of the network's own
+// councils. The ripe@ of a member who left lapses, and no new node could then count the chain.
+func (ad *admission) checkPostageOrChain() error {
+	err := ad.checkPostage()
+	if err == nil || !ad.from.Peer || !manifest.Is(ad.Article) || !ad.judge.Mandatory(ad.Group) ||
+		ad.paid < postage.Required(ad.settings.MinPow, 0, ripen.Top.Surcharge()) {
+		return err
+	}
+	if m, _ := manifest.Reparse(ad.Article); m != nil && m.Council != nil {
+		return nil
 	}
 	return err
 }

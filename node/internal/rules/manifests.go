@@ -68,7 +68,7 @@ func groupSettings(m *manifest.Manifest) *store.Settings {
 	if !m.Fields.Get("retention_days").Exists() {
 		s.Retention = math.MaxInt64
 	}
-	return s
+	return withGroupLifetime(s, m)
 }
 
 // predecessor is the current manifest, or the one with which the group expired, or nil.
@@ -124,10 +124,12 @@ func (ad *admission) checkTransfer(m *manifest.Manifest) error {
 }
 
 // takesNewGroup applies UN-RFC 0004 section 3.3. It spares the groups that every
-// key may have and that hold no articles (UN-RFC 0022 section 10).
+// key may have and that hold no articles (UN-RFC 0022 section 10), the network's
+// own (UN-RFC 0055 section 4), and a carried group's emoji (UN-RFC 0056 section 5).
 func (ad *admission) takesNewGroup(m *manifest.Manifest) bool {
 	everyKeys := []string{manifest.ProfileName, manifest.AvatarName, manifest.RipeName, manifest.StateName}
 	return slices.Contains(everyKeys, m.Name) || ad.settings.NewGroups == settings.Accept ||
+		ad.judge.Mandatory(ad.Group) || ad.isEmojiOfCarried() ||
 		ad.settings.NewGroups == settings.Trusted && slices.ContainsFunc(ad.settings.TrustedOwners, func(trusted keys.Public) bool {
 			// Any owner will do, or it would matter whose manifest came first.
 			return slices.Contains(m.Owners(), trusted) || m.Council.Has(trusted)
@@ -135,7 +137,7 @@ func (ad *admission) takesNewGroup(m *manifest.Manifest) bool {
 }
 
 func (ad *admission) checkContent(m *manifest.Manifest) error {
-	if err := m.CheckProfile(); err != nil {
+	if err := inTurn(m.CheckForms, func() error { return ad.checkEmojiGroup(m) }, m.CheckProfile); err != nil {
 		return err
 	}
 	// A refused file stays out as a picture too (UN-RFC 0022 section 10).

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -37,7 +38,7 @@ func removalOf(view store.View, group string) (Removal, error) {
 // so a failure of the store is never reported as one.
 func (j *Judge) Removed(group string) Removal {
 	removal, err := removalOf(j.store, group)
-	if err != nil {
+	if err != nil || removal == ByOperator && j.Mandatory(group) {
 		return NotRemoved
 	}
 	return removal
@@ -92,7 +93,7 @@ func (ad *admission) byOwner() bool {
 // known when it was made, to another owner: with that known, it would have been refused.
 // The chain is verified further on, and a refusal there undoes this.
 func (ad *admission) liftRemoval() error {
-	if ad.group != nil || !manifest.Is(ad.Article) || ad.paid < ad.settings.MinPow {
+	if ad.group != nil || !manifest.Is(ad.Article) {
 		return nil
 	}
 	removals, err := ad.tx.Tagged(removedTag(ad.Group))
@@ -121,6 +122,9 @@ func (ad *admission) liftRemoval() error {
 
 // DropGroup stops carrying a group on this node alone (UN-RFC 0013 section 3).
 func (j *Judge) DropGroup(group string) (articles int64, err error) {
+	if j.Mandatory(group) {
+		return 0, errors.New("every node must carry this group (UN-RFC 0055 section 4), so it cannot be dropped")
+	}
 	err = j.update(func(tx *store.Tx) error {
 		g, err := tx.Group(group)
 		if unlessAbsent(err) != nil {
@@ -155,7 +159,7 @@ func (j *Judge) Excludes() string {
 		j.log.Error("the dropped groups cannot be read; check the disk", "error", err)
 	}
 	for _, fact := range dropped {
-		if !slices.Contains(patterns[:chosen], fact.Item) {
+		if !slices.Contains(patterns[:chosen], fact.Item) && !j.Mandatory(fact.Item) {
 			patterns = append(patterns, fact.Item)
 		}
 	}

@@ -47,10 +47,10 @@ func (r Restorer) Article(a *article.Article, number int64, received time.Time, 
 }
 
 func restored(a *article.Article, number int64, received time.Time) store.New {
-	return store.New{
+	return withLifetime(store.New{
 		ID: a.ID, Group: a.Group, Date: a.Date, Raw: a.Raw, Overview: overview.Of(a), Tags: tagsOf(a),
 		Number: number, Unlisted: number == 0, Received: received,
-	}
+	}, a)
 }
 
 // councilCopy counts a council's chain anew, since the count is what keeps it.

@@ -55,10 +55,10 @@ func withdrawalsOf(view store.View, group string, id article.ID) ([]withdrawal, 
 }
 
 // note files a withdrawal. A pin can bring an article back at any age, so a valid
-// one is for good, as is any on a site. A pending one lasts as long as the history.
+// one is for good, as is any on a site or in an archive. A pending one lasts as long as the history.
 func (ad *admission) note(target article.ID, w withdrawal) error {
 	var until time.Time
-	if !w.Valid && ad.group.View != manifest.PagesView {
+	if !w.Valid && ad.group.View != manifest.PagesView && !ad.judge.Archives() {
 		until = ad.now.Add(ad.settings.Retention + 2*manifest.Day)
 	}
 	return ad.tx.PutFact(w.fact(ad.Group, target, until))
@@ -136,11 +136,7 @@ func withdraw(tx *store.Tx, a *article.Article) error {
 	}
 	refs, _ := blob.Refs(a.Message) // checked before it was accepted
 	for _, ref := range refs {
-		users, err := tx.Tagged(blobTag(ref.ID))
-		if err == nil && len(users) == 0 {
-			err = deleteUnlessHidden(tx, ref.ID)
-		}
-		if err != nil {
+		if err := dropUnusedBlob(tx, ref.ID); err != nil {
 			return err
 		}
 	}
