@@ -64,7 +64,7 @@ func (ad *admission) run() (err error) {
 			return err
 		}
 	}
-	if err := inTurn(ad.checkAttachments, ad.checkPostage); err != nil {
+	if err := inTurn(ad.checkAttachments, ad.checkPostageOrChain); err != nil {
 		return err
 	}
 	switch control := ad.Control(); {
