@@ -2,23 +2,38 @@ package appliance
 
 import (
 	"context"
-	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"unseenet-box/appliance/internal/dock"
+	"unseenet-box/appliance/internal/tor"
 	"unseenet-box/internal/machine"
+	"unseenet-box/internal/nodelist"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/internal/torconf"
 )
+
+// How long a node may take to greet. An onion service must first be looked up and met.
+const (
+	directPatience = 4 * time.Second
+	onionPatience  = 90 * time.Second
+)
+
+// SocksVariable names the variable by which the reference's client, too, is told of a running Tor.
+const SocksVariable = "UNSEENET_TOR_SOCKS"
 
 // DockOptions say what to dock, and where.
 type DockOptions struct {
 	// Path is a vault, or the root of a stick that holds one.
 	Path string
-	// Node is a node's HOST:PORT.
+	// Node is from DockNode.
 	Node string
-	// Data is the folder under which a safety copy is kept, if any.
-	Data       string
+	// Tor is the program to start, and Socks the value of SocksVariable. They serve an onion address alone.
+	Tor, Socks string
 	Passphrase func() (string, error)
 	Progress   func(step string)
 }
@@ -26,15 +41,104 @@ type DockOptions struct {
 // DockReport is what a docking did, failures included.
 type DockReport = dock.Report
 
-// Dock syncs and renews the identities in a vault.
-func Dock(ctx context.Context, o DockOptions) DockReport {
+// DockNode reads the value of --node. Only an onion address may leave its port out.
+func DockNode(text string) (string, error) {
+	if strings.Contains(strings.ToLower(text), ".onion") {
+		address, err := nodelist.ParseAddress(text)
+		if err != nil {
+			return "", fmt.Errorf("--node has no onion address: %w", err)
+		}
+		return address.HostPort(), nil
+	}
+	if _, port, err := net.SplitHostPort(text); err != nil || port == "" {
+		return "", fmt.Errorf("--node takes HOST:PORT, like 127.0.0.1:1119, or an onion address, and not %q", text)
+	}
+	return text, nil
+}
+
+// Dock syncs and renews the identities in a vault. If there is a data folder, it gets a safety copy.
+func (b *Box) Dock(ctx context.Context, o DockOptions) DockReport {
 	options := dock.Options{
 		Path: o.Path, Passphrase: o.Passphrase, SpareKiB: machine.SpareKiB(),
-		Node: o.Node, Dial: onntp.Direct, Patience: 4 * time.Second,
-		Now: time.Now, Random: rand.Reader, Progress: o.Progress,
+		Node: o.Node, Dial: b.Dial, Patience: directPatience,
+		Now: b.Now, Random: b.Random, Progress: o.Progress,
 	}
-	if o.Data != "" {
-		options.Copies = filepath.Join(o.Data, "safety-copies")
+	if b.Data != "" {
+		options.Copies = filepath.Join(b.Data, "safety-copies")
+	}
+	if onntp.IsOnion(o.Node) {
+		dial, stop, err := b.dockTor(ctx, o)
+		if err != nil {
+			return dock.Unreachable(o.Node, err)
+		}
+		defer stop()
+		options.Dial, options.Patience = dial, onionPatience
 	}
 	return dock.Run(ctx, options)
+}
+
+// dockTor finds a Tor, or else starts one. It never starts one beside a box's that is stalled,
+// for that may have bridges which hide that Tor is used here.
+func (b *Box) dockTor(ctx context.Context, o DockOptions) (dial onntp.Dialer, stop func(), err error) {
+	settings, _, err := b.settings()
+	if err != nil {
+		return nil, nil, err
+	}
+	options, word := b.torOptions(settings, o.Tor), strings.ToLower(strings.TrimSpace(o.Socks))
+	switch word {
+	case "own":
+		options.Control, options.Socks = torconf.Endpoint{}, torconf.Endpoint{}
+	case "", "auto":
+		door, found := tor.FindDoor(options.Places, b.Data)
+		if !found {
+			door, found = tor.FindDoor(options.Places, "")
+		}
+		if found {
+			o.Progress("Using the running box's Tor")
+			dial, err = door.Dialer(b.Random)
+			return dial, func() {}, err
+		}
+	default:
+		socks, err := torconf.ParseEndpoint(o.Socks)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s %w", SocksVariable, err)
+		}
+		o.Progress("Using the Tor of " + SocksVariable)
+		dial, err = tor.DialerAt(socks, b.Random)
+		return dial, func() {}, err
+	}
+	o.Progress("Connecting to Tor, which can take a few minutes")
+	return b.awaitTor(ctx, options)
+}
+
+// awaitTor gives a Tor one try, for somebody is waiting.
+func (b *Box) awaitTor(ctx context.Context, options tor.Options) (dial onntp.Dialer, stop func(), err error) {
+	settled := make(chan tor.Status, 1)
+	options.Changed = func(status tor.Status) {
+		if status.Up || status.Tries > 0 || status.Cause == tor.NoNetwork || status.Cause == tor.NoControl {
+			select {
+			case settled <- status:
+			default:
+			}
+		}
+	}
+	s, err := tor.New(options)
+	if err != nil {
+		return nil, nil, err
+	}
+	stop = b.runTor(ctx, s)
+	select {
+	case status := <-settled:
+		if dial, err = s.Door().Dialer(b.Random); !status.Up {
+			err = errors.New(status.String())
+		}
+	case <-ctx.Done():
+		err = errors.New("the wait for Tor was interrupted")
+	case <-time.After(2 * options.Patience):
+		err = errors.New(s.Status().String())
+	}
+	if err != nil {
+		stop()
+	}
+	return dial, stop, err
 }

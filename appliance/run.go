@@ -19,6 +19,8 @@ type RunOptions struct {
 	// HTTP is the page's address, or Off for a bare node in this process.
 	HTTP  string
 	NoTor bool
+	// Tor is the program to start, before the one in the settings.
+	Tor string
 	// Child is the command line that leads to RunChild, and Env its environment.
 	Child, Env []string
 }
@@ -33,7 +35,7 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := refuseTor(settings, o.NoTor); err != nil {
+	if err := b.checkRoutes(settings, o); err != nil {
 		return err
 	}
 	if err := b.makeFolder(); err != nil {
@@ -57,9 +59,6 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 	}
 
 	b.say(fmt.Sprintf("Node key: %s  (give it to the operators you peer with)", k.Node().Public()))
-	if !o.NoTor {
-		b.say("This version of the box has no Tor: it has no onion service, and serves locally.")
-	}
 	// UN-RFC 0005 section 1 forbids this only as a default.
 	if !listen.loopback() {
 		b.warn(fmt.Sprintf("--listen %s lets other machines read and post here, without Tor and without encryption", listen))
@@ -67,6 +66,17 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 	order := nodeOrder{Data: []byte(b.Data), Listen: listen, Settings: file, BoxKey: k.Box, NodeSeed: k.NodeSeed}
 	if len(o.Child) > 0 {
 		order.Self = o.Child[0]
+	}
+	facts := pageFacts(settings, k, locked, listen)
+	if !o.NoTor {
+		t, stop, err := b.startTor(ctx, settings, o.Tor, k)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		order.Tor = t.order
+		facts.Tor = func() string { return t.Status().String() }
+		facts.Sources = facts.Sources || !settings.Network.Chosen
 	}
 	started := func(address string) { b.say("ONNTP listening on " + address) }
 	if page == nil {
@@ -79,7 +89,7 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 	if err != nil {
 		return err
 	}
-	return b.servePage(ctx, page, child, pageFacts(settings, k, locked, listen))
+	return b.servePage(ctx, page, child, facts)
 }
 
 func (o RunOptions) endpoints() (listen, http endpoint, err error) {

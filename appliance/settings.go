@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"unseenet-box/internal/onntp"
 	"unseenet-box/node"
 )
 
@@ -38,19 +37,4 @@ func readSettings(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, enough))
-}
-
-// refuseTor stops a box that was told to do something that takes Tor. Dialling a
-// peer directly instead would give away where the box is (UN-RFC 0064 section 2.2).
-func refuseTor(s node.Settings, noTor bool) error {
-	for _, peer := range s.Peers {
-		if onntp.IsOnion(peer.Address) {
-			return fmt.Errorf("the peer %q has an onion address, and this version of the box has no Tor; remove that [[peer]] from the settings", peer.Name)
-		}
-	}
-	if len(s.Peers) > 0 && !noTor {
-		return fmt.Errorf("peers are reached through Tor, which this version of the box does not have; "+
-			"add --no-tor to dial %q directly, which shows it this machine's address", s.Peers[0].Name)
-	}
-	return nil
 }

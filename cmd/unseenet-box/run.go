@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 type runFlags struct {
 	boxFlags
 	appliance.RunOptions
-	tor, monitor string
+	monitor string
 
 	showKey                            bool
 	sign, drop, undrop, refuse, reason string
@@ -26,7 +27,8 @@ func runCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Run the node and its page",
 		Long: `Run the node and its page, until Ctrl-C or SIGTERM. The flags, the environment and
-node.toml are those of unseenet-node. This version has no Tor, and serves locally.
+node.toml are those of unseenet-node. The box starts Tor, publishes its onion address, and
+reaches other nodes through Tor alone. While Tor is down it serves this machine.
 
 A new data folder becomes a new box. With UNSEENET_NODE_PASSPHRASE set it is locked, and
 needs that passphrase at every start. Without, it is unattended: its keys are on its disk.
@@ -48,8 +50,8 @@ whether or not the box is running.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.Listen, "listen", appliance.DefaultListen, "the `HOST:PORT` for clients and peers")
 	flags.StringVar(&f.HTTP, "http", appliance.DefaultHTTP, "the page's `HOST:PORT`, or off for a bare node in one process")
-	flags.BoolVar(&f.NoTor, "no-tor", false, "dial host:port peers directly")
-	flags.StringVar(&f.tor, "tor", "", "the `PATH` of Tor; refused, as this version cannot use it")
+	flags.BoolVar(&f.NoTor, "no-tor", false, "use no Tor, and dial host:port peers and sources directly")
+	flags.StringVar(&f.Tor, "tor", "", torUsage)
 	flags.StringVar(&f.monitor, "monitor", appliance.Off, "only `off`: the figures are on the page")
 	flags.BoolVar(&f.showKey, "show-key", false, "print the node key, for your peers' node.toml")
 	flags.StringVar(&f.sign, "sign", "", "sign a `CHALLENGE` with the node key, to prove that you run the node")
@@ -83,13 +85,14 @@ func (f *runFlags) do(cmd *cobra.Command, box *appliance.Box) error {
 	case given("undrop-group"):
 		return box.UndropGroup(ctx, f.undrop)
 	}
-	if err := f.refuseUnbuilt(cmd); err != nil {
+	if err := f.refuseMonitor(); err != nil {
 		return err
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("the box cannot find its own program (%w); mount /proc", err)
 	}
+	f.Tor = torProgram(f.Tor)
 	f.Child, f.Env = []string{self, nodeCommandName}, os.Environ()
 	if err := box.Run(ctx, f.RunOptions); !errors.Is(err, context.Canceled) {
 		return err
@@ -97,22 +100,18 @@ func (f *runFlags) do(cmd *cobra.Command, box *appliance.Box) error {
 	return nil // stopped while it was starting
 }
 
-func (f *runFlags) refuseUnbuilt(cmd *cobra.Command) error {
-	const torVariable = "UNSEENET_TOR"
-	switch wantsTor := os.Getenv(torVariable) != ""; {
-	case f.monitor != appliance.Off:
-		page := f.HTTP
-		if page == appliance.Off {
-			page = appliance.DefaultHTTP
-		}
-		return fmt.Errorf("the box has no socket for unseenet-monitor; leave --monitor out, "+
-			"and find the figures on the box's page at http://%s/ (unless --http is off)", page)
-	case f.tor != "":
-		return errors.New("this version of the box cannot use Tor; leave --tor out to serve locally")
-	case wantsTor && !f.NoTor:
-		return errors.New(torVariable + " is set, but this version of the box cannot use Tor; unset it, or add --no-tor, to serve locally")
-	case wantsTor:
-		cmd.PrintErrln("warning: " + torVariable + " is not used, because of --no-tor")
+func (f *runFlags) refuseMonitor() error {
+	if f.monitor == appliance.Off {
+		return nil
 	}
-	return nil
+	page := f.HTTP
+	if page == appliance.Off {
+		page = appliance.DefaultHTTP
+	}
+	return fmt.Errorf("the box has no socket for unseenet-monitor; leave --monitor out, "+
+		"and find the figures on the box's page at http://%s/ (unless --http is off)", page)
 }
+
+const torUsage = "the `PATH` of the Tor to start, before UNSEENET_TOR, the settings and the search path"
+
+func torProgram(flag string) string { return cmp.Or(flag, os.Getenv("UNSEENET_TOR")) }

@@ -47,9 +47,8 @@ func TestRunRefusesWithTheRemedyAndMakesNothing(t *testing.T) {
 		return scratchFile(t, fmt.Sprintf("[[peer]]\nname = 'friend'\naddress = '%s'\n", address))
 	}
 	for _, c := range []struct{ args, env, want string }{
-		{"--tor /usr/bin/tor", "", "leave --tor out"},
-		{"", "UNSEENET_TOR=/usr/bin/tor", "unset it, or add --no-tor"},
-		{"--config " + peerAt("127.0.0.1:1"), "", `add --no-tor to dial "friend" directly`},
+		{"--no-tor --config " + scratchFile(t, "[network]\nsources = ['"+strings.Repeat("a", 56)+".onion']"), "", "leave --no-tor out, or remove that source"},
+		{"--config " + scratchFile(t, "[tor]\nbridge = '192.0.2.1:443'"), "", "did you mean bridges?"},
 		{"--no-tor --config " + peerAt(strings.Repeat("a", 56)+".ONION"), "", "has an onion address"},
 		{"--monitor 127.0.0.1:9000", "", "page at http://127.0.0.1:8119/"},
 		{"--http 0.0.0.0:8119", "", "ssh -L 8119:127.0.0.1:8119"},
@@ -100,10 +99,10 @@ func TestRunSaysWhenItCannotWrite(t *testing.T) {
 
 func TestRunWithoutFlagsServesLocallyAndStopsAtCtrlC(t *testing.T) {
 	t.Parallel()
-	cmd := boxWith(t, []string{noNodePassphrase}, "run")
+	cmd := boxWith(t, []string{noNodePassphrase, "PATH=/nowhere"}, "run")
 	cmd.Dir, cmd.SysProcAttr = t.TempDir(), &syscall.SysProcAttr{Setpgid: true}
 	said := startUntil(t, cmd, "The box's page is at http://127.0.0.1:8119/")
-	textHolds(t, said, "has no Tor", "ONNTP listening on 127.0.0.1:1119")
+	textHolds(t, said, "ONNTP listening on 127.0.0.1:1119")
 	if bits := readerOf(t, "127.0.0.1:1119").Number("UNSEENET-MINPOW", 0); bits != 18 {
 		t.Errorf("postage is %d bits", bits)
 	}

@@ -18,17 +18,17 @@ type Keys struct {
 	// Box seals the store.
 	Box      [32]byte
 	NodeSeed [32]byte
-	// Onion is nil for a box that has no onion address.
+	// Onion is nil if the file holds none; OnionKey never is.
 	Onion *OnionKey
 }
 
 // Generate draws a new box's keys.
 func Generate(random io.Reader) (Keys, error) {
-	var drawn [64]byte
+	var drawn [96]byte
 	if _, err := io.ReadFull(random, drawn[:]); err != nil {
 		return Keys{}, fmt.Errorf("drawing the box's keys: %w", err)
 	}
-	return Keys{Box: [32]byte(drawn[:32]), NodeSeed: [32]byte(drawn[32:])}, nil
+	return Keys{Box: [32]byte(drawn[:32]), NodeSeed: [32]byte(drawn[32:64]), Onion: expandOnionKey(drawn[64:])}, nil
 }
 
 // Node is the key by which peers know the node (UN-RFC 0016).
