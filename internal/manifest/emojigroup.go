@@ -16,9 +16,6 @@ func EmojiOf(group string) (main string, ok bool) {
 	return name + "@" + fingerprint, ok
 }
 
-// HasEmoji tells whether a manifest has a set of emoji, valid or not.
-func (m *Manifest) HasEmoji() bool { return m.Fields.Get("emoji").Exists() }
-
 var emojiName = regexp.MustCompile(`^[a-z0-9_+-]{2,32}\n?$`) // the network overlooks a last line end
 
 // Emoji checks an emoji group and gives its image files, which a node never decodes

@@ -25,6 +25,15 @@ type Takes struct {
 	Site
 	// MaxBlob is 0 where the group takes no files (UN-RFC 0027 section 5.1).
 	MaxBlob int64
+	// Team is set for an inbox with readers (UN-RFC 0047 section 3).
+	Team bool
+	// Gatewayed groups count a moderator's reactions by outside author (UN-RFC 0048 section 9).
+	Gatewayed bool
+	// HasEmoji tells of a set of emoji, valid or not (UN-RFC 0056 section 3.2).
+	HasEmoji bool
+	// Shares, and PlainShares without a comment, may come into the group (UN-RFC 0060 section 7.2).
+	// DeclinesSharing asks that nothing be shared out of it (section 4.4).
+	Shares, PlainShares, DeclinesSharing bool
 
 	mediaTypes  []string // nil for any
 	anyReaction bool
@@ -38,6 +47,7 @@ func (m *Manifest) readTakes() error {
 		return malformed(fmt.Sprintf("max_pins must be an integer from 0 to %d", maxPins))
 	}
 	m.MaxPins = int(pins)
+	m.readForms()
 	for _, read := range []func() error{m.readKinds, m.readComments, m.readReactions, m.readAttachments, m.readSite} {
 		if err := read(); err != nil {
 			return err
@@ -87,22 +97,15 @@ func Period(days int64) time.Duration { return period(days) }
 // ClosesThreads tells whether a group's threads can have deadlines and be closed (UN-RFC 0030 section 3.3).
 func (m *Manifest) ClosesThreads() bool { return m.Type != Inbox && m.Type != State && !m.Local }
 
-// IsTeam tells whether a group is a team inbox (UN-RFC 0047 section 3).
-func (m *Manifest) IsTeam() bool { return m.Type == Inbox && len(m.Fields.Get("readers").Items()) > 0 }
-
-// TakesShares tells whether posts may be shared into a group (UN-RFC 0060 section 7.2).
-func (m *Manifest) TakesShares() bool {
-	if into := m.Fields.Get("share_into"); into.Exists() {
-		return into.IsTrue()
-	}
-	return m.View != "chat"
+// readForms takes any value, since older nodes stored any. CheckForms judges them.
+func (m *Manifest) readForms() {
+	into := m.Fields.Get("share_into")
+	m.Team = m.Type == Inbox && len(m.Fields.Get("readers").Items()) > 0
+	m.Gatewayed, m.HasEmoji = m.Fields.Get("gateway").Exists(), m.Fields.Get("emoji").Exists()
+	m.Shares = into.IsTrue() || !into.Exists() && m.View != "chat"
+	m.PlainShares = m.Shares && m.Fields.Get("view").Exists() && m.View != "threads"
+	m.DeclinesSharing = m.Fields.Get("share_from").Equal(canon.Bool(false))
 }
-
-// IsDiscussion tells whether a group is shown as threads, which it is by default.
-func (m *Manifest) IsDiscussion() bool { return m.View == "threads" || !m.Fields.Get("view").Exists() }
-
-// DeclinesSharing tells whether the owner asks that the group's posts not be shared (UN-RFC 0060 section 4.4).
-func (m *Manifest) DeclinesSharing() bool { return m.Fields.Get("share_from").Equal(canon.Bool(false)) }
 
 // readReactions applies UN-RFC 0048 section 4.
 func (m *Manifest) readReactions() error {

@@ -19,7 +19,7 @@ func (ad *admission) checkWikiEdit(page version) error {
 	if page.Undoes {
 		return forbid("only the site's writers remove pages")
 	}
-	level, err := ad.level(true)
+	level, err := ad.level(true, false)
 	if err == nil && !ad.group.EditsWiki(ad.Author, level) {
 		return unripe(fmt.Sprintf("this wiki's wiki_ripe is above the key's level, %s; propose the change, or let the key ripen", level))
 	}
@@ -28,7 +28,7 @@ func (ad *admission) checkWikiEdit(page version) error {
 
 // editorTags note the level that a page's author has shown, since wiki_ripe and the author's role can change.
 func (ad *admission) editorTags() ([]store.Tag, error) {
-	level, err := ad.level(false)
+	level, err := ad.level(false, false)
 	if err != nil || level == ripen.Unripe {
 		return nil, err
 	}

@@ -9,9 +9,9 @@ import (
 // checkEmojiGroup applies UN-RFC 0056 sections 3.1 and 5 to a manifest.
 func (ad *admission) checkEmojiGroup(m *manifest.Manifest) error {
 	switch _, reserved := manifest.EmojiOf(m.Group); {
-	case !reserved && m.HasEmoji():
+	case !reserved && m.HasEmoji:
 		return malformed("emoji belongs in a group whose name ends in .emoji")
-	case !reserved, ad.group != nil && !ad.group.HasEmoji() && !m.HasEmoji(): // it had the name before that was reserved
+	case !reserved, ad.group != nil && !ad.group.HasEmoji && !m.HasEmoji: // it had the name before that was reserved
 		return nil
 	case ad.settings.Forms.Emoji != settings.Accept:
 		return notCarried("this node does not carry group emoji, for which names that end in .emoji are reserved")

@@ -111,7 +111,7 @@ func TestSiteKeepsCurrentAndPreviousPages(t *testing.T) {
 	f.pass(100 * day)
 	f.maintain()
 	f.serves(false, first, crowdedOut)
-	f.seedsANewNode(group, third, second, home)
+	f.seedsANewNode(group, third, home, second)
 	f.take(f.control("owner", "cancel", third))
 	f.state(group, second, home)
 	removal := f.take(articletest.Post(t, articletest.Key("owner"), f.group, f.now(), "", "Page: a/b", "Page-Removed: yes", naming("Supersedes", second)))

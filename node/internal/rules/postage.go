@@ -25,20 +25,22 @@ func (ad *admission) checkPostage() error {
 		return needPostage(least)
 	}
 	minimum := ad.minimumLevel()
-	level, err := ad.level(minimum != ripen.Unripe)
+	reported, err := ad.surcharge()
+	if err != nil {
+		return err
+	}
+	need := func(level ripen.Level) int {
+		return postage.Required(ad.settings.MinPow, groupPow, level.Surcharge()) + postage.BlobBits(blob.Total(ad.blobs)) + reported
+	}
+	level, err := ad.level(minimum != ripen.Unripe, ad.paid < need(ripen.Unripe))
 	if err != nil {
 		return err
 	}
 	if level < minimum {
 		return unripe(fmt.Sprintf("level %s needed, the key is at level %s", minimum, level))
 	}
-	reported, err := ad.surcharge()
-	if err != nil {
-		return err
-	}
-	need := postage.Required(ad.settings.MinPow, groupPow, level.Surcharge()) + postage.BlobBits(blob.Total(ad.blobs)) + reported
-	if ad.paid < need {
-		return needPostage(need)
+	if ad.paid < need(level) {
+		return needPostage(need(level))
 	}
 	return nil
 }
@@ -57,8 +59,9 @@ func (ad *admission) minimumLevel() ripen.Level {
 }
 
 // level is what the Key-Ripening header shows (UN-RFC 0025 section 3.4). Where
-// none is required, a point that we cannot find counts as none.
-func (ad *admission) level(required bool) (ripen.Level, error) {
+// none is required, a point that we cannot find counts as none. A node with part of
+// the key space first fetches the chain, unless the article would do without a discount.
+func (ad *admission) level(required, discounted bool) (ripen.Level, error) {
 	header := ad.Get(ripen.Header)
 	if header == "" && required {
 		return 0, unripe("unknown: no Key-Ripening header")
@@ -85,6 +88,8 @@ func (ad *admission) level(required bool) (ripen.Level, error) {
 	switch {
 	case chain.Has(point):
 		return ripen.LevelOf(point.T), nil
+	case (required || discounted) && ad.awaitsChain(ripeGroup):
+		return 0, errManifestAwaited()
 	case !required:
 		return ripen.Unripe, nil
 	case published == nil && ad.waitsFor(ripeGroup):

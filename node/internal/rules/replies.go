@@ -104,7 +104,7 @@ func (ad *admission) checkOneReaction(replaces []article.ID) error {
 		return nil
 	}
 	given, err := ad.tx.Tagged(reactorTag(target, ad.Get("Author-Key")))
-	if ad.group.Fields.Get("gateway").Exists() && ad.group.Moderates(ad.Author) {
+	if ad.group.Gatewayed && ad.group.Moderates(ad.Author) {
 		origin := originOf(ad.Article)
 		given = slices.DeleteFunc(given, func(t store.Tagged) bool { return !bytes.Equal(t.Value, origin) })
 	}

@@ -34,9 +34,9 @@ func (ad *admission) checkShare() error {
 	case err != nil:
 		return err
 	case inOwnFeed(ad.Article): // which takes its owner's shares whatever its manifest says, as on the network
-	case !ad.group.TakesShares():
+	case !ad.group.Shares:
 		return forbid("this group takes no shares")
-	case s.Plain && ad.group.IsDiscussion():
+	case s.Plain && !ad.group.PlainShares:
 		return forbid("a share into a discussion group needs a comment")
 	case possible:
 		if err := ad.checkSharedInto(of); err != nil {
@@ -79,7 +79,7 @@ func (ad *admission) checkShared(id article.ID, group string) error {
 		return nil // the wish not to be shared binds clients, and other nodes may have let this in
 	}
 	source, err := ad.judge.manifests.current(ad.tx, group)
-	if share.Declined(target.Message) || err == nil && source.DeclinesSharing() {
+	if share.Declined(target.Message) || err == nil && source.DeclinesSharing {
 		return forbid("the author asked not to share this")
 	}
 	return unlessAbsent(err)

@@ -19,6 +19,7 @@ type Forms struct {
 
 // Issuer is a key whose spam reports are followed, and what is done about them.
 type Issuer struct {
+	Key keys.Public
 	// Group is its reports@.
 	Group                                     string
 	DeletesPosts, RefusesKeys, SurchargesKeys bool
@@ -52,5 +53,5 @@ func readIssuer(t *table) Issuer {
 	for _, name := range t.unknown() {
 		t.warn(name, "is not a setting and has no effect; "+t.suggest(name, nil))
 	}
-	return Issuer{manifest.GroupID(manifest.ReportsName, key), posts == "delete", reported == "refuse", reported == "surcharge"}
+	return Issuer{key, manifest.GroupID(manifest.ReportsName, key), posts == "delete", reported == "refuse", reported == "surcharge"}
 }
