@@ -49,19 +49,6 @@ func ParseList(body []byte) (nodes []Node, err error) {
 	return nodes, nil
 }
 
-// MovedTo gives the group that has taken over from a manifest's, or "" (UN-RFC 0020 section 10).
-func MovedTo(m *manifest.Manifest) string { return groupID(m.Fields.Get("moved_to")) }
-
-// CouncilList gives the group in which a list council posts the nodes, or "" (UN-RFC 0020 section 4).
-func CouncilList(m *manifest.Manifest) string { return groupID(m.Fields.Get("lists").Get("nodes")) }
-
-func groupID(v canon.Value) string {
-	if _, _, ok := manifest.SplitID(text(v)); !ok {
-		return ""
-	}
-	return text(v)
-}
-
 func text(v canon.Value) string {
 	s, _ := v.Str()
 	return s

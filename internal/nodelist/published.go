@@ -5,24 +5,14 @@ import (
 	"unseenet-box/internal/manifest"
 )
 
-// The groups that the network pins. Their IDs pin their owners (UN-RFC 0010 section 4).
-const (
-	// ListGroup holds the project's list (UN-RFC 0010 section 6).
-	ListGroup = "unseenet.nodes@ph5fc5hop5232qsz"
-	// ListCouncil succeeds the project, and posts the nodes in CouncilListGroup (UN-RFC 0020 section 10).
-	ListCouncil      = "unseenet.lists@727td54rrn4glwoh"
-	CouncilListGroup = "unseenet.nodes@gjv472lkhc375x4h"
-	// AnnounceGroup is where nodes announce themselves, until its manifest
-	// or the hierarchy's list names a successor (UN-RFC 0055 section 5.1).
-	AnnounceGroup = announceName + "@ph5fc5hop5232qsz"
-	announceName  = "unseenet.nodes.announce"
-)
+// ListName is the name of the group that holds the network's list (UN-RFC 0010 section 6).
+const ListName = "unseenet.nodes"
 
 // IsAnnounceGroup tells whether a group has the name of the one for announcements.
 // Anybody may make such a group: it counts only if it is one of the network's own.
 func IsAnnounceGroup(group string) bool {
 	name, _, ok := manifest.SplitID(group)
-	return ok && name == announceName
+	return ok && name == "unseenet.nodes.announce"
 }
 
 // Published gives the nodes that the project listed on 2026-10-17, from which a new box starts.

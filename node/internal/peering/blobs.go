@@ -25,8 +25,8 @@ const (
 // blobHunt is what the peers' blob fetchers share. An article's blobs are asked of the
 // peer that it came from, and of the others only if that fails (UN-RFC 0027 section 6.3).
 type blobHunt struct {
-	fetchers []*blobFetcher
 	mu       sync.Mutex
+	fetchers []*blobFetcher
 	// failed holds the articles whose source did not deliver, with the end of their wait.
 	failed map[article.ID]time.Time
 }
@@ -35,16 +35,29 @@ func newBlobHunt() *blobHunt { return &blobHunt{failed: map[article.ID]time.Time
 
 func (h *blobHunt) join(p *peer) *blobFetcher {
 	f := &blobFetcher{link: link{peer: p}, hunt: h, woken: make(chan struct{}, 1)}
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	h.fetchers = append(h.fetchers, f)
 	return f
 }
 
+// leave hands what a source that is given up was to deliver to the others.
+func (h *blobHunt) leave(f *blobFetcher) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.fetchers = slices.DeleteFunc(h.fetchers, func(other *blobFetcher) bool { return other == f })
+	h.wakeLocked()
+}
+
 func (h *blobHunt) wake() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.wakeLocked()
+}
+
+func (h *blobHunt) wakeLocked() {
 	for _, f := range h.fetchers {
-		select {
-		case f.woken <- struct{}{}:
-		default:
-		}
+		idle.Wake(f.woken)
 	}
 }
 
@@ -53,7 +66,7 @@ func (h *blobHunt) sourceFailed(a rules.Await) {
 	defer h.mu.Unlock()
 	if _, known := h.failed[a.ID]; !known {
 		h.failed[a.ID] = a.Until
-		h.wake()
+		h.wakeLocked()
 	}
 }
 
@@ -87,9 +100,12 @@ type blobFetcher struct {
 
 func (f *blobFetcher) run(ctx context.Context) {
 	defer f.hangUp()
+	defer f.hunt.leave(f)
 	for {
 		wait := blobRetry
-		if awaiting, err := f.node.Judge.Awaiting(); err != nil {
+		if !f.node.Clock.Believed() {
+			f.hangUp()
+		} else if awaiting, err := f.node.Judge.Awaiting(); err != nil {
 			f.troubles.report(ctx, fetchingBlob, err)
 		} else if f.round(ctx, awaiting); len(awaiting) == 0 {
 			wait = day
@@ -112,7 +128,7 @@ func (f *blobFetcher) round(ctx context.Context, awaiting []rules.Await) {
 			askedAt[a.ID] = at
 			continue
 		}
-		if !isSource && (!f.Groups.Match(a.Group) || !f.hunt.openToAll(a, now)) {
+		if !isSource && (!f.sendsGroup(a.Group) || !f.hunt.openToAll(a, now)) {
 			continue
 		}
 		if !down {

@@ -35,6 +35,8 @@ type bookmarkHead struct {
 	Cursor int64
 	// Basis is for pulling; see puller.basis.
 	Basis basis
+	// Floor is for pulling: what is dated before it may be missing. It is in Unix seconds, or 0 if it is not known.
+	Floor int64
 }
 
 type putOff struct {
@@ -75,8 +77,12 @@ func loadBookmark(s *store.Store, subject, peer string) (bookmark, error) {
 }
 
 func saveBookmark(s *store.Store, subject, peer string, b bookmark) error {
+	return saveBookmarkUntil(s, subject, peer, b, time.Time{})
+}
+
+func saveBookmarkUntil(s *store.Store, subject, peer string, b bookmark, until time.Time) error {
 	err := s.Update(func(tx *store.Tx) error {
-		return tx.PutFact(store.Fact{Subject: subject, Item: peer, Value: b.encode()})
+		return tx.PutFact(store.Fact{Subject: subject, Item: peer, Value: b.encode(), Until: until})
 	})
 	if err != nil {
 		return err

@@ -35,6 +35,8 @@ type fetcher struct {
 	// brokeAt is the article that was next when a connection last failed.
 	brokeAt article.ID
 	tally   tally
+	// turn is nil for a peer.
+	turn *turn
 }
 
 // tally counts one pull.
@@ -46,13 +48,17 @@ func (f *fetcher) wantedNow() func(article.ID) bool {
 	for _, item := range f.putOff {
 		aside[item.ID] = true
 	}
-	return func(id article.ID) bool { return !aside[id] && !f.node.Store.Seen(id) && !f.refusals.has(id) }
+	return func(id article.ID) bool {
+		return !aside[id] && !f.node.Store.Seen(id) && !f.node.Judge.LetGo(id) && !f.refusals.has(id)
+	}
 }
 
 // fetch gets articles in order, and puts off those that cannot be taken yet.
 func (f *fetcher) fetch(ctx context.Context, ids []article.ID) error {
 	for part := range slices.Chunk(ids, stretch) {
+		done := f.turn.take(ctx, len(part))
 		left, err := f.fetchTwice(ctx, part)
+		done()
 		if broke, ok := errors.AsType[*breakError](err); ok {
 			if broke.at == f.brokeAt {
 				f.setAside(broke.at) // or it would stand before the rest for ever
@@ -90,14 +96,14 @@ func (f *fetcher) retryPutOff(ctx context.Context) error {
 		i := slices.Index(ids, broke.at)
 		item := f.putOff[i]
 		if f.putOff = slices.Delete(f.putOff, i, i+1); item.age(now) > keepTrying {
-			return errors.Join(err, f.refusals.note([]article.ID{item.ID}))
+			return errors.Join(err, f.refusals.note([]refusal{{id: item.ID}}))
 		}
 		f.putOff = append(f.putOff, item)
 	}
 	if err != nil {
 		return err
 	}
-	var hopeless []article.ID
+	var hopeless []refusal
 	f.putOff = slices.DeleteFunc(f.putOff, func(item putOff) bool {
 		if !slices.Contains(left, item.ID) {
 			return true
@@ -105,7 +111,7 @@ func (f *fetcher) retryPutOff(ctx context.Context) error {
 		if item.age(now) <= keepTrying || f.doubtDates {
 			return false
 		}
-		hopeless = append(hopeless, item.ID)
+		hopeless = append(hopeless, refusal{id: item.ID})
 		return true
 	})
 	return f.refusals.note(hopeless)
@@ -208,7 +214,7 @@ func (f *fetcher) read(c *onntp.Client, batch []article.ID, left *unready) (got 
 }
 
 func (f *fetcher) judge(ctx context.Context, ids []article.ID, raws [][]byte, left *unready) error {
-	var refused []article.ID
+	var refused []refusal
 	putOff := false
 	for i, err := range f.node.Judge.Accept(ctx, f.origin(), raws...) {
 		switch reason := article.ReasonOf(err); {
@@ -223,18 +229,23 @@ func (f *fetcher) judge(ctx context.Context, ids []article.ID, raws [][]byte, le
 			left.ids, left.groups = append(left.ids, ids[i]), append(left.groups, f.lacking(raws[i])...)
 		case err == nil && f.node.Store.Seen(ids[i]):
 			f.tally.accepted++
+			f.turn.progress()
 		case reason == article.Duplicate && f.node.Store.Seen(ids[i]):
+		case f.node.Judge.LetGo(ids[i]):
+			f.tally.refused++ // and not noted: in a fill of many times its size, the notes would fill the card
 		case err == nil, reason == article.Duplicate, reason == article.Syntax, reason == article.Signature, f.refusals.exhausted():
 			f.tally.wasted++ // it is not the article that was asked for, or costs nothing to make
-			refused = append(refused, ids[i])
+			refused = append(refused, refusal{id: ids[i]})
 		default:
 			f.tally.refused++
-			refused = append(refused, ids[i])
+			refused = append(refused, f.refusals.describe(ids[i], raws[i], reason))
 		}
 	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case !f.node.Clock.Believed():
+		return errDoubt // and no verdict is final
 	case putOff && f.node.Store.Stats().Full:
 		return errFull
 	}

@@ -11,7 +11,7 @@ import (
 
 func FuzzBookmark(f *testing.F) {
 	f.Add(bookmark{}.encode())
-	f.Add(bookmark{bookmarkHead{7, basis{1}}, []putOff{{article.ID{2}, 3}}}.encode())
+	f.Add(bookmark{bookmarkHead{7, basis{1}, 5}, []putOff{{article.ID{2}, 3}}}.encode())
 	f.Add([]byte{2})
 	f.Fuzz(func(t *testing.T, value []byte) {
 		b, err := decodeBookmark(value)

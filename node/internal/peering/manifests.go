@@ -56,7 +56,7 @@ func (m *manifestFetcher) run(ctx context.Context) {
 		pause := manifestPause
 		if _, err := m.fetchManifests(ctx, groups); err != nil {
 			m.troubles.report(ctx, lookingUp, err)
-			pause = retry.next(m.dice)
+			pause = retry.after(err, m.dice)
 		} else {
 			m.troubles.over(lookingUp)
 			retry = backoff{}

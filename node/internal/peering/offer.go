@@ -115,7 +115,14 @@ func (p *peer) describe(id article.ID) (*offer, error) {
 func (p *peer) mayLeave(id article.ID) (group *manifest.Manifest, ok bool, err error) {
 	entry, err := p.node.Store.Entry(id)
 	if err == nil && entry.Number != 0 {
-		group, err = p.node.Judge.Manifest(entry.Group)
+		// Nothing past its window circulates (UN-RFC 0012 sections 3 and 5.3).
+		if entry.Archived || !p.node.Judge.Serves(entry.Group) {
+			return nil, false, nil
+		}
+		// The copies of a council's genesis go on before it counts, or they never meet (UN-RFC 0054 section 6).
+		if group, err = p.node.Judge.Manifest(entry.Group); errors.Is(err, store.ErrNotFound) && p.node.Judge.Founding(entry.Group) {
+			return nil, true, nil
+		}
 	}
 	return group, err == nil && (group == nil || !group.Local), unlessNotFound(err)
 }

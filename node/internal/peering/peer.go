@@ -9,6 +9,7 @@ import (
 	"unseenet-box/internal/onntp"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/sources"
 )
 
 // patience is how long a peer may keep us waiting. Reaching an onion service can take a minute.
@@ -22,6 +23,8 @@ type peer struct {
 	troubles *troubles
 	// startSeq is the last article that came before this run.
 	startSeq uint64
+	// source is set for a node that is only read from, by a reader who does not say who it is.
+	source *sources.Source
 }
 
 func newPeer(o Options, config settings.Peer) (*peer, error) {
@@ -42,6 +45,8 @@ func (p *peer) origin() rules.Origin { return rules.Origin{Peer: true, Name: p.N
 type link struct {
 	*peer
 	client *onntp.Client
+	// circuit, for a source, keeps this connection apart from those of its other jobs.
+	circuit string
 	// stranger is why the peer serves this connection as a reader, if it does.
 	stranger error
 }
@@ -51,15 +56,27 @@ func (l *link) connect(ctx context.Context) (*onntp.Client, error) {
 	if l.client != nil {
 		return l.client, nil
 	}
-	c, err := onntp.Dial(ctx, l.node.Dial, l.Address, patience)
+	return l.dial(ctx, patience)
+}
+
+// dial makes the connection, on which the peer may then keep silent for that long.
+func (l *link) dial(ctx context.Context, silence time.Duration) (*onntp.Client, error) {
+	label := "peer " + l.Name
+	if l.source != nil {
+		label = "reading " + l.Name + " " + l.circuit
+	}
+	c, err := onntp.Dial(onntp.WithCircuit(ctx, label), l.node.Dial, l.Address, silence)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnreachable, err)
 	}
 	l.troubles.over(unreachable)
 	// A password never stands in for a key (UN-RFC 0016 section 7).
-	if l.Key != nil {
+	switch {
+	case l.source != nil:
+		err = l.node.Sources.Check(*l.source, c)
+	case l.Key != nil:
 		err = c.ProveKey(l.node.Key, *l.Key)
-	} else if l.Password != "" {
+	case l.Password != "":
 		err = c.LogIn(l.node.Settings.Name, l.Password)
 	}
 	if err != nil && !errors.Is(err, onntp.ErrNotPeer) {

@@ -2,6 +2,7 @@
 // (UN-RFC 0005 section 5), pulls what was missed (UN-RFC 0017), reconciles
 // key-bound manifests (UN-RFC 0040) and fetches blobs (UN-RFC 0027 section 6.3).
 // Each of these has a goroutine and a connection of its own for each peer.
+// Sources are pulled from in the same way, as by a reader who does not say who it is.
 package peering
 
 import (
@@ -21,7 +22,7 @@ import (
 	"unseenet-box/node/internal/store"
 )
 
-// Options are what peering works with. All are needed.
+// Options are what peering works with. All are needed but Sources and Clock.
 type Options struct {
 	Store    *store.Store
 	Judge    *rules.Judge
@@ -35,13 +36,16 @@ type Options struct {
 	Log      *slog.Logger
 }
 
-// Start works with the peers until ctx ends; wait returns once all has stopped
-// and the queues are saved. Every article accepted after Start returns is offered.
+// Start works with the peers and sources until ctx ends; wait returns once all has
+// stopped and the queues are saved. Every article accepted after Start returns is offered.
 func Start(ctx context.Context, o Options) (wait func(), err error) {
 	var jobs []func(context.Context)
 	asks := map[string]*manifestFetcher{}
-	blobs := newBlobHunt()
+	blobs, fetching := newBlobHunt(), newTurn()
 	for _, config := range o.Settings.Peers {
+		if config.Address == "" {
+			continue // it is on a transport that we lack (UN-RFC 0064 section 2)
+		}
 		p, err := newPeer(o, config)
 		if err != nil {
 			return nil, err
@@ -54,10 +58,20 @@ func Start(ctx context.Context, o Options) (wait func(), err error) {
 		jobs = append(jobs, push.run, asks[p.Name].run)
 		if p.Pull != "" {
 			jobs = append(jobs, newPuller(p).run)
+		} else {
+			jobs = append(jobs, (&link{peer: p}).witnessOnly)
 		}
 		if o.Settings.Blobs.Enabled {
 			jobs = append(jobs, blobs.join(p).run)
 		}
+	}
+	if o.Sources.Any() {
+		// They get their own randomness now, since they come and go while others use o.Random.
+		dice, err := newDice(o.Random)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, (&sourcing{o, dice, blobs, fetching}).run)
 	}
 	jobs = append(jobs, func(ctx context.Context) {
 		for {

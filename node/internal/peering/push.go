@@ -62,7 +62,7 @@ func (p *pusher) run(ctx context.Context) {
 		wait, err := p.step(ctx)
 		if err != nil {
 			p.troubles.report(ctx, pushing, err)
-			wait, arrival = p.backoff.next(p.dice), nil
+			wait, arrival = p.backoff.after(err, p.dice), nil
 		}
 		if p.node.Now().Sub(p.savedAt).Abs() >= saveEvery {
 			p.save()

@@ -66,11 +66,16 @@ func newQueue(p *peer, b bookmark) (*queue, error) {
 }
 
 // sends follows UN-RFC 0005 section 5.2.
-func (p *peer) sends(o *offer) bool { return !o.fromPeer && p.Groups.Match(o.Group) }
+func (p *peer) sends(o *offer) bool { return !o.fromPeer && p.sendsGroup(o.Group) }
+
+// sendsGroup lets no pattern leave out the network's own groups (UN-RFC 0055 section 6).
+func (p *peer) sendsGroup(group string) bool {
+	return p.Groups.Match(group) || p.node.Judge.Mandatory(group)
+}
 
 // offerOf gives nil for an arrival that is not for this peer.
 func (p *peer) offerOf(e store.Entry) (*offer, error) {
-	if !p.Groups.Match(e.Group) {
+	if !p.sendsGroup(e.Group) {
 		return nil, nil // without reading it
 	}
 	o, err := p.describe(e.ID)

@@ -30,6 +30,9 @@ func (p *puller) reconcileIfDue(ctx context.Context) error {
 		return nil
 	}
 	p.hangUp()
+	if errors.Is(err, errDoubt) || errors.Is(err, onntp.ErrTorDown) {
+		return err
+	}
 	if p.tally.accepted == 0 {
 		p.reconcileFailures++
 	}
@@ -46,7 +49,7 @@ func (p *puller) reconcile(ctx context.Context) error {
 	offers := &stream{link: link{peer: p.peer}}
 	defer offers.hangUp()
 	var offerErr error
-	for walk, rounds := reconcile.NewWalk(p.node.Store), 0; !walk.Done(); rounds++ {
+	for walk, rounds := reconcile.NewWalkOver(p.node.Judge.CarriedKeys(), p.node.Judge.KeyRanges()), 0; !walk.Done(); rounds++ {
 		if rounds > 0 && rounds%reconcile.MaxRounds == 0 {
 			p.hangUp() // a peer may allow no more on one connection
 		}
@@ -63,7 +66,7 @@ func (p *puller) reconcile(ctx context.Context) error {
 			return err
 		}
 		// What the peer will not take now is found again next time.
-		if offerErr == nil {
+		if offerErr == nil && p.source == nil {
 			if offerErr = offerManifests(ctx, offers, found.Ours); offerErr != nil {
 				p.troubles.report(ctx, pushing, offerErr)
 			}
@@ -104,6 +107,14 @@ func offerManifests(ctx context.Context, s *stream, ids []article.ID) error {
 			}
 		}
 		if len(batch) == 0 {
+			continue
+		}
+		if _, err := s.open(ctx); err != nil {
+			s.hangUp()
+			return err
+		}
+		// A partial peer lacks the rest of the key space by choice.
+		if batch = slices.DeleteFunc(batch, func(o *offer) bool { return !s.carried.Has(o.Group) }); len(batch) == 0 {
 			continue
 		}
 		if _, err := s.send(ctx, batch); err != nil {

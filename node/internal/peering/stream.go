@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/nodelist"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/sources"
 	"unseenet-box/node/internal/store"
 )
 
@@ -42,21 +46,41 @@ type stream struct {
 	streaming *onntp.Client
 	// answered is what the peer has had its say on, lately and on this connection.
 	answered map[article.ID]bool
+	// carried is what the peer said that it carries, at carriedAt.
+	carried   nodelist.Carried
+	carriedAt time.Time
 }
 
 func (s *stream) open(ctx context.Context) (*onntp.Client, error) {
 	c, err := s.connect(ctx)
-	if err != nil || c == s.streaming {
-		return c, err
+	if err != nil {
+		return nil, err
 	}
 	if s.stranger != nil {
 		return nil, s.stranger
+	}
+	// At every connection, and at least daily (UN-RFC 0055 section 6).
+	if now := s.node.Now(); c != s.streaming || now.Sub(s.carriedAt).Abs() >= day/2 {
+		info, err := sources.AskInfo(c)
+		if err != nil {
+			return nil, err
+		}
+		s.carried, s.carriedAt = info.Carried, now
+	}
+	if c == s.streaming {
+		return c, nil
 	}
 	if _, err := c.Ask("MODE STREAM", 203); err != nil {
 		return nil, unlisted(err)
 	}
 	s.streaming, s.answered = c, map[article.ID]bool{}
 	return c, nil
+}
+
+// peerCarries follows UN-RFC 0055 section 6. A key-bound group goes to a partial
+// peer too, which may need it for its own users (UN-RFC 0040 section 8).
+func (s *stream) peerCarries(group string) bool {
+	return manifest.IsKeyBound(group) || s.node.Judge.Mandatory(group) || s.carried.Has(group)
 }
 
 // unlisted makes a 480 the same error as a failed authentication.
@@ -98,7 +122,7 @@ func (s *stream) exchange(ctx context.Context, batch []*offer, got verdicts) err
 		// It may have been withdrawn or made local while it waited.
 		if _, ok, err := s.mayLeave(o.ID); err != nil {
 			return err
-		} else if ok && o.suits(c) {
+		} else if ok && o.suits(c) && s.peerCarries(o.Group) {
 			asked = append(asked, o.ID)
 		} else {
 			got[o.ID] = declined

@@ -3,6 +3,7 @@ package peering
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/onntp"
 )
 
 const (
@@ -31,6 +33,13 @@ func newDice(random io.Reader) (*dice, error) {
 		return nil, fmt.Errorf("no randomness for the forwarding delay: %w", err)
 	}
 	return &dice{secret: [32]byte(seeds[:32]), rand: rand.New(rand.NewChaCha8([32]byte(seeds[32:])))}, nil
+}
+
+// fork gives dice of their own to another peer.
+func (d *dice) fork() *dice {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return &dice{secret: d.secret, rand: rand.New(rand.NewPCG(d.rand.Uint64(), d.rand.Uint64()))}
 }
 
 // between gives a time from least up to most.
@@ -58,6 +67,15 @@ func (b *backoff) next(d *dice) time.Duration {
 	b.failures++
 	wait := doubled(first, b.failures-1, longest)
 	return d.between(wait/2, wait)
+}
+
+// after is next, but for Tor being down: that costs the peer nothing, and is soon over at every start.
+func (b *backoff) after(err error, d *dice) time.Duration {
+	if errors.Is(err, onntp.ErrTorDown) {
+		*b = backoff{}
+		return d.between(2*time.Second, 4*time.Second)
+	}
+	return b.next(d)
 }
 
 func doubled(first time.Duration, times int, longest time.Duration) time.Duration {

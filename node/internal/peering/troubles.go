@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 var (
 	errUnreachable = errors.New("no connection")
 	errFull        = errors.New("the disk is full")
+	errDoubt       = errors.New("this node's clock is in doubt")
 	errClock       = errors.New("the clocks differ")
 )
 
@@ -49,7 +51,8 @@ type telling struct {
 
 // report logs err under its cause, or else under job.
 func (t *troubles) report(ctx context.Context, job trouble, err error) {
-	if ctx.Err() != nil {
+	// Tor and the clock have their own words in the log.
+	if ctx.Err() != nil || errors.Is(err, onntp.ErrTorDown) || errors.Is(err, errDoubt) {
 		return
 	}
 	kind, remedy := t.explain(job, err)
@@ -63,7 +66,7 @@ func (t *troubles) report(ctx context.Context, job trouble, err error) {
 		t.told = map[trouble]telling{}
 	}
 	t.told[kind] = telling{now, true}
-	t.peer.node.Log.Warn(string(kind), "cause", err.Error(), "remedy", remedy)
+	t.peer.node.Log.Warn(t.words(kind), "cause", err.Error(), "remedy", remedy)
 }
 
 // over notes that a kind of trouble is gone, if it was there.
@@ -72,11 +75,31 @@ func (t *troubles) over(kind trouble) {
 	defer t.mu.Unlock()
 	if last := t.told[kind]; last.lasts {
 		t.told[kind] = telling{at: last.at}
-		t.peer.node.Log.Info("the trouble is over", "was", string(kind))
+		t.peer.node.Log.Info("the trouble is over", "was", t.words(kind))
 	}
 }
 
+func (t *troubles) words(kind trouble) string {
+	if t.peer.source != nil {
+		return strings.Replace(string(kind), "the peer", "the source", 1)
+	}
+	return string(kind)
+}
+
 func (t *troubles) explain(job trouble, err error) (kind trouble, remedy string) {
+	kind, remedy = t.explainOfPeer(job, err)
+	switch {
+	case t.peer.source == nil || kind == diskFull:
+		return kind, remedy
+	case kind == clocksDiffer:
+		return kind, "check this node's clock; if that is right, nothing is lost"
+	case t.peer.node.Settings.Network.Chosen:
+		return kind, "none for now, since it is tried again; if it lasts, check sources in node.toml"
+	}
+	return kind, "none, since another is chosen if it lasts; if all fail, check the box's connection"
+}
+
+func (t *troubles) explainOfPeer(job trouble, err error) (kind trouble, remedy string) {
 	p := t.peer
 	switch {
 	case errors.Is(err, errUnreachable):

@@ -53,8 +53,15 @@ type part struct {
 }
 
 // NewWalk begins with the whole key space.
-func NewWalk(set Set) *Walk {
-	return &Walk{set: set, open: []part{{KeyRange: store.KeyRange{ToEnd: true}}}}
+func NewWalk(set Set) *Walk { return NewWalkOver(set, []store.KeyRange{{ToEnd: true}}) }
+
+// NewWalkOver begins with some ranges, which ascend and do not overlap (UN-RFC 0040 section 8).
+func NewWalkOver(set Set, ranges []store.KeyRange) *Walk {
+	w := &Walk{set: set}
+	for _, r := range ranges {
+		w.open = append(w.open, part{KeyRange: r})
+	}
+	return w
 }
 
 // Done tells whether every range is settled.

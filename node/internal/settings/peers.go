@@ -21,6 +21,9 @@ func (s *Settings) readPeers(root *table) {
 		for _, key := range t.unknown() {
 			t.fail(key, "is not a setting of a peer; "+t.suggest(key, nil))
 		}
+		if peer.Archive && peer.Key == nil && peer.Password == "" {
+			t.warn("archive", "needs the peer's key, since an archive gives old articles only to a peer that it knows")
+		}
 		s.Peers = append(s.Peers, peer)
 	}
 }
