@@ -54,6 +54,9 @@ type Server struct {
 	turns                              *turns
 	outputs                            sync.Pool
 
+	meetings meetings
+	targets  *upstream.Targets
+
 	randomMu sync.Mutex // a seeded o.Random is not safe to share
 }
 
@@ -63,6 +66,7 @@ func New(o Options) *Server { return newServer(o, defaultLimits()) }
 func newServer(o Options, l limits) *Server {
 	return &Server{
 		o: o, limits: l, log: newSparseLog(o.Log), started: time.Now(),
+		meetings: meetings{open: map[int]*meeting{}}, targets: upstream.NewTargets(o.Upstream, o.Judge),
 		seats:    newSeats(o.Settings.MaxClients),
 		articles: newBudget(l.articleBudget, l.grace), requests: newBudget(l.requestBudget, l.grace),
 		answers: newBudget(l.answerBudget, 0), blobs: newBudget(l.blobBudget, 2*l.grace),

@@ -67,8 +67,8 @@ type session struct {
 	batchSize int
 	staged    []stagedBlob
 
-	manifestsAsked []time.Time
-	rounds         int
+	manifestsAsked, fetches, meetingOpens, meetingLookUps recent
+	rounds                                                int
 }
 
 func newSession(ctx context.Context, server *Server, conn net.Conn) *session {

@@ -100,6 +100,7 @@ func (s *Settings) readNode(t *table) {
 	s.Profiles = t.policy("profiles", s.Profiles)
 	s.Avatars = t.policy("avatars", s.Avatars)
 	s.Sites = t.policy("sites", s.Sites)
+	s.Fetch = t.boolean("fetch", s.Fetch)
 	s.Excludes = t.patterns("excludes", s.Excludes, maxPatterns)
 }
 

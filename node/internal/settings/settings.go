@@ -34,6 +34,8 @@ type Settings struct {
 	Avatars         string
 	Sites           string
 	Excludes        wildmat.Pattern
+	// Fetch is whether shared posts are fetched from groups that are not carried (UN-RFC 0060 section 6.4).
+	Fetch bool
 	// MaxClients is 0 for as many as memory and open files allow.
 	MaxClients int
 
@@ -85,7 +87,7 @@ func Default() Settings {
 	return Settings{
 		Name: "unseenet", MaxSize: article.MaxSize, MinPow: 18, Retention: 90 * manifest.Day,
 		NewGroups: Accept, RequirePeerAuth: true, PullInterval: time.Hour,
-		Profiles: Accept, Avatars: "refuse", Sites: "refuse",
+		Profiles: Accept, Avatars: "refuse", Sites: "refuse", Fetch: true,
 		Blobs: Blobs{
 			MaxSize: 1 << 20, Retention: 30 * manifest.Day, Groups: wildmat.All, RefusalGroups: wildmat.All,
 			DailyPerKey: 32 << 20, DailyPerGroup: 256 << 20,
