@@ -16,8 +16,10 @@ func (j *Judge) RoomWanted() <-chan struct{} { return j.roomWanted }
 // Maintain frees what is no longer served: expired articles, the reactions to
 // them (UN-RFC 0048 section 6.2), and blobs that nothing keeps.
 func (j *Judge) Maintain(ctx context.Context) error {
-	err := j.store.Expire(ctx, func(tx *store.Tx, expired store.Entry) error { return dropReactionsTo(tx, expired.ID) })
-	return errors.Join(err, j.sweepBlobs(ctx))
+	return errors.Join(
+		j.Shed(ctx, j.store.Pressed()), // what is no longer carried goes before retention is shortened
+		j.store.Expire(ctx, func(tx *store.Tx, expired store.Entry) error { return dropReactionsTo(tx, expired.ID) }),
+		j.sweepBlobs(ctx))
 }
 
 // MakeRoom gives up the oldest posts if the store is near its size. It follows Maintain.
@@ -49,7 +51,8 @@ func (j *Judge) followShed(tx *store.Tx, gone store.Shed) error {
 // putOffForRoom words the verdict on an article that the store had no room for.
 func (j *Judge) putOffForRoom(err error) error {
 	if errors.Is(err, store.ErrSize) { // whose cause is logged when room cannot be made
-		return article.Refuse(article.Later, "this node is full until its owner raises [card] size or carries fewer groups; try again later")
+		return article.Refuse(article.Later,
+			"this node's disk is full, up to the size that it may take; try again later, or have its owner raise [card] size or carry fewer groups")
 	}
 	idle.Wake(j.roomWanted)
 	j.log.Warn("the disk is full, so new articles are put off; free some space or set a smaller [card] size")

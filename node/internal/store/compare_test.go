@@ -77,6 +77,7 @@ func (c *comparison) view(v View) error {
 	}
 	for n := range idSpace {
 		a, what := c.articles[idOf(n)], fmt.Sprint("article ", n)
+		a.entry = c.entry(a, c.now)
 		same(c, what+" seen", c.seen(idOf(n)), true)(v.Seen(idOf(n)), nil)
 		same(c, what, Article{a.entry, a.Raw, a.Source}, shown[a.entry])(v.Article(idOf(n)))
 		if shown[a.entry] || n%8 == 0 {
@@ -115,6 +116,7 @@ func (c *comparison) view(v View) error {
 // store compares every read of a store that is synced.
 func (c *comparison) store(s *Store) error {
 	same(c, "last seq", c.lastSeq, true)(s.LastSeq(), nil)
+	same(c, "floors", c.floors, true)(s.Floors(), nil)
 	if c.err != nil || c.view(s) != nil {
 		return c.err
 	}

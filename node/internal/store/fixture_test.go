@@ -29,12 +29,15 @@ type fixture struct {
 	options Options
 	sim     *simdisk.Disk
 	clock   atomic.Int64
+	archive bool
+	doubt   atomic.Bool
 }
 
 func newFixture(t testing.TB, o Options) *fixture {
 	f := &fixture{t: t, options: o}
 	f.clock.Store(time.Date(2026, 12, 25, 0, 0, 0, 0, time.UTC).Unix())
 	f.options.Key, f.options.Retention, f.options.Now = [32]byte{1}, retention, f.time
+	f.options.Believed = func() bool { return !f.doubt.Load() }
 	if o.Disk == nil && o.Dir == "" {
 		f.options.Dir = t.TempDir()
 	}
@@ -86,6 +89,7 @@ func (f *fixture) open() {
 	s, err := Open(f.options)
 	f.ok(err)
 	f.Store = s
+	s.SetArchive(f.archive)
 }
 
 func (f *fixture) reopen() {

@@ -20,6 +20,8 @@ type model struct {
 	facts    map[[2]string]Fact
 	blobs    map[string]blob
 	lastSeq  uint64
+	archive  bool
+	floors   Floors
 }
 
 type held struct {
@@ -40,7 +42,7 @@ func newModel() *model {
 }
 
 func (m *model) clone() *model {
-	return &model{maps.Clone(m.articles), maps.Clone(m.history), maps.Clone(m.high), maps.Clone(m.facts), maps.Clone(m.blobs), m.lastSeq}
+	return &model{maps.Clone(m.articles), maps.Clone(m.history), maps.Clone(m.high), maps.Clone(m.facts), maps.Clone(m.blobs), m.lastSeq, m.archive, m.floors}
 }
 
 func (m *model) manifest(group string) (held, bool) {
@@ -64,6 +66,20 @@ func (m *model) lapsed(group string, now time.Time) bool {
 }
 
 func (m *model) overdue(a held, now time.Time) bool {
+	if !m.past(a, now) {
+		return false
+	}
+	manifest, _ := m.manifest(a.Group)
+	return !m.archive || a.NoArchive || manifest.Current.NoArchive
+}
+
+// entry is what a read says of an article now.
+func (m *model) entry(a held, now time.Time) Entry {
+	a.entry.Archived = m.archive && m.past(a, now)
+	return a.entry
+}
+
+func (m *model) past(a held, now time.Time) bool {
 	manifest, ok := m.manifest(a.Group)
 	if !ok || a.Kept || a.Unlisted || a.Current != nil {
 		return false
@@ -76,6 +92,7 @@ func (m *model) overdue(a held, now time.Time) bool {
 func (m *model) visible(now time.Time) (list []held) {
 	for _, a := range m.articles {
 		if a.Unlisted || !m.lapsed(a.Group, now) && !m.overdue(a, now) {
+			a.entry = m.entry(a, now)
 			list = append(list, a)
 		}
 	}
@@ -95,7 +112,7 @@ func (m *model) add(a New, now time.Time) Entry {
 		m.articles[old.ID] = old
 	}
 	m.articles[a.ID] = held{a, e}
-	return e
+	return m.entry(held{a, e}, now)
 }
 
 func (m *model) remember(id article.ID, at time.Time) {
@@ -135,7 +152,7 @@ func (m *model) expire(now time.Time) (expired []Entry) {
 	}
 	for id, a := range m.articles {
 		if m.overdue(a, now) {
-			expired = append(expired, a.entry)
+			expired = append(expired, m.entry(a, now))
 			delete(m.articles, id)
 			m.remember(id, a.entry.Received)
 			m.remember(id, a.Date)
@@ -145,6 +162,21 @@ func (m *model) expire(now time.Time) (expired []Entry) {
 	maps.DeleteFunc(m.facts, func(_ [2]string, f Fact) bool { return !f.Until.IsZero() && !f.Until.After(now) })
 	slices.SortFunc(expired, func(a, b Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	return expired
+}
+
+// sheddable lists what MakeRoom may give up, in its order.
+func (m *model) sheddable(now time.Time, p Shedding) (list []held) {
+	for _, a := range m.articles {
+		manifest, ok := m.manifest(a.Group)
+		if !ok || a.Kept || a.Unlisted || a.Current != nil || manifest.Current.Local || now.Sub(a.Date) <= p.Recent {
+			continue
+		}
+		if m.past(a, now) || !a.Spared && !slices.Contains(p.Spared, a.Group) {
+			list = append(list, a)
+		}
+	}
+	slices.SortFunc(list, func(a, b held) int { return cmp.Or(a.Date.Compare(b.Date), cmp.Compare(a.entry.Seq, b.entry.Seq)) })
+	return list
 }
 
 func (m *model) items(r KeyRange, now time.Time) (list []Item, digest Digest) {

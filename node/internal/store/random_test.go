@@ -53,6 +53,7 @@ func (r *run) article(m *model) New {
 	a := New{
 		ID: idOf(r.random.IntN(idSpace)), Group: r.pick(groupNames), Date: r.days(-12, 1),
 		Raw: r.bytes(600), Overview: r.bytes(30), Source: r.pick([]string{"", "peer"}), Kept: r.oneIn(8),
+		NoArchive: r.oneIn(4), Spared: r.oneIn(8),
 	}
 	for r.oneIn(3) {
 		a.Tags = append(a.Tags, Tag{r.pick(shortNames), r.bytes(8)})
@@ -61,7 +62,7 @@ func (r *run) article(m *model) New {
 	case 0, 1, 2:
 		a.Current = &Settings{
 			Title: r.pick(shortNames), Retention: []time.Duration{0, 3 * day, 10 * day, 90 * day}[r.random.IntN(4)],
-			Local: r.oneIn(5), KeyBound: strings.Contains(a.Group, "@"),
+			Local: r.oneIn(5), KeyBound: strings.Contains(a.Group, "@"), NoArchive: r.oneIn(4), Private: r.oneIn(4),
 		}
 		if a.Current.KeyBound {
 			a.Current.Expires = r.days(0, 20)
@@ -193,6 +194,69 @@ func (r *run) expireBoth() {
 	r.states = []*model{m}
 }
 
+// switchArchive is the owner's choice, which is the same whatever a power cut leaves.
+func (r *run) switchArchive() {
+	r.archive = !r.archive
+	r.SetArchive(r.archive)
+	for _, m := range r.states {
+		m.archive = r.archive
+	}
+}
+
+// shedBoth gives the store a size that it has outgrown. How much goes is the store's to say, and what goes first the model's.
+func (r *run) shedBoth() {
+	r.t.Helper()
+	r.expireBoth()
+	m, now := r.model().clone(), r.time()
+	p := Shedding{Recent: day, Spared: []string{r.pick(groupNames)}}
+	candidates := m.sheddable(now, p)
+	private := func(a held) bool {
+		manifest, _ := m.manifest(a.Group)
+		return manifest.Current.Private && !m.past(a, now)
+	}
+	var gone []held
+	p.Each = func(_ *Tx, shed Shed) error {
+		gone = append(gone, m.articles[shed.ID])
+		return nil
+	}
+	r.SetSize(r.log.FitInto(1) + r.load().total()*int64(40+r.random.IntN(70))/100)
+	_, err := r.MakeRoom(context.Background(), p)
+	r.ok(err)
+	for _, a := range gone {
+		at := slices.IndexFunc(candidates, func(c held) bool { return c.ID == a.ID })
+		equal(r.t, "given up though spared, or before an older post", at < 0 || slices.ContainsFunc(candidates[:at], func(c held) bool { return !private(c) }), false)
+		candidates = candidates[at+1:]
+		if private(a) && a.Date.After(m.floors.Private) {
+			m.floors.Private, m.floors.Size = a.Date, r.room.size.Load()
+		}
+		if a.Date.After(m.floors.Posts) {
+			m.floors.Posts, m.floors.Size = a.Date, r.room.size.Load()
+		}
+		delete(m.articles, a.ID)
+	}
+	if r.SetSize(0); r.oneIn(3) {
+		r.ok(r.LiftFloors())
+		m.floors = Floors{Lifts: m.floors.Lifts + 1, Lifted: now}
+	}
+	r.states = []*model{m}
+	r.syncAndCompare()
+}
+
+// doubtBoth runs the upkeep on a clock that is years ahead and not believed.
+func (r *run) doubtBoth() {
+	r.t.Helper()
+	r.doubt.Store(true)
+	r.pass(3650 * day)
+	r.SetSize(1)
+	_, err := r.MakeRoom(context.Background(), Shedding{})
+	r.SetSize(0)
+	r.ok(errors.Join(err, r.Expire(context.Background(), nil)))
+	r.loseIndex()
+	r.pass(-3650 * day)
+	r.doubt.Store(false)
+	r.syncAndCompare()
+}
+
 // match returns the state that a store is in.
 func (f *fixture) match(states []*model) *model {
 	f.t.Helper()
@@ -219,6 +283,12 @@ func (r *run) powerCut() {
 
 func (r *run) step() {
 	switch n := r.random.IntN(100); {
+	case n < 1:
+		r.switchArchive()
+	case n < 3:
+		r.shedBoth()
+	case n < 4:
+		r.doubtBoth()
 	case n < 76:
 		r.ok(r.update())
 		r.checkUnsynced()

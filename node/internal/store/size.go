@@ -123,6 +123,12 @@ func (r *room) patienceLeft() time.Duration {
 	return time.Until(r.deadline)
 }
 
+func (r *room) patient() bool {
+	r.Lock()
+	defer r.Unlock()
+	return r.deadline.IsZero() || time.Now().Before(r.deadline)
+}
+
 func (r *room) announce() {
 	r.Lock()
 	defer r.Unlock()
@@ -133,10 +139,14 @@ func (r *room) announce() {
 // checkSize lets a transaction that adds articles or blobs through, if it fits.
 func (s *Store) checkSize(tx *Tx) error {
 	mark, size := int64(postsUpTo), int64(len(tx.effect.data))
+	copying := int64(0)
 	if tx.spared {
 		mark = 100
 	}
-	if !s.beyond(mark, size) {
+	if !s.room.stuck.Load() && s.room.patient() { // room is on its way, and the cleaner's copy is provided for
+		mark, copying = 100, s.log.Largest()
+	}
+	if !s.beyond(mark, size-copying) {
 		return nil
 	}
 	s.refused.Store(size)

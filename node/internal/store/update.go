@@ -13,15 +13,20 @@ import (
 
 // Update runs fn as the only writer. If fn or the write fails, nothing changes. Otherwise the
 // changes are visible at once, and survive a power cut all or nothing, and never without every
-// earlier Update. It waits for the disk only when that has fallen far behind, or room is being made.
+// earlier Update. It waits for the disk only when that has fallen far behind, and after adding for MakeRoom.
 // A transaction that adds no article or blob may use the reserve, so that a full disk can be emptied.
 func (s *Store) Update(fn func(*Tx) error) error {
-	s.awaitRoom()
-	err := s.update(fn)
-	if errors.Is(err, ErrFull) {
+	adds := false
+	err := s.update(func(tx *Tx) error {
+		defer func() { adds = tx.need == seglog.Adding }()
+		return fn(tx)
+	})
+	if errors.Is(err, ErrFull) && !errors.Is(err, ErrSize) {
 		idle.Wake(s.wanted.cleaning)
 	}
-	s.tend()
+	if s.tend(); adds && err == nil {
+		s.awaitRoom()
+	}
 	return err
 }
 

@@ -118,6 +118,13 @@ func (l *Log) Size() int64 {
 	return l.bytes
 }
 
+// Largest is how long a new segment may become.
+func (l *Log) Largest() int64 {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return cmp.Or(l.segmentSize, l.largest)
+}
+
 // FitInto keeps new segments small enough for a store of a size, or of none with 0. It returns how much
 // of that the segments may not have: the reserve, and the cleaner's copy of one of them.
 func (l *Log) FitInto(size int64) (overhead int64) {
@@ -129,6 +136,6 @@ func (l *Log) FitInto(size int64) (overhead int64) {
 	l.largest = largest
 	l.mu.Unlock()
 	l.Refill()
-	segment := cmp.Or(l.segmentSize, largest)
+	segment := l.Largest()
 	return reserveSize(segment) + segment + int64(Classes)*min(segment/4, maxStep)
 }
