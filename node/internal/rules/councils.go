@@ -12,10 +12,10 @@ import (
 	"unseenet-box/node/internal/store"
 )
 
-// What one council can make a node keep. A few changes a month take a century to
+// What one council can make a node keep. A few changes a month take half a century to
 // reach the first, and a member in order signs one body for each seq.
 const (
-	maxSeq           = 4096
+	maxSeq           = 2048
 	maxVotesOfMember = 8
 )
 
