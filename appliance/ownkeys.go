@@ -1,6 +1,38 @@
 package appliance
 
-import "context"
+import (
+	"context"
+
+	"unseenet-box/appliance/internal/ownkey"
+	"unseenet-box/appliance/internal/ripening"
+	"unseenet-box/internal/keys"
+)
+
+// ProverCommand is the argument with which this program reaches RunProver.
+const ProverCommand = "prover"
 
 // tendKeys ripens, renews and announces the box's own keys, until ctx ends.
-func (b *Box) tendKeys(ctx context.Context, r *running) {}
+// The node key signs nothing unless the owner announces.
+func (b *Box) tendKeys(ctx context.Context, r *running) {
+	announce := r.settings.Announce
+	if !announce.Enabled {
+		return
+	}
+	key := keys.FromSeed(r.order.NodeSeed)
+	queue := ripening.NewQueue(b.chains(), []string{r.order.Self, ProverCommand}, b.Err)
+	if r.network.address == "" {
+		b.Log.Warn("the node is not announced, for it has no onion address; run it with Tor, or leave announce out")
+	} else {
+		ownkey.New(ownkey.Options{
+			Name: "node key", Key: key, Node: r.local, Dial: b.Dial, Ripener: queue,
+			Now: r.now, Clock: r.clock, Timers: r.timers, Random: b.Random, Log: b.Log,
+		}).Announce(r.node.Announcement)
+	}
+	if _, err := queue.Ripen(ctx, key.Public(), announce.RipenTo); err != nil && ctx.Err() == nil {
+		b.Log.Warn("the node key has not reached ripen_to, and goes on at the next start", "error", err)
+	}
+}
+
+func (b *Box) chains() ripening.Chains {
+	return ripening.Chains{Dir: b.folder().Ripening(), Log: b.Log}
+}

@@ -15,6 +15,7 @@ import "math/big"
 type composition struct {
 	a1, a2, c2, s, m, k big.Int
 	common, factor      big.Int
+	all, forS           big.Int
 	last, before        vector
 }
 
@@ -48,12 +49,14 @@ func (g *Group) Multiply(z, e, f *Element) {
 	g.product.Mul(&w.factor, &w.m)
 	if w.common.BitLen() > 1 {
 		// a1 and a2 share a factor, so k must answer to s as well.
-		var all, forS, forCommon big.Int
-		all.GCD(&forS, &forCommon, &w.s, &w.common)
-		g.product.Sub(forCommon.Mul(&forCommon, &g.product), forS.Mul(&forS, &f.c))
-		w.a1.Quo(&e.a, &all)
-		w.a2.Quo(&f.a, &all)
-		w.c2.Mul(&f.c, &all)
+		g.gcd(&w.all, &w.forS, &w.s, &w.common)
+		w.factor.QuoRem(g.sum.Sub(&w.all, g.sum.Mul(&w.forS, &w.s)), &w.common, &g.rest)
+		g.product.Sub(g.sum.Mul(&w.factor, &g.product), g.rest.Mul(&w.forS, &f.c))
+		if w.all.BitLen() > 1 {
+			w.a1.QuoRem(&e.a, &w.all, &g.rest)
+			w.a2.QuoRem(&f.a, &w.all, &g.rest)
+			w.c2.Mul(&f.c, &w.all)
+		}
 	}
 	g.mod(&w.k, &g.product, &w.a1)
 

@@ -1,0 +1,85 @@
+// Package keybound is what all who publish a key's own groups have in common: the
+// dock for people's keys, and the box for its own.
+package keybound
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"math/big"
+	"regexp"
+	"strconv"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/ripen"
+)
+
+const (
+	// DueWithin of its expiry a group is renewed, at a random moment of the next MomentWithin (UN-RFC 0029 section 4).
+	DueWithin    = 545 * manifest.Day
+	MomentWithin = 30 * manifest.Day
+	// MaxPostage is minutes of work on a board, and 64 times what a default node asks of a new key.
+	MaxPostage = 30
+)
+
+// Wait draws a time from a second up to within.
+func Wait(random io.Reader, within time.Duration) (time.Duration, error) {
+	seconds, err := rand.Int(random, big.NewInt(int64(within/time.Second)))
+	if err != nil {
+		return 0, err
+	}
+	return time.Duration(seconds.Int64()+1) * time.Second, nil
+}
+
+// Verified takes nothing on a node's word (UN-RFC 0041 section 3.1). The owner is
+// checked against the Group ID, and that against the one that was asked for.
+func Verified(raw []byte, group string) (*manifest.Manifest, error) {
+	var m *manifest.Manifest
+	a, err := article.Read(raw)
+	if err == nil {
+		m, err = manifest.Parse(a)
+	}
+	switch {
+	case err != nil:
+		return nil, errors.New(err.Error()) // our verdict must not pass for a refusal by the node
+	case m.Group != group:
+		return nil, errors.New("it is another group's")
+	}
+	return m, nil
+}
+
+// FirstBody begins the manifest of a group that has none yet.
+func FirstBody(owner keys.Public, name string, of manifest.Type) canon.Value {
+	return canon.Object().With("v", canon.Int(1)).With("name", canon.String(name)).
+		With("type", canon.String(string(of))).With("owner", canon.String(owner.String()))
+}
+
+// FirstRipeBody is that of ripe@, still without its chain.
+func FirstRipeBody(owner keys.Public) canon.Value {
+	const days = 7 // it has no articles to keep
+	return FirstBody(owner, manifest.RipeName, manifest.Channel).With("view", canon.String("data")).
+		With("min_pow", canon.Int(0)).With("retention_days", canon.Int(days))
+}
+
+// ChainIn gives the chain in a manifest's body, unverified, or none.
+func ChainIn(body canon.Value) ripen.Chain {
+	chain, _ := ripen.ParseChain(body.Get("ripening"))
+	return chain
+}
+
+var needBits = regexp.MustCompile(`need (\d{1,4}) bits`)
+
+// PostageAsked gives the bits that a refusal for postage names, or 0.
+func PostageAsked(refusal error) (bits int) {
+	if article.ReasonOf(refusal) != article.Postage {
+		return 0
+	}
+	if match := needBits.FindStringSubmatch(refusal.Error()); match != nil {
+		bits, _ = strconv.Atoi(match[1])
+	}
+	return bits
+}

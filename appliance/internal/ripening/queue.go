@@ -1,0 +1,99 @@
+package ripening
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"unseenet-box/appliance/internal/supervise"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/ripen"
+)
+
+// busyPause is the wait before another look at a key that somebody else is ripening.
+const busyPause = 10 * time.Second
+
+// Queue has keys ripened by a process of its own, one at a time (UN-RFC 0025
+// section 7). Those that wait take turns, a segment each.
+type Queue struct {
+	Chains
+	command []string
+	stderr  io.Writer
+	turn    chan struct{}
+}
+
+// NewQueue is given the command line that leads to Child.
+func NewQueue(chains Chains, command []string, stderr io.Writer) *Queue {
+	return &Queue{chains, command, stderr, make(chan struct{}, 1)}
+}
+
+// order is all that a prover's process is told.
+type order struct {
+	Dir  []byte // a path need not be UTF-8, as JSON's strings must
+	Key  keys.Public
+	Goal ripen.Level
+}
+
+// Ripen returns once the key has reached goal, with its chain.
+func (q *Queue) Ripen(ctx context.Context, key keys.Public, goal ripen.Level) (ripen.Chain, error) {
+	for begun := false; ; begun = true {
+		status, err := q.Status(key, goal)
+		if err != nil || status.Chain.Level() >= goal {
+			return status.Chain, err
+		}
+		if !begun {
+			q.Log.Info("a key is being ripened; unseenet-box ripen shows the time that is left", "to_level", goal.String())
+		}
+		turn, again := q.turn, (<-chan time.Time)(nil)
+		if status.Working {
+			turn, again = nil, time.After(busyPause)
+		}
+		select {
+		case <-ctx.Done():
+		case <-again:
+		case turn <- struct{}{}:
+			err = q.prove(ctx, order{[]byte(q.Dir), key, goal})
+			<-q.turn
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (q *Queue) prove(ctx context.Context, o order) error {
+	line, err := json.Marshal(o)
+	if err != nil {
+		return err
+	}
+	return supervise.Once(ctx, supervise.Options{Name: "prover", Command: q.command, Stderr: q.stderr, Order: line})
+}
+
+// Child is the prover's process, given its standard input and output. It proves one segment.
+func Child(ctx context.Context, in io.Reader, out io.Writer, log *slog.Logger) error {
+	return supervise.Child(ctx, in, out, func(ctx context.Context, line []byte, _ func(string)) error {
+		var o order
+		if json.Unmarshal(line, &o) != nil || o.Goal < 0 || o.Goal > ripen.Top {
+			return errors.New("the prover cannot read its order; restart the box")
+		}
+		Settle(log)
+		if err := (Chains{string(o.Dir), log}).ProveSegment(ctx, o.Key, o.Goal, func(Status) {}); !errors.Is(err, ErrBusy) {
+			return err
+		}
+		return nil // the parent looks again
+	})
+}
+
+// Settle makes this process a prover: one core, at the lowest priority.
+func Settle(log *slog.Logger) {
+	runtime.GOMAXPROCS(1)
+	if err := yield(); err != nil {
+		log.Warn("the prover may slow other programs down; let it change its priority, and mount /proc", "error", err)
+	}
+}
