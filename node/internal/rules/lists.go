@@ -135,6 +135,7 @@ func (j *Judge) newestIn(view store.View, source listSource, valid func(body str
 	if err != nil {
 		return nil, err
 	}
+	slices.Reverse(posts) // Dates are rounded, so a correction may share one with the list before it
 	slices.SortStableFunc(posts, func(a, b store.Tagged) int { return b.Date.Compare(a.Date) })
 	if source.council != nil {
 		posts = slices.DeleteFunc(posts, func(post store.Tagged) bool { return len(post.Value) == 0 })

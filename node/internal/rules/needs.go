@@ -78,6 +78,11 @@ func (j *Judge) readNeeds(tx *store.Tx) error {
 			}
 		}
 	}
+	for _, issuer := range j.settings.Forms.Issuers { // UN-RFC 0045 section 6
+		if j.OnDemand(issuer.Group) {
+			own[issuer.Group] = true
+		}
+	}
 	n := &j.carrying.needs
 	n.mu.Lock()
 	defer n.mu.Unlock()

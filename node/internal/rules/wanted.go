@@ -68,7 +68,7 @@ func (ad *admission) isLocal() bool {
 	if ad.group != nil || ad.from.Peer || !manifest.Is(ad.Article) {
 		return ad.group != nil && ad.group.Local
 	}
-	m, err := manifest.Parse(ad.Article)
+	m, err := manifest.Reparse(ad.Article) // no signatures are checked before postage
 	return err == nil && m.Local
 }
 

@@ -95,6 +95,9 @@ func (s *session) lookUp(word string) offer {
 	if id, ok := article.ParseID(word); ok && s.o.Store.Seen(id) {
 		return offer{id: word, verdict: had}
 	}
+	if s.o.Judge.Doubt() != nil { // it would be put off once it was sent
+		return offer{id: word, verdict: deferred}
+	}
 	return offer{id: word, verdict: wanted}
 }
 

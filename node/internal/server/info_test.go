@@ -18,17 +18,18 @@ func TestCapabilities(t *testing.T) {
 }
 
 func TestNodeInformation(t *testing.T) {
+	const carries = `"carries":{"files":%t,"groups":["*"],"key_bound":"all","new":true,"sites":false}`
 	const policyEnd = `"honours_blocks":false,"logging":"accepted articles only, no reading activity","max_size":65536,"min_pow":6,` +
 		`"min_ripe":"-","new_groups":"accept","profiles":"accept","retention_days":90,"sites":"refuse"},"software":"unseenet-box 1.2.3","v":1}`
 	key := articletest.Key("node").Public()
 	start(t).dial().list("LIST UNSEENET.NODEINFO", "215 ",
-		fmt.Sprintf(`{"name":"unseenet","node_key":"%s","policy":{"archive":false,"avatars":"refuse",%s`, key, policyEnd))
+		fmt.Sprintf(`{`+carries+`,"key_bound":"all","name":"unseenet","node_key":"%s","policy":{"archive":false,"avatars":"refuse","emoji":"refuse",%s`, false, key, policyEnd))
 
 	start(t, withBlobs, func(s *setup) {
 		s.Excludes = "talk.*"
 		s.Operator.Key, s.Operator.Contact, s.Operator.Description = key.String(), "operator@x", "one\ntwo\u2028three"
 	}).dial().list("LIST UNSEENET-NODEINFO", "215 ", fmt.Sprintf(
-		`{"contact":"operator@x","description":"one\ntwo three","name":"unseenet","node_key":"%s","operator":"%[1]s",`+
+		`{`+carries+`,"contact":"operator@x","description":"one\ntwo three","key_bound":"all","name":"unseenet","node_key":"%s","operator":"%[2]s",`+
 			`"policy":{"archive":false,"avatars":"refuse","blobs":{"daily_per_group":268435456,"daily_per_key":33554432,"encrypted":false,`+
-			`"max_size":4194304,"refusal_lists":false,"retention_days":30},"excludes":"talk.*",%s`, key, policyEnd))
+			`"max_size":4194304,"refusal_lists":false,"retention_days":30},"emoji":"refuse","excludes":"talk.*",%s`, true, key, policyEnd))
 }

@@ -64,10 +64,24 @@ func policy(s *settings.Settings, judge *rules.Judge) canon.Value {
 		With("profiles", canon.String(s.Profiles)).
 		With("avatars", canon.String(s.Avatars)).
 		With("sites", canon.String(s.Sites)).
+		With("emoji", canon.String(s.Forms.Emoji)).
 		With("logging", canon.String(s.Operator.Logging)).
 		With("excludes", optional(judge.Excludes())).
 		With("refusal_lists", refusalLists).
+		With("report_issuers", reportIssuers(s.Forms.Issuers)).
 		With("blobs", blobPolicy(s.Blobs))
+}
+
+// reportIssuers follows UN-RFC 0045 section 6.
+func reportIssuers(issuers []settings.Issuer) canon.Value {
+	if len(issuers) == 0 {
+		return canon.Value{}
+	}
+	keys := make([]canon.Value, len(issuers))
+	for i, issuer := range issuers {
+		keys[i] = canon.String(issuer.Key.String())
+	}
+	return canon.Array(keys...)
 }
 
 // blobPolicy follows UN-RFC 0027 section 8.

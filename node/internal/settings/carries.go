@@ -92,7 +92,7 @@ func (t *table) carriedPatterns(words []string) wildmat.Pattern {
 	var patterns []string
 	for i, word := range words {
 		name := strings.TrimPrefix(word, "!")
-		if strings.Contains(name, "@") || name == "" || len(name) > maxName || i >= maxCarried {
+		if strings.Contains(name, "@") || strings.Trim(name, "!.") == "" || len(name) > maxName || i >= maxCarried {
 			t.fail(key, fmt.Sprintf(`cannot hold %.60q: it takes up to %d patterns of names, like "alt.*" or "!alt.test.*"; `+
 				"a single Group ID is left out with excludes", word, maxCarried))
 			return wildmat.All
