@@ -31,7 +31,7 @@ type Options struct {
 	Node string
 	Dial onntp.Dialer
 	// Patience is how long the node may take to greet. A look-up may take three
-	// times as long, and a post six.
+	// times as long, and a post nine.
 	Patience time.Duration
 
 	Now    func() time.Time

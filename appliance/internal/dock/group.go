@@ -12,7 +12,9 @@ type group struct {
 	name, id string
 	// held is the body of its manifest in the vault, if it is there.
 	held canon.Value
-	// served is the node's current manifest, verified, or nil.
+	// boxed is the body of the one that a box holds, verified. The network may have lost it.
+	boxed canon.Value
+	// served is the node's current manifest, or through a box the network's, verified, or nil.
 	served *manifest.Manifest
 	// edit is a body with new content, to be published.
 	edit canon.Value
@@ -26,23 +28,31 @@ type group struct {
 	fetched bool
 }
 
-func (g *group) exists() bool { return g.held.Exists() || g.served != nil }
+func (g *group) exists() bool { return g.ours().Exists() || g.served != nil }
+
+// ours is the newest body that is known here, whatever the network has.
+func (g *group) ours() canon.Value {
+	if !g.held.Exists() || serialOf(g.boxed) > serialOf(g.held) {
+		return g.boxed
+	}
+	return g.held
+}
 
 // open tells whether the group is there and has not been dealt with.
 func (g *group) open() bool { return g.outcome == "" && (g.exists() || g.edit.Exists()) }
 
 func (g *group) fail(err error) { g.outcome, g.err = Failed, err }
 
-// behind tells whether the vault knows a newer manifest than the node (UN-RFC
+// behind tells whether a newer manifest is known than is served (UN-RFC
 // 0041 section 3.1). Of two with one serial, the node's is the one that won.
 func (g *group) behind() bool {
-	return g.held.Exists() && (g.served == nil || serialOf(g.held) > g.served.Serial)
+	return g.ours().Exists() && (g.served == nil || serialOf(g.ours()) > g.served.Serial)
 }
 
 // newest is the body to go on from, whoever wrote it.
 func (g *group) newest() canon.Value {
 	if g.behind() || g.served == nil {
-		return g.held
+		return g.ours()
 	}
 	return g.served.Fields
 }

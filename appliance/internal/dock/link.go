@@ -12,27 +12,30 @@ import (
 )
 
 // Waits, in units of Options.Patience. A node may hold a look-up for ten seconds
-// (UN-RFC 0041 section 4.2), and a box answers a post only once it has passed it on.
+// (UN-RFC 0041 section 4.2), and a box may take thirty to ask the network or to pass a post on.
 const (
 	greetWait  = 1
 	lookUpWait = 3
-	postWait   = 6
+	postWait   = 9
 )
 
 // link is one identity's connection. Identities never share one, or the node
-// would know that they share a stick.
+// would know that they share a stick. Through Tor they share no circuit either.
 type link struct {
 	*Options
-	client *onntp.Client
-	hangUp context.CancelFunc
+	circuit string
+	client  *onntp.Client
+	hangUp  context.CancelFunc
 	// minPow is the node's least postage.
 	minPow int
+	// isBox is set if the node can say what the network has, which need not be what it holds.
+	isBox bool
 	// lost is why the node has been given up.
 	lost error
 }
 
 func (l *link) connect(ctx context.Context) error {
-	ctx, l.hangUp = context.WithCancel(ctx)
+	ctx, l.hangUp = context.WithCancel(onntp.WithCircuit(ctx, l.circuit))
 	err := l.within(greetWait, func() (err error) {
 		l.client, err = onntp.Dial(ctx, l.Dial, l.Node, 2*postWait*l.Patience)
 		return err
@@ -42,6 +45,7 @@ func (l *link) connect(ctx context.Context) error {
 		return failure(CodeUnreachable, "the node at %s cannot be reached (%w); start the box, or name another node with --node", l.Node, err)
 	}
 	l.minPow = l.client.Number("UNSEENET-MINPOW", 0)
+	_, l.isBox = l.client.Capability(onntp.NewestCapability)
 	return nil
 }
 
@@ -80,8 +84,9 @@ func (l *link) ask(ctx context.Context, wait int, exchange func(*onntp.Client) e
 		if err == nil || article.ReasonOf(err) != "" {
 			return err
 		}
-		l.close()
-		if err = failure(CodeNode, "the node at %s failed (%w); dock again later", l.Node, err); errors.Is(err, errSilent) {
+		if l.close(); errors.Is(err, onntp.ErrCutOff) {
+			l.lost = failure(CodeUnreachable, "the box at %s may be out of date, and %w; check its connection, and dock again", l.Node, err)
+		} else if err = failure(CodeNode, "the node at %s failed (%w); dock again later", l.Node, err); errors.Is(err, errSilent) {
 			l.lost = err
 		} else if retried {
 			return err
@@ -101,6 +106,32 @@ func (l *link) manifests(ctx context.Context, groups ...string) (found map[strin
 		return err
 	})
 	return found, err
+}
+
+// newest gives what the network serves, unchecked. Of any node but a box, that is what the node serves.
+func (l *link) newest(ctx context.Context, groups ...string) (found map[string][]byte, err error) {
+	if err := l.ask(ctx, greetWait, func(*onntp.Client) error { return nil }); err != nil {
+		return nil, err
+	} else if !l.isBox {
+		return l.manifests(ctx, groups...)
+	}
+	err = l.ask(ctx, postWait, func(c *onntp.Client) (err error) {
+		found, err = c.Newest(groups)
+		return err
+	})
+	return found, err
+}
+
+// date gives the node's time, or the zero time if it does not tell.
+func (l *link) date(ctx context.Context) (now time.Time, err error) {
+	err = l.ask(ctx, lookUpWait, func(c *onntp.Client) error {
+		answer, err := c.Ask("DATE", 111)
+		if now, _ = time.Parse("20060102150405", answer.Text); answer.Code != 0 {
+			return nil
+		}
+		return err
+	})
+	return now, err
 }
 
 // removed tells whether the node knows that the group's owner ended it (UN-RFC 0013).

@@ -3,13 +3,12 @@ package dock
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/postage"
 	"unseenet-box/internal/ripen"
 )
@@ -78,8 +77,6 @@ func remedyFor(reason article.Reason) string {
 	}
 }
 
-var needBits = regexp.MustCompile(`need (\d{1,4}) bits`)
-
 // pay signs and posts a draft, with more postage if the node asks for it. It
 // gives the article if that was sent.
 func (v *visit) pay(ctx context.Context, g *group, draft article.Message, body canon.Value) (*article.Article, error) {
@@ -111,10 +108,7 @@ func (v *visit) pay(ctx context.Context, g *group, draft article.Message, body c
 			return a, err
 		}
 		paid := bits
-		if match := needBits.FindStringSubmatch(err.Error()); match != nil {
-			bits, _ = strconv.Atoi(match[1])
-		}
-		if bits <= paid {
+		if bits, _ = onntp.PostageNeeded(err); bits <= paid {
 			return a, err
 		}
 	}
@@ -123,7 +117,7 @@ func (v *visit) pay(ctx context.Context, g *group, draft article.Message, body c
 // readBack is needed because a node also answers 240 to a manifest that loses
 // (UN-RFC 0004 section 3.2).
 func (v *visit) readBack(ctx context.Context, g *group, posted *article.Article, outcome Outcome) {
-	found, err := v.node.manifests(ctx, g.id)
+	found, err := v.node.newest(ctx, g.id)
 	var served *manifest.Manifest
 	if raw, ok := found[g.id]; ok {
 		served, err = verified(raw, g.id)

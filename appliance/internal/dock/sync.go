@@ -40,7 +40,7 @@ func (v *visit) mergeState() stateSync {
 		return stateSync{skipped: StateNotSynced}
 	}
 	var s stateSync
-	served, held, err := v.openStates(g)
+	served, ours, err := v.openStates(g)
 	if err != nil {
 		return stateSync{skipped: StateNotSynced, err: failure(CodeUnreadable, "%w; it was left as it is, and a newer unseenet-box may read it", err)}
 	}
@@ -51,34 +51,36 @@ func (v *visit) mergeState() stateSync {
 		return stateSync{skipped: StateNotSynced, err: failure(CodeDamaged, "%w, so the state was not synced; use another copy of the vault", err)}
 	}
 	if s.network, s.current = served, served; g.behind() {
-		s.network, s.current = state.Merge(served, held), held
+		s.network, s.current = state.Merge(served, ours), ours
 	}
 	// The vault's copy may have fields which the first client has since dropped.
+	held, _ := v.openState(g.held)
 	s.device.Extras, s.device.Published = state.Merge(s.device.Extras, held), held.Settings
 	s.merged = s.device.Sync(s.network)
 	s.err = v.editState(g, &s)
 	return s
 }
 
-// openStates gives the node's state and the vault's copy, each empty if there is
+func (v *visit) openState(body canon.Value) (state.State, error) {
+	field, _ := body.Get("state").Str()
+	return state.Open(field, v.id.Key)
+}
+
+// openStates gives the served state and our own copy, each empty if there is
 // none. A copy that cannot be read counts only while it is the newer.
-func (v *visit) openStates(g *group) (served, held state.State, err error) {
-	open := func(body canon.Value) (state.State, error) {
-		field, _ := body.Get("state").Str()
-		return state.Open(field, v.id.Key)
-	}
+func (v *visit) openStates(g *group) (served, ours state.State, err error) {
 	if g.served != nil {
-		if served, err = open(g.served.Fields); err != nil {
+		if served, err = v.openState(g.served.Fields); err != nil {
 			if g.behind() { // not even the vault's later one replaces it
 				g.fail(failure(CodeUnreadable, "the node's cannot be read, and is older than the vault's; dock at another node"))
 			}
-			return served, held, err
+			return served, ours, err
 		}
 	}
-	if held, err = open(g.held); !g.behind() {
+	if ours, err = v.openState(g.ours()); !g.behind() {
 		err = nil
 	}
-	return served, held, err
+	return served, ours, err
 }
 
 // editedBy is the latest time at which the vault can have been edited. Dating

@@ -26,13 +26,13 @@ func (d *docking) visit(ctx context.Context, id vault.Identity) (Identity, error
 		return out, failure(CodeDamaged, "its key in the vault is damaged, so it was left as it is; take the identity from another copy of the vault")
 	}
 	out.Fingerprint, out.InUse = id.Key.Public().Fingerprint(), d.vault.InUse(id)
-	v := &visit{docking: d, id: id, node: link{Options: &d.Options}}
+	v := &visit{docking: d, id: id, node: link{Options: &d.Options, circuit: "identity " + out.Fingerprint}}
 	defer v.node.close()
 	d.say("Looking up", id.Name)
 	if err := v.fetch(ctx); err != nil {
 		return out, err
 	}
-	if err := v.checkClock(); err != nil {
+	if err := v.checkClock(ctx); err != nil {
 		return out, err
 	}
 	for _, g := range v.groups {
@@ -61,11 +61,18 @@ func (v *visit) fetch(ctx context.Context) error {
 		id := manifest.GroupID(name, v.id.Key.Public())
 		v.groups, ids = append(v.groups, &group{name: name, id: id, held: v.vault.Manifest(id)}), append(ids, id)
 	}
-	found, err := v.node.manifests(ctx, ids...)
+	found, err := v.node.newest(ctx, ids...)
+	var own map[string][]byte
+	if err == nil && v.node.isBox {
+		own, err = v.node.manifests(ctx, ids...)
+	}
 	if err != nil {
 		return err
 	}
 	for _, g := range v.groups {
+		if m, err := verified(own[g.id], g.id); err == nil {
+			g.boxed = m.Fields
+		}
 		isState := g.name == manifest.StateName
 		switch raw, served := found[g.id]; {
 		case served:
@@ -87,17 +94,24 @@ func (v *visit) fetch(ctx context.Context) error {
 }
 
 // checkClock keeps a board that has lost the time from signing anything.
-func (v *visit) checkClock() error {
+func (v *visit) checkClock(ctx context.Context) error {
 	latest := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC) // before the network began
 	for _, g := range v.groups {
 		if g.served != nil && g.served.Date.After(latest) {
 			latest = g.served.Date
 		}
 	}
-	if now := v.Now(); now.Add(article.MaxAhead).Before(latest) {
-		return failure(CodeClock, "this machine's clock says %s, which is too early; set it, and dock again", now.UTC().Format("2 January 2006 15:04 MST"))
+	const layout = "2 January 2006 15:04 MST"
+	now := v.Now().UTC()
+	if now.Add(article.MaxAhead).Before(latest) {
+		return failure(CodeClock, "this machine's clock says %s, which is too early; set it, and dock again", now.Format(layout))
 	}
-	return nil
+	// What is dated ahead would be taken once its time came, and undo later edits.
+	theirs, err := v.node.date(ctx)
+	if !theirs.IsZero() && now.After(theirs.Add(article.MaxAhead)) {
+		return failure(CodeClock, "this machine's clock says %s, and the node's %s; set the one that is wrong, and dock again", now.Format(layout), theirs.Format(layout))
+	}
+	return err
 }
 
 // record takes the node's manifest into the vault, unless that has a newer one.
