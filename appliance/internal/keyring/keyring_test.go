@@ -162,3 +162,16 @@ func FuzzFiles(f *testing.F) {
 		}
 	})
 }
+
+func TestTheOnionKeyIsForLife(t *testing.T) {
+	made, err := Generate(rand.Reader)
+	if err != nil || made.Onion == nil || made.OnionKey() != made.Onion || made.Onion[0]&7 != 0 || made.Onion[31]>>6 != 1 {
+		t.Errorf("a new box has no clamped key of its own: %v", err)
+	}
+	// Whoever has been given this address counts on it never to change.
+	k, _ := sample(t, "")
+	k.Onion = nil
+	if got := k.OnionKey().Address(); got != "lf5d7ug7wnjetvfkweuypymwe3pv7bnp44iz3csahqtpvhktsae7taad.onion" {
+		t.Error(got)
+	}
+}

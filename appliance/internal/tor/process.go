@@ -66,6 +66,9 @@ func (s *Supervisor) launch(ctx context.Context) (instance, error) {
 		if outcome == nil || errors.Is(outcome, context.Canceled) {
 			return words.String()
 		}
+		if exit, ok := errors.AsType[*exec.ExitError](outcome); ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL {
+			return "it was killed, perhaps because the machine ran out of memory"
+		}
 		return strings.TrimSuffix(outcome.Error()+": "+words.String(), ": ")
 	}
 	for limit := time.After(answerLimit); ; {
@@ -145,7 +148,7 @@ var (
 func (w *lastWords) String() string {
 	var complaints []string
 	for line := range strings.Lines(string(w.tail)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.Contains(line, "[notice]") {
+		if line = strings.TrimSpace(line); line != "" && !strings.Contains(line, "[notice]") && !strings.Contains(line, "Bug:  ") {
 			complaints = append(complaints, logPrefix.ReplaceAllString(line, ""))
 		}
 	}

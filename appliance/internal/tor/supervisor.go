@@ -158,7 +158,10 @@ func (s *Supervisor) Run(ctx context.Context) {
 		if len(cached) > 0 && !w.connected && (w.stalled || status.Cause == Exited) && status.Cause != NoNetwork {
 			s.Log.Info("Tor could not start from its cache, so that is cleared", "error", os.RemoveAll(s.cache))
 		}
-		if status.Cause != NoProgram && status.Cause != NoTransport {
+		// To look for a program or a port costs nothing, and is not worth a line.
+		if status.Cause == NoProgram || status.Cause == NoTransport || status.Cause == NoControl {
+			pause = min(pause, askWhileWell)
+		} else {
 			s.Log.Info("Tor will be tried again", "in", pause, "patience", patience)
 		}
 		select {
@@ -212,7 +215,7 @@ func (s *Supervisor) report(status Status, socks torconf.Endpoint) {
 	if !status.Up {
 		socks = torconf.Endpoint{}
 	}
-	if err := s.scratch.post(notice{socks, status.String()}); err != nil {
+	if err := s.scratch.post(notice{socks, Status{Cause: status.Cause, Percent: status.Percent}.String()}); err != nil {
 		s.Log.Error("the node cannot be told whether Tor is up; free some space in that folder, and restart the box", "error", err)
 	}
 	switch what, remedy := status.Cause.Explain(); {

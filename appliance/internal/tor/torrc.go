@@ -24,6 +24,8 @@ func (s *Supervisor) torrc() (string, error) {
 		"DisableNetwork 1",
 		"DormantCanceledByStartup 1",
 		"Log warn stdout",
+		// Among these is the only sign of a clock that is years off.
+		"ProtocolWarnings 1",
 		// A client needs neither table, and would keep both in memory.
 		"GeoIPFile /dev/null", "GeoIPv6File /dev/null",
 		"MaxMemInQueues 64 MB",

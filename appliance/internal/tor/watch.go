@@ -80,7 +80,7 @@ func (w *watch) begin() error {
 	if err := w.control.authenticate(w.Password, w.Random); err != nil {
 		return err
 	}
-	commands := []string{"SETEVENTS STATUS_CLIENT STATUS_GENERAL HS_DESC", "TAKEOWNERSHIP", "SETCONF DisableNetwork=0"}
+	commands := []string{"SETEVENTS STATUS_CLIENT STATUS_GENERAL HS_DESC WARN", "TAKEOWNERSHIP", "SETCONF DisableNetwork=0"}
 	if w.Control.IsSet() {
 		commands = []string{commands[0], "SIGNAL ACTIVE"} // it may have gone dormant
 	}
@@ -214,6 +214,11 @@ func (w *watch) hear(line string) {
 	switch {
 	case words[0] == "HS_DESC":
 		w.published = w.published || w.connected && w.Service != nil && words[1] == "UPLOADED" && words[2]+".onion" == w.Service.Address
+	// Years off, Tor takes no relay's certificates, and so never hears a relay's time. Only its log says so.
+	case words[0] == "WARN":
+		if strings.Contains(line, "certificate expired") || strings.Contains(line, "your clock is wrong") {
+			w.reason, w.complaint = "CLOCK_SKEW", "the relays' certificates are out of date by it"
+		}
 	case words[2] == "BOOTSTRAP":
 		w.note(pairs)
 	case words[2] == "CLOCK_SKEW":
@@ -228,6 +233,9 @@ func (w *watch) hear(line string) {
 
 // note keeps the complaint of a BOOTSTRAP line. Its HOSTADDR may be a bridge's, and is not kept.
 func (w *watch) note(phase map[string]string) {
+	if strings.Contains(phase["WARNING"], "state file") {
+		return // the clock may as well have been wrong when that was written
+	}
 	// A machine without IPv6 has no route to some relays, so any other failure says more.
 	if reason := phase["REASON"]; reason != "" && (reason != "NOROUTE" || w.reason == "") && w.reason != "CLOCK_SKEW" {
 		w.reason, w.complaint = reason, telling.ReplaceAllString(onntp.Printable(phase["WARNING"]), "[hidden]")
@@ -241,7 +249,8 @@ func (w *watch) diagnose() trouble {
 		return trouble{Clock, "Tor finds it " + roughly(w.skew) + " ahead"}
 	case w.skew < 0:
 		return trouble{Clock, "Tor finds it " + roughly(-w.skew) + " behind"}
-	case w.reason == "NOROUTE":
+	// Tor does not complain of a connection that it cannot even begin.
+	case w.reason == "NOROUTE", w.reason == "" && w.reached == 0:
 		return trouble{NoNetwork, detail}
 	// No clock keeps a connection from being made.
 	case w.reason == "CLOCK_SKEW", w.reason != "CONNECTREFUSED" && w.reason != "TIMEOUT" && w.ClockInDoubt != nil && w.ClockInDoubt():

@@ -48,7 +48,13 @@ func (s *Settings) readTor(all tables) {
 			t.fail(key, "is for a Tor that the box starts, and a running one would not heed it; remove it, or remove control and socks")
 		}
 	}
-	// A misspelt bridges would have the box seen to use Tor.
+	// A box that missed its bridges, misspelt or misplaced, would be seen to use Tor.
+	for _, other := range []*table{all.root, all.node, all.limits, all.blobs, all.operator, all.network, all.card} {
+		if _, given := other.values["bridges"]; given {
+			other.fail("bridges", "has no effect there; move it under [tor]")
+			delete(other.values, "bridges")
+		}
+	}
 	for _, key := range t.unknown() {
 		t.fail(key, "is not a setting of Tor; "+t.suggest(key, nil))
 		delete(t.values, key)
