@@ -31,10 +31,11 @@ var (
 	errTestPort = errors.New("a test address is test:host:port")
 	errURL      = errors.New("a node's address has no // in it")
 
-	onionName = regexp.MustCompile(`^[a-z2-7]{56}\.onion$`)
-	hostName  = regexp.MustCompile(`^[a-z0-9._-]+$`)
-	// What follows a scheme is told from a port by not being a number.
-	withScheme = regexp.MustCompile(`^([a-z0-9-]{1,16}):(.*[^0-9].*)$`)
+	onionName  = regexp.MustCompile(`^[a-z2-7]{56}\.onion$`)
+	hostName   = regexp.MustCompile(`^[a-z0-9._-]+$`)
+	withScheme = regexp.MustCompile(`^([a-z0-9-]{1,16}):(.*)$`)
+	// What follows the first colon of host:port, even mistyped, or of an IPv6 address.
+	noTransportPart = regexp.MustCompile(`^([0-9].{0,4}|[0-9]*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
 )
 
 // Address is where a node is: an onion service, or a host that is reached by plain TCP for tests.
@@ -47,7 +48,7 @@ type Address struct {
 func ParseAddress(text string) (Address, error) {
 	text = strings.ToLower(strings.TrimSpace(text))
 	var scheme string
-	if parts := withScheme.FindStringSubmatch(text); parts != nil {
+	if parts := withScheme.FindStringSubmatch(text); parts != nil && !noTransportPart.MatchString(parts[2]) {
 		scheme, text = parts[1], parts[2]
 	}
 	switch {

@@ -40,6 +40,8 @@ type box struct {
 	store  *store.Store
 	judge  *rules.Judge
 	starts int
+	// home is nil for a box without sources or a guard for its clock.
+	home *home
 	// stop ends the server and the peering, and leaves the store open.
 	stop func()
 
@@ -103,7 +105,8 @@ func (b *box) open() {
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	b.store, b.judge = s, rules.New(rules.Options{Store: s, Settings: &b.settings, Now: b.now, Log: b.logger()})
+	s.SetArchive(b.settings.Card.Archive)
+	b.store, b.judge = s, rules.New(rules.Options{Store: s, Settings: &b.settings, Now: b.now, Clock: b.home.guard(), Log: b.logger()})
 }
 
 func (b *box) close() {
@@ -126,12 +129,15 @@ func start(boxes ...*box) {
 	for _, b := range boxes {
 		ctx, cancel := context.WithCancel(context.Background())
 		o, l := b.options(), b.net.listen(b.settings.Name)
+		var serving sync.WaitGroup
+		if b.home != nil {
+			b.home.join(ctx, &o, &serving)
+		}
 		wait, err := Start(ctx, o)
 		if err != nil {
 			b.t.Fatal(err)
 		}
 		s := server.New(server.Options{Store: o.Store, Judge: o.Judge, Settings: o.Settings, Key: o.Key, Software: "test 0", Now: o.Now, Random: o.Random, Log: o.Log})
-		var serving sync.WaitGroup
 		serving.Go(func() { _ = s.Serve(ctx, l) })
 		b.stop = func() { cancel(); wait(); serving.Wait() }
 	}

@@ -158,7 +158,7 @@ func (p *puller) rest(ctx context.Context, wait time.Duration, listening bool) b
 	if !p.node.Clock.Believed() {
 		return ctx.Err() == nil
 	}
-	var woken chan struct{}
+	var woken, crowded <-chan struct{}
 	if listening && p.watcher != nil {
 		woken = p.watcher.woken
 	}
@@ -175,7 +175,11 @@ func (p *puller) rest(ctx context.Context, wait time.Duration, listening bool) b
 			return true
 		case <-idled:
 			p.hangUp()
+		case <-crowded:
+			crowded = nil
+			p.hangUp()
 		case <-woken:
+			crowded = p.node.Sources.Crowded(*p.source)
 			notices, gap := p.watcher.take()
 			err := p.fetchNoticed(ctx, notices)
 			if idled = time.After(noticeLinger); err != nil {

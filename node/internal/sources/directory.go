@@ -97,16 +97,23 @@ func (d *directory) replaces(found *article.Article, pinned string) bool {
 
 // minSoftware is that of the council to which the list has moved (UN-RFC 0020 section 6.5).
 func (d *directory) minSoftware() canon.Value {
-	old, err := d.o.Judge.Manifest(d.o.Judge.NetworkGroup(nodelist.ListName))
+	council, _ := d.manifestField(d.o.Judge.NetworkGroup(nodelist.ListName), "moved_to").Str()
+	return d.manifestField(council, "min_software")
+}
+
+// manifestField gives one that the rules do not keep in memory, or the zero Value.
+func (d *directory) manifestField(group, field string) canon.Value {
+	g, err := d.o.Store.Group(group)
 	if err != nil {
 		return canon.Value{}
 	}
-	movedTo, _ := old.Fields.Get("moved_to").Str()
-	council, err := d.o.Judge.Manifest(movedTo)
+	held, _ := d.o.Store.Article(g.Manifest)
+	a, err := article.Reread(held.Raw)
 	if err != nil {
 		return canon.Value{}
 	}
-	return council.Fields.Get("min_software")
+	fields, _ := canon.Parse([]byte(a.Body))
+	return fields.Get(field)
 }
 
 // announcements gives each node's newest that is not stale (UN-RFC 0055 sections 5.2 and 5.4).

@@ -1,0 +1,53 @@
+package settings
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestSourcesHoweverTheyAreTyped(t *testing.T) {
+	want := Network{Chosen: true, Sources: []string{someOnion + ":119", "127.0.0.1:1119"}, Announced: 3, Watch: true}
+	for _, value := range []string{
+		`["` + someOnion + `", "127.0.0.1:1119"]`,
+		`["onion:` + someOnion + `:119", "test:127.0.0.1:1119",]`,
+		`[" ` + strings.ToUpper(someOnion) + ` ", "", "127.0.0.1:1119", "` + someOnion + `"]`,
+		`"` + someOnion + `, 127.0.0.1:1119"`,
+		`["` + someOnion + ` 127.0.0.1:1119"]`,
+	} {
+		got, warnings, err := Parse([]byte("[network]\nsources = " + value))
+		if err != nil || len(warnings) > 0 || !reflect.DeepEqual(got.Network, want) {
+			t.Errorf("%s gives %+v, %q, %v", value, got.Network, warnings, err)
+		}
+	}
+	for file, chosen := range map[string]bool{"": false, "[network]": false, "network.sources = []": true, `network.sources = ""`: true} {
+		if got, _, err := Parse([]byte(file)); err != nil || got.Network.Chosen != chosen || len(got.Network.Sources) != 0 {
+			t.Errorf("%q gives %+v, %v", file, got.Network, err)
+		}
+	}
+}
+
+func TestMistakesAboutSourcesAreNamed(t *testing.T) {
+	for line, want := range map[string]string{
+		`sources = ["` + someOnion[1:] + `"]`:                   "place 1: an onion address is 56",
+		`sources = ["a:1", "` + someOnion[:56] + `"]`:           "place 2: it lacks .onion or a port",
+		`sources = ["http://` + someOnion + `/"]`:               "has no // in it",
+		`sources = "none"`:                                      "write [] for no sources",
+		`sources = 3`:                                           "must be a list of addresses",
+		`sources = "` + strings.Repeat("a:1 ", 33) + `"`:        "32 is the most",
+		`announced_nodes = -1`:                                  "a whole number from 0 to 32",
+		"[[peer]]\nname = 'source:a'\naddress = 'localhost:11'": "as only the names of sources do",
+	} {
+		if _, _, err := Parse([]byte("[network]\n" + line)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, without %q", line, err, want)
+		}
+	}
+	for line, want := range map[string]string{
+		`sources = ["i2p:example.b32.i2p"]`:      "is left out",
+		"sources = ['a:1']\nannounced_nodes = 2": "has no effect while sources is set",
+	} {
+		if _, warnings, err := Parse([]byte("[network]\n" + line)); err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+			t.Errorf("%s gives %q and %v, without %q", line, warnings, err, want)
+		}
+	}
+}
