@@ -98,10 +98,10 @@ func closedCases(d *duel) {
 		{"keys that are not JSON", badSyntax, "=keys"},
 		{"an update without member_key", badSyntax, `={"envelopes":{},"epoch":1,"v":1}`},
 		{"a grant without member_key", taken, `Control: key-grant 1|={"envelopes":{},"epoch":1,"v":1}`},
-		{"old keys by POST", badDate, d.dated(-200 * day)},
 	})
 	zero := fresh()
 	d.post("epoch 0", taken, zero.keys(owner, update, 0, ""))
 	d.post("a post in epoch 0", taken, zero.secret(alice, 0))
+	d.offer("old keys by POST", badDate, fresh().keys(owner, update, 1, "", d.dated(-200*day)), side.post)
 	d.ihave("old keys from a peer", "437", fresh().keys(owner, update, 1, "", d.dated(-200*day)))
 }

@@ -48,9 +48,9 @@ func commentCases(d *duel) {
 	d.post("on a start known only by its edit", taken, g.article(alice, replyTo(unseen)))
 
 	g = d.group().carried(channel, `"comment_days":2`)
-	root = d.given(g.article(owner, d.dated(-5*day)))
-	d.post("in the last second", taken, g.article(alice, replyTo(root), d.dated(-3*day)))
-	d.post("a second late", forbidden, g.article(alice, replyTo(root), d.dated(-3*day+time.Second)))
+	root = d.given(g.article(owner, d.dated(-2*day-time.Minute)))
+	d.post("in the last second", taken, g.article(alice, replyTo(root), d.dated(-time.Minute)))
+	d.post("a second late", forbidden, g.article(alice, replyTo(root), d.dated(-time.Minute+time.Second)))
 	d.post("dated before the thread", taken, g.article(alice, replyTo(root), d.dated(-9*day)))
 	d.post("late, by the owner", taken, g.article(owner, replyTo(root)))
 	edit = d.given(g.article(owner, replacing(root)))
@@ -61,11 +61,5 @@ func commentCases(d *duel) {
 	shut := d.group().carried(`"type":"channel","comments":"none"`)
 	root = d.given(shut.article(owner))
 	d.post("where comments are off", forbidden, shut.article(alice, replyTo(root)))
-
-	d.post("comments-close", badSyntax, d.group().carried(channel).control(owner, "comments-close "+absentID))
-	d.post("comments-open", badSyntax, d.group().carried(channel).control(owner, "comments-open "+absentID))
-	d.eachManifest([]row{
-		{"comments in an open group", badSyntax, `"comments":"open"`},
-		{"comment_days in an open group", badSyntax, `"comment_days":7`},
-	})
+	d.post("comments in an open group", badSyntax, d.group().manifest(`"comments":"open"`))
 }

@@ -139,9 +139,22 @@ func (d *duel) offer(name, want string, a specimen, way func(side, specimen) ans
 	return a
 }
 
+// post sends what is too old for a POST by IHAVE, whose answer has no reason.
 func (d *duel) post(name, want string, a specimen) specimen {
 	d.t.Helper()
-	return d.offer(name, want, a, side.post)
+	switch {
+	case !d.backdated(a):
+		return d.offer(name, want, a, side.post)
+	case want == taken:
+		return d.ihave(name, "235", a)
+	}
+	return d.ihave(name, "437", a)
+}
+
+// backdated leaves part of the hour of UN-RFC 0049 section 3.2 for the subject to run in.
+func (d *duel) backdated(a specimen) bool {
+	read, err := article.Reread([]byte(a.raw))
+	return err == nil && read.Date.Before(d.now.Add(-20*time.Minute))
 }
 
 func (d *duel) ihave(name, want string, a specimen) specimen {
@@ -171,7 +184,11 @@ func (d *duel) served(name string, want bool, a specimen) {
 func (d *duel) given(a specimen) specimen {
 	d.t.Helper()
 	d.offered = append(d.offered, a)
-	if reference, box := d.both(func(s side) answer { return s.post(a) }); reference.brief != taken || box.brief != taken {
+	way, want := side.post, taken
+	if d.backdated(a) {
+		way, want = side.ihave, "235"
+	}
+	if reference, box := d.both(func(s side) answer { return way(s, a) }); reference.brief != want || box.brief != want {
 		d.t.Errorf("not taken by both: %s\n%.600s", contrast(reference, box), a.raw)
 	}
 	return a

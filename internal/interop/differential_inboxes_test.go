@@ -16,7 +16,7 @@ func inboxCases(d *duel) {
 		{"a closed group's scheme", forbidden, "xchacha20poly1305; epoch=1"},
 		{"an empty scheme", forbidden, ""},
 	})
-	d.post("teambox", forbidden, d.keyBound("inbox").carried(inbox).encrypted(alice, "teambox"))
+	d.post("a team box where there are no readers", forbidden, d.keyBound("inbox").carried(inbox).encrypted(alice, "teambox"))
 	d.post("in the clear, from the owner", forbidden, g.article(owner))
 	d.post("a body that is not base64", taken, g.encrypted(alice, "sealedbox", "=Hello!"))
 	d.post("from a banned key", taken, g.encrypted(bob, "sealedbox"))

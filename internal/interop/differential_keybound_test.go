@@ -46,7 +46,7 @@ func keyBoundCases(d *duel) {
 		{"expires in the basic form", taken, soon.Format(`"expires":"20060102T150405Z"`)},
 		{"expires without a time", badSyntax, soon.Format(`"expires":"2006-01-02Z"`)},
 	})
-	d.post("730 days from now, not from Date", badSyntax, d.keyBound("names").manifest(d.expires(730*day), d.dated(-day)))
+	d.post("730 days from now, not from Date", badSyntax, d.keyBound("names").manifest(d.expires(730*day), d.dated(-time.Minute)))
 	d.ihave("700 days old, from a peer", "235", d.keyBound("names").manifest(d.expires(30*day), d.dated(-700*day)))
 	d.post("a feed that is open", badSyntax, d.keyBound("feed").manifest(`"view":"feed"`))
 	d.post("a feed with another view", badSyntax, d.keyBound("feed").manifest(`"type":"channel"`))
@@ -80,15 +80,17 @@ func stateCases(d *duel) {
 	}
 	const tooSoon = "441 rate: too soon"
 	g := d.keyBound("state")
-	first := d.given(version(g, 2, -3*time.Hour))
+	first := d.given(version(g, 2, 0))
 	d.post("a post in a state group", forbidden, g.article(g.owner))
 	d.post("a cancel in a state group", forbidden, g.cancel(g.owner, first))
-	d.post("a state within the hour", tooSoon, version(g, 3, -2*time.Hour-time.Second))
-	d.post("a state dated before the last", tooSoon, version(g, 3, -5*time.Hour))
-	d.ihave("a state within the hour, from a peer", "437", version(g, 3, -150*time.Minute))
-	second := d.post("a state after an hour", taken, version(g, 3, -2*time.Hour))
+	d.post("a state within the hour", tooSoon, version(g, 3, time.Hour-time.Second))
+	d.post("a state dated before the last", tooSoon, version(g, 3, -time.Minute))
+	d.ihave("a state within the hour, from a peer", "437", version(g, 3, 30*time.Minute))
+	d.post("a state after an hour", taken, version(g, 3, time.Hour))
 	d.served("the state that was replaced", true, first)
 	d.post("the replaced state again", "441 duplicate", first)
+	g = d.keyBound("state")
+	second := d.given(version(g, 3, -2*time.Hour))
 	d.post("a later state with a lower serial", taken, version(g, 1, 0))
 	d.current("the highest serial is the state", second)
 	g = d.keyBound("state")

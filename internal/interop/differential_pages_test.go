@@ -66,13 +66,18 @@ func pageCases(d *duel) {
 	older := aged(30*day, "Page: a")
 	newer := d.post("an old page", taken, aged(20*day, "Page: a", replacing(older)))
 	d.ihave("the old version before it", "235", older)
-	d.post("an old version that nothing names", badDate, aged(40*day, "Page: a"))
 	home := d.post("an older home page", taken, aged(90*day, "Page: start"))
 	d.post("an old page beyond max_pages", badDate, aged(50*day, "Page: b"))
 	d.post("an old page by a stranger", badDate, g.article(alice, "Page: c", d.dated(-100*day)))
 	d.post("an old page with a bad path", badDate, aged(day, "Page: /"))
-	d.state("the state has the pages", g, g.manifest(site+`,"max_pages":2,"home":"start"`), newer, older, home)
+	for name, page := range map[string]specimen{"current": newer, "previous": older, "home": home} {
+		d.served("the old "+name+" page is kept", true, page)
+	}
+	d.state("the order of pages in the state", g, g.manifest(site+`,"max_pages":2,"home":"start"`), newer, older, home)
 	d.post("an old removal", taken, aged(10*day, "Page: a", "Page-Removed: yes", "=", replacing(newer)))
+	g = d.group().carried(site)
+	d.given(aged(day, "Page: a"))
+	d.post("an old version that nothing names", badDate, aged(2*day, "Page: a"))
 	d.eachManifest([]row{
 		{"max_pages 100", taken, site + `,"max_pages":100,"index":"yes"`},
 		{"max_pages 101", badSyntax, site + `,"max_pages":101`},

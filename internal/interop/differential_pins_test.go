@@ -71,6 +71,7 @@ func pinCases(d *duel) {
 	d.given(g.pin(owner, cancelled))
 	d.given(g.cancel(alice, cancelled))
 	d.post("an old post, pinned and cancelled", badDate, cancelled)
+	d.apart[g.id] = !d.play("whether that post is still wanted", "238", func(s side) answer { return s.peer.ask("CHECK " + cancelled.id) })
 	d.post("an old pin where max_pins is 0", badDate, d.group().carried(`"max_pins":0`).pin(owner, aged, old))
 
 	// Pinned posts hold 8 MiB of files at most (UN-RFC 0017 section 2.2).

@@ -36,12 +36,31 @@ logging = "None"
 	}
 }
 
-// aboutTheNode compares what the settings make a node say of itself.
+func isNewerCapability(line string) bool {
+	word, _, _ := strings.Cut(line, " ")
+	return slices.Contains([]string{"UNSEENET-MARKS", "UNSEENET-NEWEST", "XUN-FETCH", "XUNMEET"}, word)
+}
+
+// splitInformation takes the fields that came after 0.5.0 out of a node's information, and names them.
+func splitInformation(info canon.Value) (older canon.Value, newer []string) {
+	without := func(v canon.Value, names ...string) canon.Value {
+		for _, name := range names {
+			if v.Get(name).Exists() {
+				v, newer = v.Without(name), append(newer, name)
+			}
+		}
+		return v
+	}
+	older = without(info, "carries", "key_bound")
+	return older.With("policy", without(info.Get("policy"), "emoji", "refusal_lists")), newer
+}
+
+// aboutTheNode compares what the settings make a node say of itself. What came after 0.5.0 is in newerCases.
 func aboutTheNode(d *duel) {
 	d.play("CAPABILITIES", "101", func(s side) answer {
 		lines := s.reader.hear("CAPABILITIES")
 		// RFC 3977 section 3.3.2 lets a node name its software.
-		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "IMPLEMENTATION ") })
+		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "IMPLEMENTATION ") || isNewerCapability(line) })
 		slices.Sort(lines[1:])
 		return sumUp(lines)
 	})
@@ -54,6 +73,7 @@ func aboutTheNode(d *duel) {
 		if err != nil || !info.Get("software").Exists() || !info.Get("node_key").Exists() {
 			return sumUp(lines)
 		}
+		info, _ = splitInformation(info)
 		return plainly(string(info.Without("software").Without("node_key").Canonical()))
 	})
 }

@@ -46,6 +46,11 @@ func subjects() []subject {
 		{"transfer", transferNode(), transferCases},
 		{"reading", cheap, readingCases},
 		{"lists", cheap, listCases},
+		{"ownership", cheap, ownershipCases},
+		{"threads", cheap, threadCases},
+		{"books", cheap + `sites = "accept"`, bookCases},
+		{"shares", cheap, shareCases},
+		{"newer", newerNode(), newerCases},
 	}, policySubjects())
 }
 
