@@ -1,13 +1,13 @@
 BINARY := dist/unseenet-box
 RELEASE := GOOS=linux go build -trimpath -ldflags '-s -w'
-SLOW := test-peering test-stress test-newsreaders test-disk
+SLOW := test-peering test-stress test-newsreaders test-disk test-tor
 FUZZTIME ?= 10s
 
 # The box is static, and tests that are built alike share its compiled packages.
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders disk-tools $(BINARY)
+.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders disk-tools tor-tools $(BINARY)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,6 +28,7 @@ test-peering: ## Slow: boxes and a reference node, with links cut and nodes kill
 test-stress: ## Slow: hostile input, and a thousand connections
 test-disk: disk-tools ## Slow: full and damaged disks, and power cuts (needs root)
 test-newsreaders: newsreaders ## Slow: Debian's tin and slrn (installs them)
+test-tor: tor-tools ## Slow: boxes and the reference on a private Tor network (installs it)
 $(SLOW): test-%: reference
 	go test -tags slow -count=1 -timeout 15m $(TESTFLAGS) ./internal/interop/$*/
 
@@ -55,6 +56,9 @@ reference:
 
 newsreaders:
 	@scripts/install-debian tin slrn tmux
+
+tor-tools:
+	@scripts/install-debian obfs4proxy strace libfaketime
 
 disk-tools:
 	@scripts/install-debian e2fsprogs mount
