@@ -35,7 +35,7 @@ type Card struct {
 	o Options
 
 	tending sync.Mutex // taken first; guards told
-	told    time.Duration
+	told    time.Duration // a window shorter than this is news
 
 	mu       sync.Mutex // guards the rest
 	ledger   ledger
@@ -117,17 +117,17 @@ func (c *Card) report(err error) {
 	}
 }
 
-// tellShortened speaks when the window has lost a day, and whenever an archive gives up history.
+// tellShortened speaks when the window first shrinks and whenever it has lost another fifth, or an archive gives up history.
 func (c *Card) tellShortened() {
-	switch window := c.o.Judge.Retention().Truncate(manifest.Day); {
-	case window < c.told.Truncate(manifest.Day):
+	switch window := c.o.Judge.Retention(); {
+	case window < c.told:
+		c.told = window - window/5
 		c.o.Log.Warn("retention is shortened to stay within the size; to keep more, raise [card] size or carry fewer groups",
 			"days", int64(window/manifest.Day))
 	case c.o.Judge.Archives():
 		c.o.Log.Warn("the archive has given up its oldest posts to stay within the size; to keep more, raise [card] size",
 			"up_to", c.o.Store.Floors().Posts.Format(time.DateOnly))
 	}
-	c.told = c.o.Judge.Retention()
 }
 
 func (c *Card) tellPressure(pressure store.Pressure) {

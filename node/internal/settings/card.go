@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +37,9 @@ func defaultCard() Card { return Card{Shortest: manifest.Day} }
 func (s *Settings) readCard(t tables) {
 	c := &s.Card
 	c.Archive, c.ArchiveSaid = t.node.boolean("archive", c.Archive), t.node.has("archive")
+	if !c.Archive && slices.ContainsFunc(s.Peers, func(p Peer) bool { return p.Archive }) {
+		t.node.warn("archive", "is not true, so a peer's archive = true has no effect; set both, or neither")
+	}
 	c.Size = t.card.octets("size", "8 GB")
 	c.Endurance = t.card.octets("endurance", "20 TB")
 	if c.Shortest = t.card.period("min_days", c.Shortest, manifest.Day); c.Shortest < manifest.Day {

@@ -17,7 +17,7 @@ const (
 	cleanTo   = 90
 	shedFrom  = 95
 	waitFrom  = 96 // writers wait for MakeRoom
-	postsUpTo = 98 // the rest is for state and local groups
+	postsUpTo = 98 // the rest is for state, local groups and withdrawals
 )
 
 const (

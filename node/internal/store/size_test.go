@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -65,14 +66,15 @@ func (f watchedFile) Sync() error {
 // sized is a store whose calls for room are answered, with the groups "a", "local", "spared" and "inbox".
 type sized struct {
 	*fixture
-	disk *watchedDisk
-	stop func()
+	disk     *watchedDisk
+	stop     func()
+	postSize int
 }
 
-func startSized(t *testing.T, size int64, o Options) *sized {
+func startSized(t testing.TB, size int64, o Options) *sized {
 	d := &watchedDisk{Disk: must(disk.Open(t.TempDir()))}
 	o.Disk = d
-	f := &sized{fixture: start(t, o), disk: d}
+	f := &sized{fixture: start(t, o), disk: d, postSize: postSize}
 	f.add(f.manifest(-1, "a", Settings{Retention: retention}))
 	f.add(f.manifest(-2, "local", Settings{Retention: retention, Local: true}))
 	f.add(f.manifest(-3, "spared", Settings{Retention: retention}))
@@ -100,7 +102,7 @@ func (f *sized) makeRoom() Pressure {
 
 // offer adds a post of an age, unless it is under the floor, as the rules see to.
 func (f *sized) offer(n int, group string, age time.Duration) error {
-	a, floor := f.post(n, group, postSize), f.Floors().Posts
+	a, floor := f.post(n, group, f.postSize), f.Floors().Posts
 	if a.Date = a.Date.Add(-age); group == "inbox" {
 		floor = f.Floors().Private
 	}
@@ -245,4 +247,44 @@ func TestIndexNearItsLimitShortensToo(t *testing.T) {
 	if held := f.count("a"); held < 600 || held == posts || f.load().inUse > limit {
 		t.Errorf("%d posts are held, with %d octets of index", held, f.load().inUse)
 	}
+}
+
+// BenchmarkSize offers posts of a usual size, four times what fits. It counts the octets
+// that the store hands to the kernel for each octet of the posts taken.
+func BenchmarkSize(b *testing.B) {
+	size := int64(*scale) / 4 * 2500
+	shuffled := rand.New(rand.NewPCG(1, 2)).Perm(*scale)
+	for _, c := range []struct {
+		name  string
+		size  int64
+		order func(int) int
+	}{
+		{"none", 0, func(i int) int { return i }},
+		{"oldest first", size, func(i int) int { return i }},
+		{"shuffled", size, func(i int) int { return shuffled[i] }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			f, before := startSized(b, c.size, Options{}), handedToKernel()
+			f.postSize = articleSize
+			took := cpu(func() {
+				for i := range *scale {
+					f.ok(f.offer(c.order(i), "a", spread(c.order(i), *scale)))
+				}
+				f.stop()
+			})
+			b.ReportMetric(float64(handedToKernel()-before)/float64(f.LastSeq()*articleSize), "written/octet")
+			b.ReportMetric(float64(took.Microseconds())/float64(f.LastSeq()), "cpu-µs/post")
+			if c.size > 0 {
+				f.stayedUnder(c.size)
+				b.ReportMetric(float64(f.disk.most.Load())/float64(c.size), "peak/size")
+				b.ReportMetric(float64(f.disk.measure())/float64(c.size), "end/size")
+			}
+		})
+	}
+}
+
+func handedToKernel() (octets int64) {
+	_, rest, _ := strings.Cut(string(must(os.ReadFile("/proc/self/io"))), "wchar:")
+	must(fmt.Sscan(rest, &octets))
+	return octets
 }

@@ -31,7 +31,7 @@ type Tx struct {
 	need     seglog.Need
 	class    seglog.Class
 	heaviest uint32 // size of the record that has decided the class
-	spared   bool   // it adds an article that is never given up for room
+	spared   bool   // it withdraws an article, or adds one that is not given up for room
 }
 
 // look runs fn on the index as the transaction has left it.
@@ -201,6 +201,7 @@ func (tx *Tx) add(v *view, a *New) (Entry, error) {
 func (tx *Tx) Delete(id article.ID) error {
 	return tx.look(func(v *view) {
 		if r, _, ok := v.held(tx.s.idHash(id)); ok {
+			tx.spared = true
 			tx.remove(v, &r, true)
 			tx.remember(v, r.id, v.now)
 		}
