@@ -38,16 +38,15 @@ func TestRFC0055Section5_4OnlyAKeysNewestIsKept(t *testing.T) {
 	f.serves(false, first, overtaken)
 	f.want(article.Duplicate, first)
 
-	t.Run("the rate is for posters alone", func(*testing.T) {
-		f.pass(22 * time.Hour)
-		f.asClient()
-		soon := f.want("rate", f.announcement("oak"))
-		f.asPeer()
-		f.take(soon)
-		f.pass(23 * time.Hour)
-		f.asClient()
-		f.take(f.announcement("oak"))
-	})
+	// The rate is for posters alone.
+	f.pass(22 * time.Hour)
+	f.asClient()
+	soon := f.want("rate", f.announcement("oak"))
+	f.asPeer()
+	f.take(soon)
+	f.pass(23 * time.Hour)
+	f.asClient()
+	f.take(f.announcement("oak"))
 }
 
 func TestRFC0055Section5_4ItIsKeptUntilItIsStale(t *testing.T) {

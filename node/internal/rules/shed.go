@@ -26,7 +26,7 @@ const (
 // Shed removes the groups that the node has stopped carrying (UN-RFC 0055 section 3.4), once the
 // choice has stood for a while, or at once if pressed for room. It leaves nothing in the history,
 // so they can come back, and spares what others may not have: local groups, groups whose manifest
-// was posted here, and all of an archive. It also ends the needs and announcements that have lapsed.
+// was posted or imported here, and all of an archive. It also ends lapsed needs and announcements.
 func (j *Judge) Shed(ctx context.Context, pressed bool) error {
 	if !j.clock.Believed() {
 		return nil
@@ -131,6 +131,10 @@ func removeUnlessOurs(tx *store.Tx, group string) error {
 	}
 	if _, err := tx.Fact(ownSubject, group); !absent(err) {
 		return err
+	}
+	// An import does not say where a group came from, and there may be no other copy.
+	if current, err := tx.Article(g.Manifest); err != nil || current.Source == "" {
+		return unlessAbsent(err)
 	}
 	return tx.RemoveGroup(group)
 }

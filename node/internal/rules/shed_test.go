@@ -1,10 +1,13 @@
 package rules_test
 
 import (
+	"errors"
 	"testing"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/manifest"
 	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/store"
 )
 
 // household fills a node that carries everything: with groups that are its own or the network's, and with others.
@@ -16,6 +19,7 @@ func household(t *testing.T) (f *fixture, ours, others []*article.Article) {
 		f.take(f.manifest("dk.ours", "")), f.take(f.post("ada")),
 	}
 	f.asPeer()
+	ours = append(ours, f.take(f.manifest("inbox", `"type":"inbox"`))) // renewed on another device
 	ours = append(ours, f.take(f.manifest("unseenet.canary", "")), f.take(f.manifest("alt.test", "")))
 	others = []*article.Article{f.take(f.manifest("dk.snak", "")), f.take(f.post("bo")), f.take(f.inboxOf("bo"))}
 	return f, ours, others
@@ -68,6 +72,21 @@ func TestWhatIsNotCarriedGoesFirstWhenRoomIsShort(t *testing.T) {
 	f.shed(true)
 	f.serves(false, others...)
 	f.serves(true, ours...)
+}
+
+func TestAnImportedGroupIsNeverShed(t *testing.T) {
+	f := newFixture(t, narrow)
+	imported := f.inboxOf("ada")
+	if err := f.Store.Update(func(tx *store.Tx) error {
+		m, err := manifest.Parse(imported)
+		return errors.Join(err, f.Judge.Restorer(tx).Article(imported, 1, f.now(), m))
+	}); err != nil {
+		t.Fatal(err)
+	}
+	f.shed(true)
+	f.answersFor(false, imported)
+	f.need(imported.Group)
+	f.answersFor(true, imported)
 }
 
 func TestAHiddenGroupCanStillBeRemovedByItsOwner(t *testing.T) {

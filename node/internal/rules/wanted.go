@@ -49,7 +49,7 @@ func (ad *admission) checkChosen(keyBound bool) error {
 	chosen := ad.judge.chosen(ad.Group)
 	unproven := ad.settings.Carries.EndorsedOnly && ad.group == nil && !keyBound && manifest.Is(ad.Article)
 	switch {
-	case chosen && !unproven, ad.isLocal():
+	case chosen && (!unproven || ad.isEmojiOfCarried()), ad.isLocal():
 		return nil
 	case chosen:
 		return ad.checkEndorsed()

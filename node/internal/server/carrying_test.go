@@ -8,7 +8,9 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/clock"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/machine"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
@@ -120,4 +122,17 @@ func TestRFC0012Section5_3OnlyAnArchivePeerIsOfferedOldPosts(t *testing.T) {
 		}
 		f.peer().list(command, "230 ", ids(listed...)...)
 	}
+}
+
+func TestOffersArePutOffWhileTheClockIsInDoubt(t *testing.T) {
+	f := start(t, func(s *setup) {
+		s.options = func(f *fixture, o *Options) {
+			guard := clock.Open(clock.Options{Machine: f.now, Built: f.now().AddDate(1, 0, 0), Saved: &machine.RecordInMemory{}, Log: o.Log})
+			o.Judge = rules.New(rules.Options{Store: f.Store, Settings: f.Settings, Now: f.now, Clock: guard, Log: o.Log})
+		}
+	})
+	c := f.peer()
+	c.ask("CHECK "+unknownID, "431 ")
+	c.ask("IHAVE "+unknownID, "436 ")
+	c.ask("CHECK "+f.manifest.ID.String(), "438 ")
 }
