@@ -40,7 +40,7 @@ type watch struct {
 	// What Tor has said since then.
 	complaint, reason string
 	skew              time.Duration
-	clockSet          bool
+	clockSet, news    bool
 
 	connected, published, proofOfWork, stalled bool
 	wellFor                                    time.Duration
@@ -113,10 +113,21 @@ func (w *watch) follow() error {
 		if w.stalled = w.reached != well && still >= w.patience && !w.Control.IsSet(); w.stalled {
 			return w.diagnose()
 		}
-		if err := w.control.await(pause); err != nil || w.clockSet {
+		if err := w.rest(pause); err != nil || w.clockSet {
 			return err
 		}
 	}
+}
+
+// rest ends early only for news. Strangers can cause warnings and descriptor events at will.
+func (w *watch) rest(pause time.Duration) error {
+	for end := time.Now().Add(pause); !w.news && time.Now().Before(end); {
+		if err := w.control.await(time.Until(end)); err != nil {
+			return err
+		}
+	}
+	w.news = false
+	return nil
 }
 
 // look asks Tor how it is, and puts it to work once it is connected.
@@ -211,9 +222,12 @@ func (w *watch) hear(line string) {
 	if len(words) < 3 {
 		return
 	}
+	w.news = w.news || strings.HasPrefix(words[0], "STATUS_")
 	switch {
 	case words[0] == "HS_DESC":
-		w.published = w.published || w.connected && w.Service != nil && words[1] == "UPLOADED" && words[2]+".onion" == w.Service.Address
+		if !w.published && w.connected && w.Service != nil && words[1] == "UPLOADED" && words[2]+".onion" == w.Service.Address {
+			w.published, w.news = true, true
+		}
 	// Years off, Tor takes no relay's certificates, and so never hears a relay's time. Only its log says so.
 	case words[0] == "WARN":
 		if strings.Contains(line, "certificate expired") || strings.Contains(line, "your clock is wrong") {
