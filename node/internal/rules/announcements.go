@@ -70,7 +70,7 @@ func (ad *admission) takeAnnouncement() error {
 
 // releaseStale leaves stale announcements to the window, unless a pin keeps them.
 func (j *Judge) releaseStale(tx *store.Tx) error {
-	for _, group := range j.carrying.mandatory.Load().groups {
+	for _, group := range j.MandatoryGroups() {
 		if !nodelist.IsAnnounceGroup(group) {
 			continue
 		}

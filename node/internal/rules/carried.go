@@ -15,13 +15,13 @@ import (
 // carrying is what the node carries besides what its settings say. It is all in memory,
 // so that it can be asked about every article, inside a transaction or outside.
 type carrying struct {
-	mandatory atomic.Pointer[mandatory]
+	mandatory atomic.Pointer[[]string] // sorted, and replaced whole
 	needs     needs
 }
 
 // startCarrying takes up where the last run ended.
 func (j *Judge) startCarrying() {
-	j.carrying.mandatory.Store(&mandatory{hierarchy.Infrastructure(j.lists.root), make(chan struct{})})
+	j.carrying.mandatory.Store(new(hierarchy.Infrastructure(j.lists.root)))
 	j.refreshMandatory()
 	j.loadNeeds()
 }

@@ -110,13 +110,7 @@ func TestRFC0055Section4NothingShutsOutTheNetworksGroups(t *testing.T) {
 			list := f.take(f.manifest("unseenet.checkgroups", "")).Group
 			f.publish("owner", list, endorsing("unseenet"))
 			help := f.want(article.Group, f.manifest("unseenet.help", ""))
-			changed := f.Judge.MandatoryChanged()
 			f.publish("owner", list, endorsing("unseenet", help.Group))
-			select {
-			case <-changed:
-			default:
-				t.Error("nobody is told of the change")
-			}
 			f.answersFor(true, f.take(help), f.take(f.post("ada")))
 			for _, name := range []string{"unseenet.help", "unseenet.canary"} {
 				f.want(article.Group, articletest.Manifest(t, articletest.Key("squatter"), name, f.now(), ""))

@@ -17,24 +17,14 @@ const endorsedSubject = "endorsed" // by root list
 // maxSuccessors bounds the groups that are mandatory because a manifest points to them.
 const maxSuccessors = 64
 
-// mandatory is the groups that every node carries, as of some moment. It is never changed.
-type mandatory struct {
-	groups []string // sorted
-	// changed is closed when another takes its place.
-	changed chan struct{}
-}
-
 // Mandatory tells whether every node must carry and exchange a group (UN-RFC 0055 section 4).
 func (j *Judge) Mandatory(group string) bool {
-	_, found := slices.BinarySearch(j.carrying.mandatory.Load().groups, group)
+	_, found := slices.BinarySearch(*j.carrying.mandatory.Load(), group)
 	return found
 }
 
 // MandatoryGroups lists those groups, sorted.
-func (j *Judge) MandatoryGroups() []string { return slices.Clone(j.carrying.mandatory.Load().groups) }
-
-// MandatoryChanged is closed when MandatoryGroups next changes. Take it before asking.
-func (j *Judge) MandatoryChanged() <-chan struct{} { return j.carrying.mandatory.Load().changed }
+func (j *Judge) MandatoryGroups() []string { return slices.Clone(*j.carrying.mandatory.Load()) }
 
 // NetworkGroup gives the ID of the infrastructure group of a name, such as "unseenet.nodes".
 func (j *Judge) NetworkGroup(name string) string { return hierarchy.Beside(j.lists.root, name) }
@@ -56,9 +46,8 @@ func (j *Judge) AnnounceGroups() []string {
 func (j *Judge) refreshMandatory() {
 	err := j.store.Update(func(tx *store.Tx) error {
 		groups, err := j.findMandatory(tx)
-		if before := j.carrying.mandatory.Load(); err == nil && !slices.Equal(groups, before.groups) {
-			j.carrying.mandatory.Store(&mandatory{groups, make(chan struct{})})
-			close(before.changed)
+		if err == nil {
+			j.carrying.mandatory.Store(&groups)
 		}
 		return err
 	})
