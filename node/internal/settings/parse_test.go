@@ -47,6 +47,8 @@ func TestEverySettingHoweverTheFileWasSaved(t *testing.T) {
 			Key: someKey, Contact: "inbox@rfozmgi7rxmiychh", Description: "A “small” node\non a shelf",
 			Logging: "nothing", Notify: "/usr/local/bin/ring 'the bell'",
 		},
+		Tor: defaultTor(), Network: defaultNetwork(), Card: defaultCard(), Carries: defaultCarries(),
+		Announce: defaultAnnounce(), Forms: defaultForms(),
 	}
 	clean := read(t, "testdata/node.toml")
 	windows := strings.ReplaceAll(strings.TrimSpace(clean), "\n", "\r\n")
