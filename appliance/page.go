@@ -16,7 +16,7 @@ import (
 func pageFacts(settings node.Settings, k keyring.Keys, locked bool, listen endpoint) web.Facts {
 	return web.Facts{
 		Name: settings.Name, Version: Version, NodeKey: k.Node().Public().String(),
-		Locked: locked, Shared: !listen.loopback(), Peers: len(settings.Peers), Sources: len(settings.Network.Sources) > 0,
+		Locked: locked, Shared: !listen.loopback(), Peers: len(settings.Peers),
 	}
 }
 
@@ -29,9 +29,8 @@ func (b *Box) servePage(ctx context.Context, l net.Listener, child *supervise.Su
 			status.Address = fromHere(status.Address)
 			return status
 		},
-		Usage: func(ctx context.Context) (node.Usage, error) {
-			answer, err := control.Ask(ctx, b.folder().Runtime(), control.Request{Action: control.Measure})
-			return answer.Usage, err
+		Measure: func(ctx context.Context) (control.Answer, error) {
+			return control.Ask(ctx, b.folder().Runtime(), control.Request{Action: control.Measure})
 		},
 	})
 	parts, ctx := errgroup.WithContext(ctx)

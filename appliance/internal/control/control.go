@@ -39,6 +39,7 @@ type Answer struct {
 	Articles int64
 	Was      bool
 	Usage    node.Usage
+	Sources  []node.SourceStatus
 	Clock    clock.Status
 	Timers   []schedule.Entry
 }
@@ -71,7 +72,7 @@ func (r Request) On(p Parts) Answer {
 	case RefuseBlob:
 		err = n.RefuseBlob(r.Subject, r.Reason)
 	case Measure:
-		answer.Usage, answer.Clock, answer.Timers = n.Usage(), p.Clock.Status(), p.Timers.List()
+		answer.Usage, answer.Sources, answer.Clock, answer.Timers = n.Usage(), n.Sources(), p.Clock.Status(), p.Timers.List()
 	case Witness:
 		p.Clock.Witness(r.Subject, r.Time)
 	case ConfirmClock:

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"unseenet-box/appliance/internal/supervise"
+	"unseenet-box/internal/clock"
 	"unseenet-box/node"
 )
 
@@ -20,6 +21,8 @@ type home struct {
 	Usage   *node.Usage
 	Groups  *groupPage
 	Silence string
+	Sources []node.SourceStatus
+	Clock   clock.Status
 }
 
 func (p *Page) home(ctx context.Context, page int) home {
@@ -34,8 +37,8 @@ func (p *Page) home(ctx context.Context, page int) home {
 		defer func() { <-p.asking }()
 	case <-ctx.Done():
 	}
-	if usage, err := p.options.Usage(ctx); err == nil {
-		h.Usage = &usage
+	if answer, err := p.options.Measure(ctx); err == nil {
+		h.Usage, h.Sources, h.Clock = &answer.Usage, answer.Sources, answer.Clock
 	}
 	var err error
 	if h.Groups, err = listGroups(ctx, p.options.Dial, h.Node.Address, page); err != nil {

@@ -13,8 +13,10 @@ import (
 	"testing"
 	"time"
 
+	"unseenet-box/appliance/internal/control"
 	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/clock"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/node"
 )
@@ -22,9 +24,13 @@ import (
 func options(status supervise.Status) Options {
 	return Options{
 		Facts: Facts{Name: "<b>attic</b>"}, Dial: onntp.Direct, Now: time.Now, Log: slog.New(slog.DiscardHandler),
-		Node:  func() supervise.Status { return status },
-		Usage: func(context.Context) (node.Usage, error) { return node.Usage{DiskBytes: 2e6, FreeBytes: 3e9}, nil },
+		Node:    func() supervise.Status { return status },
+		Measure: measures(control.Answer{Usage: node.Usage{DiskBytes: 2e6, FreeBytes: 3e9}}),
 	}
+}
+
+func measures(answer control.Answer) func(context.Context) (control.Answer, error) {
+	return func(context.Context) (control.Answer, error) { return answer, nil }
 }
 
 // withGroups runs a node that has a group for each set of manifest fields, and gives its address.
@@ -103,8 +109,12 @@ func TestEachStateIsExplained(t *testing.T) {
 	o := options(supervise.Status{Address: withGroups(t), Why: "it crashed", Ended: hourAgo})
 	o.Locked = true
 	shows(t, o, "/", "The box is up", "1 hour ago: it crashed", "no groups yet", "This box is locked", "!thief")
-	o.Usage = func(context.Context) (node.Usage, error) { return node.Usage{Full: true}, nil }
-	shows(t, o, "/", "its disk is full")
+	o.Measure = measures(control.Answer{Sources: []node.SourceStatus{{Title: "<far>", State: "failing", Cause: "it hung up"}}})
+	shows(t, o, "/", "hand them its posts", "&lt;far&gt;", "failing: it hung up")
+	o.Measure = measures(control.Answer{Usage: node.Usage{Full: true}})
+	shows(t, o, "/", "its disk is full", "!Sources")
+	o.Measure = measures(control.Answer{Clock: clock.Status{Machine: time.Unix(0, 0), Doubt: clock.BeforeBuild}})
+	shows(t, o, "/", "its clock is in doubt", "1 January 1970")
 	o.Dial = func(context.Context, string) (net.Conn, error) { return nil, net.ErrClosed }
 	shows(t, o, "/", "The node is not answering", net.ErrClosed.Error())
 }

@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"time"
 
+	"unseenet-box/appliance/internal/control"
 	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/internal/onntp"
-	"unseenet-box/node"
 )
 
 //go:embed home.html static
@@ -34,9 +34,8 @@ type Facts struct {
 	Name, Version, NodeKey string
 	Locked                 bool
 	// Shared is true if other machines can reach the node.
-	Shared bool
-	Peers  int
-	// Sources is true if the box reads from nodes that are not its peers.
+	Shared  bool
+	Peers   int
 	Sources bool
 	// Tor says in a sentence how Tor is. It is nil without.
 	Tor func() string
@@ -45,11 +44,11 @@ type Facts struct {
 // Options are what the page is made from.
 type Options struct {
 	Facts
-	Node  func() supervise.Status
-	Usage func(context.Context) (node.Usage, error)
-	Dial  onntp.Dialer
-	Now   func() time.Time
-	Log   *slog.Logger
+	Node    func() supervise.Status
+	Measure func(context.Context) (control.Answer, error)
+	Dial    onntp.Dialer
+	Now     func() time.Time
+	Log     *slog.Logger
 }
 
 // Page is an http.Handler.
