@@ -140,6 +140,10 @@ func (ad *admission) checkReply(reference string) error {
 	if root == nil || root.Group != ad.Group || !isRoot(root) {
 		return err
 	}
+	// Anybody can claim to edit a root that the node never had, and must not close its thread by that.
+	if w, err := editBy(ad.tx, ad.Group, id, root.Author); current != id && !w.Valid {
+		return err
+	}
 	return ad.checkThreadOpen(id, root)
 }
 

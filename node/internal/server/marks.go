@@ -115,7 +115,7 @@ type findings struct {
 
 func (f *findings) search(q question) error {
 	for _, channel := range q.channels {
-		if _, err := f.o.Store.Group(channel); errors.Is(err, store.ErrNotFound) {
+		if _, err := f.o.Judge.Group(channel); errors.Is(err, store.ErrNotFound) {
 			continue
 		}
 		f.lapsed = map[article.ID]bool{}
