@@ -111,7 +111,7 @@ func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 		background.Go(func() { n.watchContact(ctx) })
 	}
 	others := upstream.New(upstream.Options{
-		Store: n.store, Judge: n.judge, Settings: &o.Settings, Sources: n.sources, Dial: o.Dial, Now: o.Now, Random: o.Random, Log: o.Log,
+		Store: n.store, Judge: n.judge, Settings: &o.Settings, Sources: n.sources, Dial: o.Dial, Now: o.Now, Log: o.Log,
 	})
 	defer others.Close()
 	s := server.New(server.Options{

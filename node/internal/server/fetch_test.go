@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
@@ -24,7 +23,7 @@ func fetchingFrom(address string, calls *atomic.Int64) func(*setup) {
 		s.Peers = []settings.Peer{{Name: "far", Address: address, Groups: "*", Accept: "*", Pull: "*"}}
 		s.options = func(f *fixture, o *Options) {
 			o.Upstream = upstream.New(upstream.Options{
-				Store: o.Store, Judge: o.Judge, Settings: o.Settings, Now: o.Now, Random: rand.Reader, Log: o.Log,
+				Store: o.Store, Judge: o.Judge, Settings: o.Settings, Now: o.Now, Log: o.Log,
 				Dial: func(ctx context.Context, address string) (net.Conn, error) {
 					calls.Add(1)
 					return onntp.Direct(ctx, address)
