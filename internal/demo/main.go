@@ -23,7 +23,7 @@ import (
 	"unseenet-box/internal/onntp"
 )
 
-const settings = "[node]\nname = \"demo\"\nmin_pow = 6\nmin_ripe = \"-\"\n"
+const settings = "[node]\nname = \"demo\"\nmin_pow = 6\nmin_ripe = \"-\"\nrequire_peer_auth = false\n"
 
 type demo struct {
 	binary, dir string

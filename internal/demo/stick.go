@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"time"
 
+	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/machine"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/postage"
 	"unseenet-box/internal/state"
 	"unseenet-box/internal/vault"
 )
@@ -48,8 +50,8 @@ func (p poster) makeStick(path, node string) error {
 	return machine.ReplaceFile(path, file, 0o600)
 }
 
-// postState is the other device's write. It is dated back, so that the dock may
-// write the next at once (UN-RFC 0044 section 7.1).
+// postState is the other device's write. It is dated back, so that the dock may write the
+// next at once (UN-RFC 0044 section 7.1), and so it must come as from a peer.
 func (p poster) postState(me keys.Private) error {
 	then := p.now.Add(-manifest.StateInterval - 10*time.Minute)
 	s := state.New()
@@ -61,7 +63,11 @@ func (p poster) postState(me keys.Private) error {
 		return err
 	}
 	fields := firstManifest(manifest.StateName, manifest.State, me).With("state", canon.String(sealed)).With("expires", p.inAMonth())
-	return p.post(me, manifest.Draft(state.Group(me.Public()), fields, then))
+	a, err := article.Sign(p.ctx, manifest.Draft(state.Group(me.Public()), fields, then), me, postage.Floor)
+	if err != nil {
+		return err
+	}
+	return p.client.Offer(a)
 }
 
 func (p poster) inAMonth() canon.Value {

@@ -57,7 +57,7 @@ func TestDockFailsClearly(t *testing.T) {
 	}
 	s.dockFails(vault, dock(vault), s.node+" cannot be reached", "The vault was not changed")
 	s.dockFails(vault, dock(vault, "--json"), `"ok": false`, `"code": "unreachable"`)
-	s.dockFails(vault, dock(vault, "--node", "example.onion:119"), "an onion address is 56")
+	boxRefuses(t, dock(vault, "--node", "example.onion"), "an onion address is 56")
 	s.dockFails(vault, dockWithoutPassphrase(rig.Box(t, "dock", vault)), "at 127.0.0.1:1119", "set UNSEENET_PASSPHRASE")
 	for name, words := range map[string]string{"non-ascii": "passphrase is wrong", "flipped": "damaged", "cut-header": "not an Unseenet vault", "huge-cost": "asks too much"} {
 		sample := s.dockSample(t.TempDir(), name)

@@ -15,6 +15,9 @@ import (
 	"unseenet-box/internal/interop/rig"
 )
 
+// anyPeer lets the client hand in what it has dated back: see testdata/dock/client.py.
+const anyPeer = "require_peer_auth = false\n"
+
 // dockScene is a node, and vaults that the reference client and the dock take turns with.
 type dockScene struct {
 	*testing.T
@@ -27,7 +30,7 @@ func dockAtBothNodes(t *testing.T, config string, test func(s dockScene)) {
 	for name, start := range map[string]func(testing.TB, rig.Node) *rig.Process{"box": rig.StartBox, "reference": rig.StartReference} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(dockScene{t, start(t, rig.Node{Config: config}).Addr})
+			test(dockScene{t, start(t, rig.Node{Config: config + anyPeer}).Addr})
 		})
 	}
 }
@@ -177,7 +180,7 @@ func TestDockBringsARipeKeyBackAtANodeThatWantsRipening(t *testing.T) {
 
 func TestDockKeepsWhatTheReferenceDropsAndWritesWhatItCanRead(t *testing.T) {
 	t.Parallel()
-	s := dockScene{t, rig.StartReference(t, rig.Node{Config: articletest.CheapNode}).Addr}
+	s := dockScene{t, rig.StartReference(t, rig.Node{Config: articletest.CheapNode + anyPeer}).Addr}
 	used, docked := s.newVault(), s.newVault()
 	const publish = `
 		async def publish(content):
@@ -209,7 +212,7 @@ func TestDockKeepsWhatTheReferenceDropsAndWritesWhatItCanRead(t *testing.T) {
 
 func TestDockKeepsASettingThatAnotherDeviceWroteOver(t *testing.T) {
 	t.Parallel()
-	s := dockScene{t, rig.StartBox(t, rig.Node{Config: articletest.CheapNode}).Addr}
+	s := dockScene{t, rig.StartBox(t, rig.Node{Config: articletest.CheapNode + anyPeer}).Addr}
 	used, docked := s.newVault(), s.newVault()
 	s.client(docked, fmt.Sprintf(`
 		s.mark_in_use()

@@ -62,10 +62,10 @@ func TestOperatorFlagsWorkRunningOrNot(t *testing.T) {
 
 func TestOperatorFlagsWithoutTheSettingsExpireNothing(t *testing.T) {
 	t.Parallel()
-	box := rig.StartBox(t, rig.Node{Config: articletest.CheapNode + "retention_days = 365\n"})
+	box := rig.StartBox(t, rig.Node{Config: articletest.CheapNode + "retention_days = 365\nrequire_peer_auth = false\n"})
 	group := plantGroup(t, box.Addr, "alt.archive", `"retention_days":365`)
 	old := articletest.Post(t, articletest.Key("owner"), group, time.Now().Add(-200*manifest.Day), "An old post")
-	if err := readerOf(t, box.Addr).Post(old.Raw); err != nil {
+	if err := readerOf(t, box.Addr).Offer(old); err != nil {
 		t.Fatal(err)
 	}
 	box.Stop()

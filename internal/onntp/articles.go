@@ -34,11 +34,25 @@ func (c *Client) Post(raw []byte) error {
 	return article.Refuse(article.Reason(reason), strings.TrimSpace(detail))
 }
 
+// Offer hands an article of any age to a node that takes the caller for a peer (UN-RFC 0049 section 3.3).
+func (c *Client) Offer(a *article.Article) error {
+	if _, err := c.Ask("IHAVE "+a.ID.String(), 335); err != nil {
+		return err
+	}
+	if err := c.SendBlock(a.Raw); err != nil {
+		return err
+	}
+	_, err := c.Expect(235)
+	return err
+}
+
 // PostageNeeded reads the price in a refusal for postage (UN-RFC 0005 section 4).
 func PostageNeeded(refusal error) (bits int, ok bool) {
 	_, rest, _ := strings.Cut(refusal.Error(), "need ")
-	_, err := fmt.Sscanf(rest, "%4d bits", &bits)
-	return bits, err == nil
+	if _, err := fmt.Sscanf(rest, "%4d bits", &bits); err != nil || bits < 0 {
+		return 0, false
+	}
+	return bits, true
 }
 
 // ErrNoArticle is a node's word that it does not hold an article.

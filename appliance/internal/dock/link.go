@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
@@ -146,20 +147,11 @@ func (l *link) removed(ctx context.Context, group string) (removed bool, err err
 	return removed, err
 }
 
-// verified takes nothing on the node's word (UN-RFC 0041 section 3.1). The owner
-// is checked against the Group ID, and that against the one that was asked for.
+// verified takes nothing on the node's word (UN-RFC 0041 section 3.1).
 func verified(raw []byte, group string) (*manifest.Manifest, error) {
-	var m *manifest.Manifest
-	a, err := article.Read(raw)
-	if err == nil {
-		m, err = manifest.Parse(a)
-	}
-	if err == nil && m.Group != group {
-		err = errors.New("it is another group's")
-	}
+	m, err := keybound.Verified(raw, group)
 	if err != nil {
-		// Not wrapped: this is our verdict, and must not pass for a refusal by the node.
-		return nil, failure(CodeNode, "what the node serves is not genuine (%s); use another node", err.Error())
+		return nil, failure(CodeNode, "what the node serves is not genuine (%w); use another node", err)
 	}
 	return m, nil
 }

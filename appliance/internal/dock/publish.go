@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/manifest"
@@ -14,8 +15,6 @@ import (
 )
 
 const (
-	// maxPostage is minutes of work on a board, and 64 times what a default node asks of a new key.
-	maxPostage = 30
 	// maxPayments bounds how often a node may raise its price for one manifest.
 	maxPayments = 4
 	// slowPostage and above takes long enough to be worth a word.
@@ -89,8 +88,8 @@ func (v *visit) pay(ctx context.Context, g *group, draft article.Message, body c
 		switch {
 		case v.node.lost != nil:
 			return nil, v.node.lost
-		case bits > maxPostage:
-			return nil, failure(CodeRefused, "the node wants %d bits of postage, and the dock pays %d at most; use a node that asks for less", bits, maxPostage)
+		case bits > keybound.MaxPostage:
+			return nil, failure(CodeRefused, "the node wants %d bits of postage, and the dock pays %d at most; use a node that asks for less", bits, keybound.MaxPostage)
 		case bits >= slowPostage:
 			v.say(fmt.Sprintf("Working out postage (%d bits) for the %s of", bits, noun(g.name)), v.id.Name)
 		}

@@ -2,18 +2,15 @@ package dock
 
 import (
 	"context"
-	"crypto/rand"
-	"math/big"
 	"slices"
 	"time"
 
+	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/manifest"
 )
 
-// UN-RFC 0029 sections 4 and 4.1.
+// UN-RFC 0029 section 4.1.
 const (
-	dueWithin      = 545 * manifest.Day
-	momentWithin   = 30 * manifest.Day
 	firstLifetime  = 60 * manifest.Day
 	firstDueWithin = 30 * manifest.Day
 )
@@ -60,7 +57,7 @@ func (v *visit) overdue(g *group) bool {
 		return v.runsOut(g, firstDueWithin)
 	}
 	moment := v.vault.RenewAt(v.id)
-	return v.runsOut(g, dueWithin-momentWithin) || v.runsOut(g, dueWithin) && !moment.IsZero() && !moment.After(v.Now())
+	return v.runsOut(g, keybound.DueWithin-keybound.MomentWithin) || v.runsOut(g, keybound.DueWithin) && !moment.IsZero() && !moment.After(v.Now())
 }
 
 // publishAll posts at most one manifest for each group.
@@ -89,19 +86,19 @@ func (v *visit) publishAll(ctx context.Context) {
 func (v *visit) drawMoment(renewed bool) {
 	now, moment := v.Now(), v.vault.RenewAt(v.id)
 	due := v.inUse && slices.ContainsFunc(v.groups, func(g *group) bool {
-		return g.exists() && g.outcome != Removed && g.outcome != KeptLocal && g.expires().Sub(now) < dueWithin
+		return g.exists() && g.outcome != Removed && g.outcome != KeptLocal && g.expires().Sub(now) < keybound.DueWithin
 	})
 	waits := slices.ContainsFunc(v.groups, func(g *group) bool {
 		left := g.expires().Sub(now)
-		return (g.open() || g.outcome == Restored) && dueWithin-momentWithin <= left && left < dueWithin
+		return (g.open() || g.outcome == Restored) && keybound.DueWithin-keybound.MomentWithin <= left && left < keybound.DueWithin
 	})
 	switch {
 	case renewed || !due:
 		v.vault.SetRenewAt(v.id, time.Time{})
-	case waits && (moment.IsZero() || moment.Sub(now) > momentWithin):
+	case waits && (moment.IsZero() || moment.Sub(now) > keybound.MomentWithin):
 		// Without randomness there is no moment, and the identity waits until it is overdue.
-		if wait, err := rand.Int(v.Random, big.NewInt(int64(momentWithin/time.Second))); err == nil {
-			v.vault.SetRenewAt(v.id, now.Add(time.Duration(wait.Int64()+1)*time.Second))
+		if wait, err := keybound.Wait(v.Random, keybound.MomentWithin); err == nil {
+			v.vault.SetRenewAt(v.id, now.Add(wait))
 		}
 	}
 }

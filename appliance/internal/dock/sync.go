@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/manifest"
@@ -107,7 +108,7 @@ func (v *visit) editState(g *group, s *stateSync) error {
 	}
 	body := g.newest()
 	if !body.Exists() {
-		body = v.firstBody(g, manifest.State)
+		body = keybound.FirstBody(v.id.Key.Public(), g.name, manifest.State)
 	}
 	// Read marks are no reason to write, but go along with a renewal.
 	if g.renewal = body.With("state", canon.String(field)); s.news {

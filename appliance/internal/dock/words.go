@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/manifest"
 )
 
@@ -192,7 +193,7 @@ func (id Identity) dateLines(now time.Time) []string {
 		english.Plural(int(id.Expires.Sub(now).Round(manifest.Day)/manifest.Day), "day", ""))}
 	if id.RenewAt != nil && id.RenewAt.After(now) {
 		const due = "It is due, and will be renewed at the first docking after "
-		if overdue := id.Expires.Add(momentWithin - dueWithin); overdue.After(now) && overdue.Before(*id.RenewAt) {
+		if overdue := id.Expires.Add(keybound.MomentWithin - keybound.DueWithin); overdue.After(now) && overdue.Before(*id.RenewAt) {
 			lines = append(lines, due+day(overdue)+".")
 		} else {
 			lines = append(lines, due+day(*id.RenewAt)+". That day is random, so that it does not link your identities.")

@@ -46,7 +46,7 @@ func (j *Judge) Try(ctx context.Context, from Origin, raw []byte) Trial {
 	}
 	reason := article.ReasonOf(t.Verdict)
 	a, err := article.Reread(raw)
-	if err != nil || !slices.Contains([]article.Reason{"", article.Duplicate, article.Group, article.Postage, article.Ripening}, reason) {
+	if err != nil || !slices.Contains([]article.Reason{"", article.Duplicate, article.Group, article.TooSoon, article.Postage, article.Ripening}, reason) {
 		return t
 	}
 	t.Article = a
@@ -63,10 +63,17 @@ func (j *Judge) Try(ctx context.Context, from Origin, raw []byte) Trial {
 		// That this node has it does not mean that another has. What was withdrawn stays so.
 		_, err := j.store.Entry(a.ID)
 		t.Fit = err == nil || manifest.Is(a) && !j.barred(a.Group)
+	case reason == article.TooSoon:
+		// The same state again is no new write, but meant for a network that has lost it.
+		m, err := manifest.Reparse(a)
+		held, _ := j.Manifest(a.Group)
+		t.Fit = err == nil && held != nil && m.Serial == held.Serial
 	case reason == article.Group && manifest.Is(a):
 		// A picture or a site is for others to see, though this node keeps none.
-		m, err := manifest.Parse(a)
-		t.Fit = paid && err == nil && manifest.IsKeyBound(a.Group) && !m.Expired(j.now()) && !j.barred(a.Group)
+		if paid && manifest.IsKeyBound(a.Group) && !j.barred(a.Group) {
+			m, err := manifest.Parse(a)
+			t.Fit = err == nil && !m.Expired(j.now())
+		}
 	case reason == article.Group && paid && j.Welcomes(a.Group):
 		t.Lacks = a.Group
 	case reason != article.Group && paid:
@@ -90,7 +97,7 @@ func (j *Judge) lackingChain(a *article.Article) string {
 
 func (j *Judge) isLocal(a *article.Article) (bool, error) {
 	if manifest.Is(a) {
-		if m, err := manifest.Parse(a); err == nil && m.Local {
+		if m, err := manifest.Reparse(a); err == nil && m.Local {
 			return true, nil
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -73,7 +74,7 @@ func (u *Upstream) check(ctx context.Context, groups []string) (map[string]fetch
 			found[m.Group] = m
 		}
 	}
-	others := u.othersFor(maxChecked, groups...)
+	others := u.othersToCheck(groups)
 	// What was just posted may be at its home alone.
 	awaited := len(others) > 0 && u.isHome(others[0], groups...)
 	answered, failure := false, error(nil)
@@ -88,6 +89,22 @@ func (u *Upstream) check(ctx context.Context, groups []string) (map[string]fetch
 	}
 	u.searches.missed(slices.DeleteFunc(groups, func(group string) bool { return found[group].Manifest != nil }))
 	return found, nil
+}
+
+// othersToCheck leaves out sources that carry only some of the groups, if there are others: their silence would mislead.
+func (u *Upstream) othersToCheck(groups []string) []other {
+	all := u.othersFor(math.MaxInt, groups...)
+	whole := slices.Clone(all)
+	for _, group := range groups {
+		if name := manifest.KeyBoundName(group); name != manifest.AvatarName && name != manifest.SiteName { // few nodes keep those
+			carriers := u.o.Sources.For(group)
+			whole = slices.DeleteFunc(whole, func(o other) bool { return !o.peer && !slices.Contains(carriers, o.Source) })
+		}
+	}
+	if len(whole) > 0 {
+		all = whole
+	}
+	return all[:min(maxChecked, len(all))]
 }
 
 func (u *Upstream) isLocal(group string) bool {

@@ -29,6 +29,7 @@ func (u *Upstream) Post(ctx context.Context, from rules.Origin, raw []byte) erro
 		if err := await(ctx, u.search(keyCircuit(t.Article.Author.Fingerprint()), []string{asked})); err != nil && u.handsOn() {
 			return u.putOff(err)
 		}
+		u.awaitArticles(ctx, asked) // a comment is judged by its thread
 	}
 	switch {
 	case t.Local || !u.handsOn():

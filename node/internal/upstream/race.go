@@ -13,6 +13,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/sources"
 )
 
@@ -116,6 +117,15 @@ type visit struct {
 }
 
 func (u *Upstream) visit(ctx context.Context, o other, talk func(context.Context, *visit) error) error {
+	err := u.visitOnce(ctx, o, talk)
+	// A full source's last seat may be this node's own, which is given up once that is reported.
+	if answer, ok := errors.AsType[onntp.Answer](err); ok && answer.Code == 400 && idle.Sleep(ctx, time.Second) {
+		return u.visitOnce(ctx, o, talk)
+	}
+	return err
+}
+
+func (u *Upstream) visitOnce(ctx context.Context, o other, talk func(context.Context, *visit) error) error {
 	began, v := time.Now(), &visit{Upstream: u, other: o}
 	var err error
 	if v.client, err = onntp.Dial(ctx, u.o.Dial, o.Address, time.Minute); err == nil {

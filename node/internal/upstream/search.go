@@ -108,9 +108,15 @@ func (u *Upstream) Seek(withArticles bool, groups ...string) (hold func(context.
 		ctx, cancel := context.WithTimeout(ctx, lookUpWait)
 		defer cancel()
 		if _ = await(ctx, all); withArticles {
-			_ = await(ctx, u.searches.under(groups))
+			u.awaitArticles(ctx, groups...)
 		}
 	}
+}
+
+func (u *Upstream) awaitArticles(ctx context.Context, groups ...string) {
+	ctx, cancel := context.WithTimeout(ctx, lookUpWait)
+	defer cancel()
+	_ = await(ctx, u.searches.under(groups)) // the rest come later
 }
 
 // under gives what is under way for some groups.

@@ -5,7 +5,6 @@ package upstream
 
 import (
 	"context"
-	"io"
 	"log/slog"
 	"slices"
 	"sync"
@@ -43,7 +42,6 @@ type Options struct {
 	Sources  *sources.Set
 	Dial     onntp.Dialer
 	Now      func() time.Time
-	Random   io.Reader
 	Log      *slog.Logger
 }
 

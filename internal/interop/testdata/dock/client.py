@@ -13,7 +13,9 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import unseenet.client.session as session
+from unseenet import nntp
 from unseenet.core import crypto, groups, state
+from unseenet.core.article import Article
 from unseenet.core.vault import Vault
 
 session.DEFAULT_POW = 6
@@ -29,6 +31,17 @@ def key(n: int) -> str:
     return crypto.Identity.from_seed(bytes([n]) * 32).key_text
 
 
+post = nntp.Client.post
+
+
+async def offer(client: nntp.Client, raw: bytes) -> tuple[int, str]:
+    """Stand in for a peer, since a POST may not be dated back (UN-RFC 0049 section 3.2)."""
+    await client.command(f"IHAVE {Article.from_bytes(raw).message_id}", (335,))
+    client.writer.write(nntp.dot_stuff(raw))
+    code, text = await client._response()
+    return 240 if code == 235 else code, text
+
+
 def date_manifests(**offset: int) -> None:
     """Date manifests that far from now, and let the client write its state again."""
 
@@ -39,6 +52,7 @@ def date_manifests(**offset: int) -> None:
             return datetime.now(tz) + (timedelta(**offset) if shift else timedelta())
 
     groups.datetime = Shifted
+    nntp.Client.post = offer if timedelta(**offset) < timedelta() else post
     s.data.pop("state_written", None)
 
 
