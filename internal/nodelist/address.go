@@ -34,8 +34,8 @@ var (
 	onionName  = regexp.MustCompile(`^[a-z2-7]{56}\.onion$`)
 	hostName   = regexp.MustCompile(`^[a-z0-9._-]+$`)
 	withScheme = regexp.MustCompile(`^([a-z0-9-]{1,16}):(.*)$`)
-	// What follows the first colon of host:port, even mistyped, or of an IPv6 address.
-	noTransportPart = regexp.MustCompile(`^([0-9].{0,4}|[0-9]*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
+	// noScheme is what only looks as if it had one: host:port, even mistyped, and an IPv6 address.
+	noScheme = regexp.MustCompile(`^([^:]*:([0-9]*|[0-9][0-9a-z]{1,4})|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
 )
 
 // Address is where a node is: an onion service, or a host that is reached by plain TCP for tests.
@@ -48,7 +48,7 @@ type Address struct {
 func ParseAddress(text string) (Address, error) {
 	text = strings.ToLower(strings.TrimSpace(text))
 	var scheme string
-	if parts := withScheme.FindStringSubmatch(text); parts != nil && !noTransportPart.MatchString(parts[2]) {
+	if parts := withScheme.FindStringSubmatch(text); parts != nil && !noScheme.MatchString(text) {
 		scheme, text = parts[1], parts[2]
 	}
 	switch {

@@ -154,7 +154,7 @@ func TestRFC0020Section6_5_MinimumVersions(t *testing.T) {
 }
 
 func FuzzParseAddress(f *testing.F) {
-	for _, seed := range []string{someOnion, "onion:" + someOnion + ":1", "test:[::1]:2", "a.b", "i2p:x"} {
+	for _, seed := range []string{someOnion, "onion:" + someOnion + ":1", "test:[::1]:2", "a.b", "0", "i2p:x"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

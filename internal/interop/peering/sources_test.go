@@ -74,7 +74,7 @@ func TestAPartialBoxPullsOnlyItsPartFromAReferenceSource(t *testing.T) {
 	wanted := []*article.Article{first, last, newPost(t, first, "a"), newPost(t, last, "b")}
 	unwanted := []*article.Article{newGroup(t, "rec.test", ""), newGroup(t, "hierarchy0.not", "")}
 	for person := range 40 {
-		if m := newInbox(t, person, 1); strings.Contains("0123c", fmt.Sprintf("%x", sha256.Sum256([]byte(m.Group)))[:1]) {
+		if m := newInbox(t, person, 1); slices.Contains([]byte{0, 1, 2, 3, 0xc}, sha256.Sum256([]byte(m.Group))[0]>>4) {
 			wanted = append(wanted, m)
 		} else {
 			unwanted = append(unwanted, m)

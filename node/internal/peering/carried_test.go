@@ -12,7 +12,6 @@ import (
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/wildmat"
-	"unseenet-box/node/internal/settings"
 )
 
 func TestPackedPatternsFitALineAndMissNothing(t *testing.T) {
@@ -224,21 +223,5 @@ func TestRFC0054Section6_TheCopiesOfAGenesisMeet(t *testing.T) {
 			_, errB := b.judge.Manifest(council.Group)
 			return errA == nil && errB == nil
 		})
-	})
-}
-
-func TestRFC0064Section2_APeerOnAnUnknownTransportIsLeftAlone(t *testing.T) {
-	simulate(t, func(t *testing.T, n *network) {
-		read, warnings, err := settings.Parse([]byte("[[peer]]\nname = 'far'\naddress = 'i2p:example.b32.i2p'"))
-		if err != nil || len(warnings) != 1 {
-			t.Fatal(warnings, err)
-		}
-		a := n.box("a")
-		a.settings.Peers = read.Peers
-		start(a)
-		a.take(newGroup(t, "alt.test", ""))
-		if pass(time.Hour); len(n.dialled("a>")) != 0 || a.logged("WARN") != 0 {
-			t.Error("it was dialled")
-		}
 	})
 }

@@ -35,12 +35,15 @@ type fetcher struct {
 	// brokeAt is the article that was next when a connection last failed.
 	brokeAt article.ID
 	tally   tally
-	// turn is nil for a peer.
-	turn *turn
+	// turn and cover are the sources', and nil for a peer.
+	turn  *turn
+	cover *cover
 }
 
 // tally counts one pull.
 type tally struct{ accepted, refused, wasted int }
+
+func (f *fetcher) seen(id article.ID) bool { return f.node.Store.Seen(id) && !f.cover.feigns(id) }
 
 // wantedNow gives a test for articles that we have not seen, refused or put off.
 func (f *fetcher) wantedNow() func(article.ID) bool {
@@ -49,7 +52,7 @@ func (f *fetcher) wantedNow() func(article.ID) bool {
 		aside[item.ID] = true
 	}
 	return func(id article.ID) bool {
-		return !aside[id] && !f.node.Store.Seen(id) && !f.node.Judge.LetGo(id) && !f.refusals.has(id)
+		return !aside[id] && !f.seen(id) && !f.node.Judge.LetGo(id) && !f.refusals.has(id)
 	}
 }
 
@@ -163,7 +166,7 @@ func (f *fetcher) fetchOnce(ctx context.Context, ids []article.ID, left *unready
 	err = pipeline(c, fetchAhead, func(expect func([]article.ID) error) error {
 		for batch := range slices.Chunk(ids, fetchBatch) {
 			// Another peer may have brought some meanwhile.
-			batch = slices.DeleteFunc(slices.Clone(batch), f.node.Store.Seen)
+			batch = slices.DeleteFunc(slices.Clone(batch), f.seen)
 			err := expect(batch)
 			for _, id := range batch {
 				if err == nil {
@@ -231,6 +234,7 @@ func (f *fetcher) judge(ctx context.Context, ids []article.ID, raws [][]byte, le
 			f.tally.accepted++
 			f.turn.progress()
 		case reason == article.Duplicate && f.node.Store.Seen(ids[i]):
+			f.cover.fetched(ids[i])
 		case f.node.Judge.LetGo(ids[i]):
 			f.tally.refused++ // and not noted: in a fill of many times its size, the notes would fill the card
 		case err == nil, reason == article.Duplicate, reason == article.Syntax, reason == article.Signature, f.refusals.exhausted():

@@ -49,7 +49,7 @@ func listed(names ...string) (nodes []nodelist.Node) {
 // home has the named sources, or without any those of its own choice.
 func (n *network) home(named ...string) *home {
 	h := &home{box: n.box("home"), published: []nodelist.Node{}, circuits: map[string][]string{}}
-	h.box.home = h
+	h.home = h
 	for _, name := range named {
 		h.settings.Network.Chosen = true
 		h.settings.Network.Sources = append(h.settings.Network.Sources, onion(name).HostPort())

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/internal/article"
 	"unseenet-box/internal/clock"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/onntp"
@@ -41,11 +42,8 @@ type Options struct {
 func Start(ctx context.Context, o Options) (wait func(), err error) {
 	var jobs []func(context.Context)
 	asks := map[string]*manifestFetcher{}
-	blobs, fetching := newBlobHunt(), newTurn()
+	blobs := newBlobHunt()
 	for _, config := range o.Settings.Peers {
-		if config.Address == "" {
-			continue // it is on a transport that we lack (UN-RFC 0064 section 2)
-		}
 		p, err := newPeer(o, config)
 		if err != nil {
 			return nil, err
@@ -71,7 +69,8 @@ func Start(ctx context.Context, o Options) (wait func(), err error) {
 		if err != nil {
 			return nil, err
 		}
-		jobs = append(jobs, (&sourcing{o, dice, blobs, fetching}).run)
+		own := &cover{store: o.Store, now: o.Now, fetchedAt: map[article.ID]time.Time{}}
+		jobs = append(jobs, (&sourcing{o, dice, blobs, newTurn(), own}).run)
 	}
 	jobs = append(jobs, func(ctx context.Context) {
 		for {

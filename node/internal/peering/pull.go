@@ -116,7 +116,7 @@ func (p *puller) pull(ctx context.Context) error {
 		return err
 	}
 	now := p.node.Now()
-	withState := !now.Before(p.stateAt) || p.stateAt.Sub(now) > 2*day
+	withState := p.overdue(p.stateAt)
 	p.overflowed = false
 	p.watcher.covered()
 	if err := p.fetchCarried(ctx, theirTime, withState); err != nil {
@@ -133,6 +133,12 @@ func (p *puller) pull(ctx context.Context) error {
 	}
 	// The bookmark is saved even if the peer hangs up on one of these.
 	return errors.Join(p.retryPutOff(ctx), p.save())
+}
+
+// overdue tells whether the time for something daily has come, or was set by a clock that has since gone back.
+func (p *puller) overdue(at time.Time) bool {
+	left := at.Sub(p.node.Now())
+	return left <= 0 || left > 2*day
 }
 
 func (p *puller) startOver() { p.cursor, p.floor, p.heldAt = 0, 0, time.Time{} }

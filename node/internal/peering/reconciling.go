@@ -20,7 +20,7 @@ func (p *puller) reconcileIfDue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, ok := c.Capability("UNSEENET-RECONCILE"); !ok || p.node.Now().Before(p.reconcileAt) {
+	if _, ok := c.Capability("UNSEENET-RECONCILE"); !ok || !p.overdue(p.reconcileAt) {
 		return nil
 	}
 	err = p.reconcile(ctx)

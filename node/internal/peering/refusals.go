@@ -26,10 +26,10 @@ type basis [8]byte
 // nodeBasis is the part that is the same for every peer.
 func (p *peer) nodeBasis() basis {
 	s := p.node.Settings
-	hash := sha256.Sum256(fmt.Appendf(nil, "%d %d %q %d %d %s %s %t %v %s",
+	hash := sha256.Sum256(fmt.Appendf(nil, "%d %d %q %d %d %s %s %t %v %v",
 		p.node.Store.Losses(), p.node.Judge.Lengthenings(),
 		[]string{p.node.Judge.Excludes(), s.NewGroups, s.Profiles, s.Avatars, s.Sites},
-		s.MaxSize, s.MinPow, s.MinRipe, s.TrustedOwners, s.HonourBlocks, s.Carries, s.Forms.Emoji))
+		s.MaxSize, s.MinPow, s.MinRipe, s.TrustedOwners, s.HonourBlocks, s.Carries, s.Forms))
 	return basis(hash[:])
 }
 

@@ -26,6 +26,7 @@ type sourcing struct {
 	dice     *dice
 	blobs    *blobHunt
 	fetching *turn
+	cover    *cover
 }
 
 func (s *sourcing) run(ctx context.Context) {
@@ -66,7 +67,7 @@ func (s *sourcing) start(ctx context.Context, source sources.Source) (stop func(
 	ctx, cancel := context.WithCancel(ctx)
 	var jobs sync.WaitGroup
 	pull := newPuller(p)
-	pull.turn = s.fetching
+	pull.turn, pull.cover = s.fetching, s.cover
 	if o.Settings.Network.Watch {
 		pull.watcher = newWatcher(p)
 		jobs.Go(func() { pull.watcher.run(ctx) })

@@ -127,12 +127,6 @@ func TestAChatLineComesWithinSeconds(t *testing.T) {
 			t.Errorf("five lines took %d pulls and %d connections", pulls, dials)
 		}
 
-		// The source must not see that this reader had the post before anybody could.
-		own := newPost(t, all[0], "from the household")
-		h.take(own)
-		a.take(own)
-		within(t, 3*time.Second, "the household's own post is asked for", func() bool { return n.count("home>a", "ARTICLE", own) == 1 })
-
 		a.stop()
 		missed := newPost(t, all[0], "while the line was down")
 		a.take(missed)
@@ -144,6 +138,32 @@ func TestAChatLineComesWithinSeconds(t *testing.T) {
 		a.take(again)
 		h.gets(3*time.Second, again)
 	})
+}
+
+func TestASourceCannotTellTheHouseholdsPostsFromOthers(t *testing.T) {
+	for _, watch := range []bool{true, false} {
+		t.Run(fmt.Sprint("watching ", watch), func(t *testing.T) {
+			simulate(t, func(t *testing.T, n *network) {
+				a, all := n.stocked("a", 0)
+				b, h := n.box("b"), n.home("a", "b")
+				h.settings.Network.Watch = watch
+				b.take(all...)
+				start(a, b, h.box)
+				pass(time.Minute)
+				own, other := newPost(t, all[0], "from the household"), newPost(t, all[0], "from elsewhere")
+				h.take(own)
+				a.take(own, other)
+				pass(80 * time.Minute)
+				b.take(own, other)
+				pass(2 * day)
+				for _, post := range []*article.Article{own, other} {
+					if first, second := n.count("home>a", "ARTICLE", post), n.count("home>b", "ARTICLE", post); first != 1 || second != 0 {
+						t.Errorf("%q was asked of the first source %d times, and of the second %d", post.Body, first, second)
+					}
+				}
+			})
+		})
+	}
 }
 
 func TestWithoutWatchingASourceIsPulledAtTheInterval(t *testing.T) {

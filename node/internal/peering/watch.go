@@ -197,31 +197,6 @@ func (p *puller) fetchNoticed(ctx context.Context, notices []article.ID) error {
 	if p.node.Store.Stats().Full {
 		return errFull
 	}
-	if err := p.askForOwn(ctx, notices); err != nil {
-		return err
-	}
 	wanted := p.wantedNow()
 	return p.fetch(ctx, slices.DeleteFunc(notices, func(id article.ID) bool { return !wanted(id) }))
-}
-
-// askForOwn fetches the household's own posts as if they were new. Else the source could tell which of
-// its readers wrote a post: the one that had it before anybody else could.
-func (p *puller) askForOwn(ctx context.Context, notices []article.ID) error {
-	for _, id := range distinctIDs(notices) {
-		if held, err := p.node.Store.Article(id); err != nil || held.Source != "" || p.node.Now().Sub(held.Received) > margin {
-			continue
-		}
-		c, err := p.connect(ctx)
-		if err != nil {
-			return err
-		}
-		if _, err := c.Article(id.String()); err != nil && !errors.Is(err, onntp.ErrNoArticle) {
-			return err
-		}
-	}
-	return nil
-}
-
-func distinctIDs(ids []article.ID) []article.ID {
-	return slices.Compact(slices.SortedFunc(slices.Values(ids), func(a, b article.ID) int { return slices.Compare(a[:], b[:]) }))
 }

@@ -42,12 +42,14 @@ func TestMistakesAboutSourcesAreNamed(t *testing.T) {
 			t.Errorf("%s gives %v, without %q", line, err, want)
 		}
 	}
-	for line, want := range map[string]string{
-		`sources = ["i2p:example.b32.i2p"]`:      "is left out",
-		"sources = ['a:1']\nannounced_nodes = 2": "has no effect while sources is set",
-	} {
-		if _, warnings, err := Parse([]byte("[network]\n" + line)); err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], want) {
-			t.Errorf("%s gives %q and %v, without %q", line, warnings, err, want)
-		}
+	if _, warnings, err := Parse([]byte("[network]\nsources = ['a:1']\nannounced_nodes = 2")); err != nil || !strings.Contains(strings.Join(warnings, ""), "has no effect") {
+		t.Errorf("both settings give %q and %v", warnings, err)
+	}
+}
+
+func TestRFC0064Section2_AnUnknownSchemeIsNoError(t *testing.T) {
+	s, warnings, err := Parse([]byte("network.sources = ['i2p:example.b32.i2p', 'a:1']\n[[peer]]\nname = 'far'\naddress = 'rns:a1b2'"))
+	if err != nil || len(warnings) != 2 || len(s.Peers) != 0 || len(s.Network.Sources) != 1 {
+		t.Errorf("peers %v, sources %q, warnings %q, %v", s.Peers, s.Network.Sources, warnings, err)
 	}
 }

@@ -24,7 +24,9 @@ func (s *Settings) readPeers(root *table) {
 		if peer.Archive && peer.Key == nil && peer.Password == "" {
 			t.warn("archive", "needs the peer's key, since an archive gives old articles only to a peer that it knows")
 		}
-		s.Peers = append(s.Peers, peer)
+		if peer.Address != "" {
+			s.Peers = append(s.Peers, peer)
+		}
 	}
 }
 
@@ -43,8 +45,8 @@ func readPeer(t *table) Peer {
 		t.fail("name", fmt.Sprintf("begins with %q, as only the names of sources do; choose another", SourcePrefix))
 	}
 	switch address, err := nodelist.ParseAddress(t.line("address", "", maxArgument)); {
-	case errors.Is(err, nodelist.ErrScheme):
-		t.warn("address", fmt.Sprintf("is never dialled: %v; ask its operator for its onion address", err))
+	case errors.Is(err, nodelist.ErrScheme): // which is no error (UN-RFC 0064 section 2)
+		t.warn("address", fmt.Sprintf("is of no use, so the peer is left out: %v; ask its operator for its onion address", err))
 	case err != nil:
 		t.fail("address", fmt.Sprintf(`must be an onion address, or a host and port like "127.0.0.1:1120": %v`, err))
 	default:

@@ -61,8 +61,9 @@ func (s *Set) saveChoice() {
 	}
 }
 
-func (s *Set) saveWrong(c candidate) {
+func (s *Set) saveWrong(c candidate, cause error) {
 	if s.automatic {
+		s.o.Log.Info("a node is not what it was said to be, and is left out for a day", "source", c.Name, "cause", cause.Error())
 		keep(&s.o, store.Fact{Subject: wrongSubject, Item: c.claim(), Until: s.o.Now().Add(wrongFor)})
 	}
 }

@@ -75,6 +75,10 @@ func (s *Set) Check(source Source, c *onntp.Client) error {
 	s.mu.Lock()
 	t := s.seatOf(source)
 	checked := t != nil && !t.checkedAt.IsZero() && s.o.Now().Sub(t.checkedAt).Abs() < checkEvery
+	var meant candidate
+	if t != nil {
+		meant = t.candidate
+	}
 	s.mu.Unlock()
 	switch {
 	case t == nil:
@@ -87,7 +91,7 @@ func (s *Set) Check(source Source, c *onntp.Client) error {
 		return err
 	}
 	if err := s.judge(t, info); err != nil {
-		s.saveWrong(t.candidate)
+		s.saveWrong(meant, err)
 		return fmt.Errorf("%w: %w", onntp.ErrWrongNode, err)
 	}
 	return nil

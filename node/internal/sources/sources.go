@@ -87,7 +87,12 @@ func New(o Options) (*Set, error) {
 	network := o.Settings.Network
 	s := &Set{o: o, automatic: o.Tor && !network.Chosen, changed: make(chan struct{})}
 	for _, address := range network.Sources {
-		s.seats = append(s.seats, newSeat(candidate{Source: sourceAt(address), kind: Configured}))
+		source := sourceAt(address)
+		if o.Tor && !onntp.IsOnion(address) { // UN-RFC 0064 section 8
+			o.Log.Warn("a source has no onion address, so a Tor exit can read the posts that it is handed, and answer for it",
+				"source", source.Name, "remedy", "give its onion address in sources")
+		}
+		s.seats = append(s.seats, newSeat(candidate{Source: source, kind: Configured}))
 	}
 	if !s.automatic {
 		return s, nil
