@@ -40,18 +40,21 @@ func (ad *admission) surcharge() (int, error) {
 	return reportSurcharge, nil
 }
 
-// deletable also spares private posts, which no issuer can have read (UN-RFC 0045 section 4).
-func deletable(a *article.Article) bool { return reportable(a) && !inbox.Sealed(a.Message) }
+// deletable also spares private posts, which no issuer can have read (UN-RFC 0045 section 4),
+// and the groups that every node must carry whole (UN-RFC 0055 section 4).
+func (ad *admission) deletable(a *article.Article) bool {
+	return reportable(a) && !inbox.Sealed(a.Message) && !ad.judge.Mandatory(a.Group)
+}
 
 // checkReported applies the reports that came before an article (UN-RFC 0045 section 6).
 func (ad *admission) checkReported() error {
 	if reported, err := ad.keyReported(func(i settings.Issuer) bool { return i.RefusesKeys }); err != nil {
 		return err
-	} else if reported {
+	} else if reported && !ad.judge.Mandatory(ad.Group) {
 		return forbid("this node follows an issuer of spam reports who reports that key; use another node")
 	}
 	for _, issuer := range ad.settings.Forms.Issuers {
-		if !issuer.DeletesPosts || !deletable(ad.Article) {
+		if !issuer.DeletesPosts || !ad.deletable(ad.Article) {
 			continue
 		}
 		if found, err := ad.tx.Tagged(marksTag(issuer.Group, ad.ID.String())); err != nil {
@@ -70,7 +73,7 @@ func (ad *admission) followReport() error {
 	}
 	for _, id := range marks.Read(ad.Article).Posts {
 		post, err := withdrawable(ad.tx, id)
-		if post != nil && deletable(post) {
+		if post != nil && ad.deletable(post) {
 			err = ad.deleteReported(post)
 		}
 		if err != nil {

@@ -113,3 +113,15 @@ func TestRFC0045Section6_Keys(t *testing.T) {
 	f.pass(time.Second)
 	f.take(dearer)
 }
+
+func TestRFC0055Section4_NoReportEmptiesAMandatoryGroup(t *testing.T) {
+	f := newFixture(t, ownerIsProject)
+	channel := f.markChannel("issuer", "reports")
+	f.Settings.Forms.Issuers = []settings.Issuer{{Group: channel, DeletesPosts: true, RefusesKeys: true}}
+	f.take(f.manifest("unseenet.canary", ""))
+	held, coming := f.take(f.post("spammer")), f.post("spammer")
+	f.take(f.report("issuer", channel, held, coming))
+	f.serves(true, held, f.take(coming))
+	f.take(f.manifest("unseenet.other", ""))
+	f.want(article.Permission, f.post("spammer"))
+}
