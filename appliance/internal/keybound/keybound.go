@@ -7,8 +7,6 @@ import (
 	"errors"
 	"io"
 	"math/big"
-	"regexp"
-	"strconv"
 	"time"
 
 	"unseenet-box/internal/article"
@@ -69,17 +67,4 @@ func FirstRipeBody(owner keys.Public) canon.Value {
 func ChainIn(body canon.Value) ripen.Chain {
 	chain, _ := ripen.ParseChain(body.Get("ripening"))
 	return chain
-}
-
-var needBits = regexp.MustCompile(`need (\d{1,4}) bits`)
-
-// PostageAsked gives the bits that a refusal for postage names, or 0.
-func PostageAsked(refusal error) (bits int) {
-	if article.ReasonOf(refusal) != article.Postage {
-		return 0
-	}
-	if match := needBits.FindStringSubmatch(refusal.Error()); match != nil {
-		bits, _ = strconv.Atoi(match[1])
-	}
-	return bits
 }

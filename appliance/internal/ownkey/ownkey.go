@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -70,7 +71,7 @@ type Draft func(now time.Time) (article.Message, error)
 // Post signs an article for group and hands it to the node. It returns when the
 // node has it, which may be after hours of ripening.
 func (k *Key) Post(ctx context.Context, group string, draft Draft) (posted *article.Article, err error) {
-	var asked demands
+	asked := demands{level: ripen.Unripe}
 	err = asked.insist(func() error {
 		terms, err := k.look(ctx, group)
 		if err != nil {
@@ -93,26 +94,28 @@ func (k *Key) Post(ctx context.Context, group string, draft Draft) (posted *arti
 type demands struct {
 	// bits are for the article, and chainBits for ripe@.
 	bits, chainBits int
-	// levels is how many the key must have reached: 0 for none, 1 for level 0.
-	levels int
+	level           ripen.Level
 	// chainUnknown is a node that lacks ripe@.
 	chainUnknown bool
 }
 
-func (d *demands) level() ripen.Level { return ripen.Unripe + ripen.Level(d.levels) }
-
-var needLevel = regexp.MustCompile(`level ([0-4]) needed|(unknown)`)
+var needLevel = regexp.MustCompile(`level ([0-4]) needed`)
 
 // learn reads a refusal (UN-RFC 0025 sections 3.4 and 5). Its price goes to bits.
 func (d *demands) learn(refusal error, bits *int) {
-	*bits = max(*bits, keybound.PostageAsked(refusal))
-	if article.ReasonOf(refusal) != article.Ripening {
+	r, ok := errors.AsType[*article.Refusal](refusal)
+	if !ok {
 		return
 	}
-	if match := needLevel.FindStringSubmatch(refusal.Error()); match != nil && match[1] != "" {
-		d.levels = max(d.levels, int(match[1][0]-'0')+1)
-	} else if match != nil {
-		d.levels, d.chainUnknown = max(d.levels, 1), true
+	switch match := needLevel.FindStringSubmatch(r.Detail); {
+	case r.Reason == article.Postage:
+		needed, _ := onntp.PostageNeeded(r)
+		*bits = max(*bits, needed)
+	case r.Reason == article.Ripening && match != nil:
+		level, _ := ripen.ParseLevel(match[1])
+		d.level = max(d.level, level)
+	case r.Reason == article.Ripening && strings.HasPrefix(r.Detail, "unknown"):
+		d.level, d.chainUnknown = max(d.level, 0), true
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/ripen"
 )
 
 func (k *Key) renewalName() string { return "renew the " + k.o.Name }
@@ -35,7 +36,7 @@ func (k *Key) wait(within time.Duration) time.Duration {
 
 // renew repeats ripe@ if that is due, and gives the next moment.
 func (k *Key) renew(ctx context.Context, now time.Time) (next time.Time, err error) {
-	var asked demands
+	asked := demands{level: ripen.Unripe}
 	err = asked.insist(func() error {
 		t, err := k.look(ctx, k.ripeGroup())
 		switch {

@@ -60,7 +60,7 @@ func (k *Key) ripen(ctx context.Context, t terms, asked *demands) (ripen.Chain, 
 	if err := k.o.Ripener.Adopt(ctx, k.public, t.chain); err != nil {
 		return nil, fmt.Errorf("taking over the key's published chain: %w", err)
 	}
-	return k.o.Ripener.Ripen(ctx, k.public, max(t.level, asked.level()))
+	return k.o.Ripener.Ripen(ctx, k.public, max(t.level, asked.level))
 }
 
 // showChain gives the chain that the node knows, after publishing one if it lacks

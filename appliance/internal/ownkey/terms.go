@@ -3,6 +3,7 @@ package ownkey
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -49,6 +50,12 @@ func (k *Key) look(ctx context.Context, group string) (t terms, err error) {
 			t.level = level
 		}
 		found, err := c.Manifests(slices.Compact([]string{k.ripeGroup(), group}))
+		if _, ok := c.Capability(onntp.NewestCapability); ok && err == nil {
+			// What a box holds may be behind the network, and a serial above that could still lose.
+			var newest map[string][]byte
+			newest, err = c.Newest([]string{k.ripeGroup()})
+			maps.Copy(found, newest)
+		}
 		for id, raw := range found {
 			if served[id], err = keybound.Verified(raw, id); err != nil {
 				return fmt.Errorf("what the node serves for %s is not genuine (%w); use another node", id, err)

@@ -39,7 +39,8 @@ func (c Chains) ProveSegment(ctx context.Context, key keys.Public, goal ripen.Le
 	if length == 0 {
 		return errFull
 	}
-	p, err := ripen.NewProver(ctx, key, chain, length)
+	// Steps are short, and one that is cut off would be lost.
+	p, err := ripen.NewProver(context.WithoutCancel(ctx), key, chain, length)
 	if err != nil {
 		return err
 	}

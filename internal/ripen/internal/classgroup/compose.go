@@ -17,6 +17,8 @@ type composition struct {
 	common, factor      big.Int
 	all, forS           big.Int
 	last, before        vector
+	// crossR and crossY are the parts of the product's b that come from r·p and from y·q.
+	crossR, crossY big.Int
 }
 
 type vector struct{ r, y, p, q big.Int }
@@ -33,6 +35,7 @@ func (g *Group) Square(z, e *Element) {
 	w.last.p.Set(&w.last.r)
 	w.before.p.Set(&w.before.r)
 	g.linear(&w.last.q, &w.before.q, &e.b, &e.c, &e.a)
+	w.crossR.Lsh(w.crossR.Mul(&w.last.r, &w.before.r), 1)
 	g.assemble(z)
 }
 
@@ -63,6 +66,7 @@ func (g *Group) Multiply(z, e, f *Element) {
 	g.shorten(&w.a1, &w.a2)
 	g.linear(&w.last.p, &w.before.p, &w.a2, w.m.Neg(&w.m), &w.a1)
 	g.linear(&w.last.q, &w.before.q, &w.s, &w.c2, &w.a1)
+	g.dot(&w.crossR, &w.last.r, &w.before.p, &w.before.r, &w.last.p)
 	g.assemble(z)
 }
 
@@ -92,16 +96,18 @@ func (g *Group) shorten(a1, a2 *big.Int) {
 }
 
 // linear gives (forR·r + forY·y)/a1 at both vectors. The basis has determinant
-// ±1, so the second value follows from the first by a shorter division.
+// ±1, so the second value follows from the first by a shorter division,
+// and crossY by an addition. So q is to be found last.
 func (g *Group) linear(atLast, atBefore, forR, forY, a1 *big.Int) {
 	last, before := &g.work.last, &g.work.before
 	atLast.QuoRem(g.dot(&g.sum, forR, &last.r, forY, &last.y), a1, &g.rest)
-	g.sum.Mul(atLast, &before.y)
+	cross := g.work.crossY.Mul(atLast, &before.y)
 	if g.euclid.odd {
-		g.sum.Sub(&g.sum, forR)
+		g.sum.Sub(cross, forR)
 	} else {
-		g.sum.Add(&g.sum, forR)
+		g.sum.Add(cross, forR)
 	}
+	cross.Add(cross, &g.sum)
 	atBefore.QuoRem(&g.sum, &last.y, &g.rest)
 }
 
@@ -110,8 +116,7 @@ func (g *Group) assemble(z *Element) {
 	last, before := &g.work.last, &g.work.before
 	g.dot(&z.a, &last.r, &last.p, &last.y, &last.q)
 	g.dot(&z.c, &before.r, &before.p, &before.y, &before.q)
-	g.dot(&z.b, &last.r, &before.p, &last.y, &before.q)
-	z.b.Add(&z.b, g.dot(&g.sum, &before.r, &last.p, &before.y, &last.q))
+	z.b.Add(&g.work.crossR, &g.work.crossY)
 	if !g.euclid.odd {
 		z.b.Neg(&z.b) // a basis of determinant -1 would give the inverse class
 	}

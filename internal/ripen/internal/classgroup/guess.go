@@ -13,6 +13,8 @@ import (
 
 const (
 	wideBits = 126
+	// fewBits are finished sooner by exact steps.
+	fewBits = 52
 	// reach is how far the remainders may shrink on the 53 bits of one ratio.
 	reach = 0x1p-25
 	// Adding rounder and taking it away again rounds to the nearest integer.
@@ -22,7 +24,11 @@ const (
 // wide is a number of two limbs, in two's complement.
 type wide struct{ high, low uint64 }
 
-func (n *nat) wide(shift uint) wide { return wide{n.window(shift + 64), n.window(shift)} }
+// wide gives 128 bits of n, from the bit numbered shift upwards. n is no longer than a reduced form's a.
+func (n *nat) wide(shift uint) wide {
+	i, down, up := shift/64, shift%64, 63-shift%64
+	return wide{n[i+1]>>down | n[i+2]<<1<<up, n[i]>>down | n[i+1]<<1<<up}
+}
 
 func (w wide) float() float64 { return float64(int64(w.high))*0x1p64 + float64(int64(w.low>>1))*2 }
 
@@ -93,7 +99,7 @@ func guessBatch(r0, r1, bound wide) batch {
 func (e *euclid) hurry(modulus, n *big.Int, bound *nat) {
 	for e.begin(modulus, n); e.r1.exceeds(bound); {
 		size := longerBitLen(&e.r0, &e.r1)
-		if size > windowBits {
+		if size > fewBits {
 			shift := uint(max(0, size-wideBits))
 			if b := guessBatch(e.r0.wide(shift), e.r1.wide(shift), bound.wide(shift)); b.steps > 0 {
 				e.apply(b, (size+63)/64)
