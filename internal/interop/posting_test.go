@@ -70,6 +70,7 @@ func TestPostingClientPaysWhatTheSourceAsks(t *testing.T) {
 
 	h.source.Stop()
 	h.atBox.client(vault, `
+		s.manifest_data(`+group+`)["min_pow"] = 6  # it has noted the whole price there, and would add its surcharge again
 		try:
 			await s.post(`+group+`, "Cut off", "text")
 			raise AssertionError("it was taken")

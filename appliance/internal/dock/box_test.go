@@ -2,10 +2,8 @@ package dock
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -14,7 +12,6 @@ import (
 
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/onntp"
-	"unseenet-box/node"
 )
 
 // homeBox is a box whose source is the world's node. It asks that only for a client, and never pulls.
@@ -26,17 +23,7 @@ type homeBox struct {
 
 func (w *world) homeBox() *homeBox {
 	b := &homeBox{world: w}
-	settings, _, err := node.ParseSettings([]byte(articletest.CheapNode + "[network]\nsources = [\"source:119\"]\n"))
-	w.must(err)
-	n, err := node.Open(node.Options{Dir: w.TempDir(), Settings: settings, Software: "test 1", Now: w.now,
-		Dial: b.dialSource, Random: rand.Reader, Log: slog.New(slog.DiscardHandler)})
-	w.must(err)
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	w.must(err)
-	done := make(chan error)
-	go func() { done <- n.Serve(w.Context(), l) }()
-	w.Cleanup(func() { w.must(errors.Join(<-done, n.Close())) })
-	b.address = l.Addr().String()
+	b.address = w.serve(articletest.CheapNode+"[network]\nsources = [\"source:119\"]\n", b.dialSource)
 	return b
 }
 

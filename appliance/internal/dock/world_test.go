@@ -72,18 +72,20 @@ func (w *world) must(err error) {
 }
 
 // newNode moves to an empty node.
-func (w *world) newNode(config string) {
+func (w *world) newNode(config string) { w.address = w.serve(config, onntp.Direct) }
+
+func (w *world) serve(config string, dial onntp.Dialer) (address string) {
 	settings, _, err := node.ParseSettings([]byte(config))
 	w.must(err)
 	n, err := node.Open(node.Options{Dir: w.TempDir(), Settings: settings, Software: "test 1", Now: w.now,
-		Dial: onntp.Direct, Random: rand.Reader, Log: slog.New(slog.DiscardHandler)})
+		Dial: dial, Random: rand.Reader, Log: slog.New(slog.DiscardHandler)})
 	w.must(err)
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	w.must(err)
 	done := make(chan error)
 	go func() { done <- n.Serve(w.Context(), l) }()
 	w.Cleanup(func() { w.must(errors.Join(<-done, n.Close())) })
-	w.address = l.Addr().String()
+	return l.Addr().String()
 }
 
 func (w *world) client() *onntp.Client {
