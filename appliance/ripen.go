@@ -59,7 +59,7 @@ func (b *Box) ShowRipening(ctx context.Context) error {
 	}
 	for _, key := range list {
 		status, err := b.chains().Status(key, ripen.Top)
-		if err == nil && status.Speed == 0 {
+		if err == nil && (status.Speed == 0 || !status.Working) {
 			status.Speed, err = ripening.Measure(ctx, key)
 		}
 		if err != nil {

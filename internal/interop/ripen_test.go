@@ -193,7 +193,7 @@ func TestABoxRipensInAProcessOfItsOwn(t *testing.T) {
 		rig.Eventually(t, "the prover runs", time.Minute, func() bool { return len(childrenOf(box.Pid())) == 1 })
 		prover := childrenOf(box.Pid())[0]
 		awaitLowest(t, prover)
-		size = awaitCheckpoint(t, box.Dir, size)
+		awaitCheckpoint(t, box.Dir, size)
 		shown := rig.Run(t, rig.Box(t, "ripen", "--data", box.Dir))
 		textHolds(t, shown, "another process is ripening it", " of work left, at ")
 		textHolds(t, box.Output(), "tells everybody this box's onion address", "it has no onion address")
@@ -211,7 +211,9 @@ func TestRipenRefusesWhatWouldLoseSomething(t *testing.T) {
 	t.Parallel()
 	private, whole := sampleRipeKey(t)
 	key, dir, notes := private.Public().String(), t.TempDir(), scratchFile(t, "my notes")
-	ripening := func(args ...string) *exec.Cmd { return rig.Box(t, append([]string{"ripen", "--data", dir}, args...)...) }
+	ripening := func(args ...string) *exec.Cmd {
+		return rig.Box(t, append([]string{"ripen", "--data", dir}, args...)...)
+	}
 	boxRefuses(t, ripening(), "there is no box in")
 	boxRefuses(t, ripening(key[:30]), "no public key")
 	boxRefuses(t, ripening(key, "--level", "5"), "from 0 to 4")

@@ -17,7 +17,7 @@ const (
 	// leastGap is what nodes may insist on (section 5.4).
 	leastGap = manifest.Day
 	// lookEvery finds a change of what the node carries. It costs no write and no connection.
-	lookEvery = time.Hour
+	lookEvery = 4 * time.Hour
 )
 
 // announced is the last announcement that a node took.

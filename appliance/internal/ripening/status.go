@@ -32,7 +32,7 @@ func (s Status) Left(to ripen.Level) time.Duration {
 	return time.Duration(min((to.Threshold()-min(s.Done(), to.Threshold()))/uint64(max(s.Speed, 1)), century)) * time.Second
 }
 
-// Status is that of the last checkpoint. It writes nothing.
+// Status is that of the last checkpoint on the way to goal, or beyond it. It writes nothing.
 func (c Chains) Status(key keys.Public, goal ripen.Level) (s Status, err error) {
 	if s.Chain, err = c.Chain(key); err != nil {
 		return s, err
@@ -44,6 +44,9 @@ func (c Chains) Status(key keys.Public, goal ripen.Level) (s Status, err error) 
 		return s, err
 	}
 	defer file.Close()
+	if s.Chain.Level() >= goal {
+		goal = ripen.Top
+	}
 	readJournal(file, s.Chain.End(), s.Chain.NextLength(goal), func(e entry) bool {
 		s.Begun, s.Speed = e.done, e.speed
 		return true

@@ -85,7 +85,7 @@ func TestAStoppedProverLosesNothing(t *testing.T) {
 	var before uint64
 	for range 5 { // the last is in the proof
 		done := step(t, c)
-		if s := must(c.Status(quick(), 0)); done < before || s.Begun != done || s.Working {
+		if s := must(c.Status(quick(), ripen.Unripe)); done < before || s.Begun != done || s.Working {
 			t.Fatalf("from %d to %d, saved as %+v", before, done, s.Begun)
 		}
 		before = done
