@@ -71,7 +71,7 @@ func (toTor) DialContext(ctx context.Context, network, address string) (net.Conn
 // explain puts Tor's refusals in words (socks-extensions, "Extended error codes"). The
 // SOCKS library gives a code only as text.
 func explain(err error) error {
-	why := ""
+	var why string
 	switch code, _ := strings.CutPrefix(err.Error(), "unknown error "); code {
 	case "unknown code: 240", "host unreachable":
 		why = "it is down, or its address is wrong"

@@ -48,7 +48,7 @@ func readReply(in *bufio.Reader) (reply, error) {
 			continue
 		}
 		code, err := strconv.ParseUint(line[:min(len(line), 3)], 10, 16)
-		if err != nil || len(line) < 4 || !strings.Contains("-+ ", line[3:4]) || r.lines != nil && r.code != int(code) {
+		if err != nil || len(line) < 4 || !strings.ContainsAny(line[3:4], "-+ ") || r.lines != nil && r.code != int(code) {
 			break
 		}
 		r.code, r.lines, inData = int(code), append(r.lines, line[4:]), line[3] == '+'
