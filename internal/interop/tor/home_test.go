@@ -36,7 +36,9 @@ func TestABoxJoinsTheNetworkThroughTorAlone(t *testing.T) {
 	awaitPage(t, page, "Tor is connected, and the onion address is published")
 
 	step(t, "a post leaves")
-	n.person(t, box.Addr)("post", old.Group, "--subject", "Hello", "--body", "Berries from the box")
+	ada := n.person(t, box.Addr)
+	ada("read", old.Group) // a client that has not seen the manifest pays minutes of postage
+	ada("post", old.Group, "--subject", "Hello", "--body", "Berries from the box")
 	if read := n.person(t, source.Addr)("--json", "read", old.Group); !strings.Contains(read, "Berries from the box") {
 		t.Errorf("the source lacks the post that the box acknowledged: %s", read)
 	}
