@@ -22,6 +22,7 @@ type script struct {
 
 func (s *script) Read(p []byte) (int, error)     { return s.in.Read(p) }
 func (*script) Close() error                     { return nil }
+func (*script) RemoteAddr() net.Addr             { return &net.UnixAddr{} }
 func (*script) SetDeadline(time.Time) error      { return nil }
 func (*script) SetReadDeadline(time.Time) error  { return nil }
 func (*script) SetWriteDeadline(time.Time) error { return nil }

@@ -34,7 +34,7 @@ func TestEverySettingHoweverTheFileWasSaved(t *testing.T) {
 	want := Settings{
 		Name: "blåbær", MaxSize: 32768, MinPow: 6, MinRipe: ripen.Unripe, Retention: 365 * manifest.Day,
 		NewGroups: Trusted, TrustedOwners: []keys.Public{key}, PullInterval: time.Second / 2, HonourBlocks: true,
-		Profiles: "refuse", Avatars: Accept, Sites: Accept, Excludes: "alt.bin*,!alt.bingo*", MaxClients: 40,
+		Profiles: "refuse", Avatars: Accept, Sites: Accept, Excludes: "alt.bin*,!alt.bingo*", Fetch: true, MaxClients: 40,
 		Peers: []Peer{
 			{Name: "north", Address: someOnion + ":119", Key: &key, Groups: "*", Accept: "*", Pull: "*"},
 			{Name: "south", Address: "127.0.0.1:1120", Key: &key, Password: "hunter2", Groups: "alt.*", Accept: "rec.*"},
