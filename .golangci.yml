@@ -62,7 +62,7 @@ linters:
           deny: [*appliance, *node, *gateway, *hw, *updates]
         formats:
           files:
-            - "${base-path}/internal/{article,blob,canon,emoji,hierarchy,inbox,keys,manifest,postage,ripen,state,vault,wildmat}/**"
+            - "${base-path}/internal/{article,blob,canon,emoji,hierarchy,inbox,keys,manifest,marks,postage,ripen,share,state,tags,torconf,vault,wildmat}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: format packages do no I/O }

@@ -54,6 +54,7 @@ func rootCommand() *cobra.Command {
 		Example: `  unseenet-box run                                 start a node, and its page at http://127.0.0.1:8119/
   unseenet-box dock /media/stick                   sync and renew the identities on a stick
   unseenet-box import --from node-data --data box  take over from unseenet-node
+  unseenet-box ripen                               show how far the box's keys have ripened
   source <(unseenet-box completion bash)           complete commands and flags in this shell`,
 		Version:       appliance.Version,
 		SilenceErrors: true,
