@@ -185,7 +185,9 @@ func TestRFC0012Section5_ArchiveServesReadersAndItsArchivePeer(t *testing.T) {
 
 	const archive = config + "archive = true\nretention_days = 5\npull_interval = 1\n"
 	second := rig.Node{Dir: filepath.Join(t.TempDir(), "data"), Addr: rig.FreeAddr(t)}
-	keyOf := func(dir string) string { return fmt.Sprintf("key = %q\narchive = true", strings.TrimSpace(showKey(t, dir))) }
+	keyOf := func(dir string) string {
+		return fmt.Sprintf("key = %q\narchive = true", strings.TrimSpace(showKey(t, dir)))
+	}
 	first.Config, second.Config = archive+peer("second", second.Addr, keyOf(second.Dir)), archive+peer("first", first.Addr, keyOf(first.Dir))
 	first = rig.StartBox(t, first.Node)
 	c := dial(t, first)

@@ -34,7 +34,7 @@ type Options struct {
 type Card struct {
 	o Options
 
-	tending sync.Mutex // taken first; guards told
+	tending sync.Mutex    // taken first; guards told
 	told    time.Duration // a window shorter than this is news
 
 	mu       sync.Mutex // guards the rest

@@ -119,20 +119,22 @@ func TestFilesAndReactionsGoWithTheirPosts(t *testing.T) {
 	})
 }
 
-// untilPutOff posts fresh articles, and gives the first that was not taken.
-func (b *box) untilPutOff() *article.Article {
-	for {
-		if a := b.post(0); b.offer(a) != nil {
-			return a
-		}
+// untilPutOff posts fresh articles, and checks the first verdict against one.
+func (b *box) untilPutOff(words string) {
+	b.t.Helper()
+	var err error
+	for err == nil {
+		err = b.offer(b.post(0))
+	}
+	if article.ReasonOf(err) != article.Later || !strings.Contains(err.Error(), words) {
+		b.t.Fatalf("got %v, want later with %q", err, words)
 	}
 }
 
 func TestFloodLeavesMinDays(t *testing.T) {
 	withBox(t, smallCard+"min_days = 3\n", func(b *box) {
 		older, recent := b.take(b.post(4*day)), b.take(b.post(2*day))
-		next := b.untilPutOff()
-		b.refuses(next, article.Later, "raise [card] size")
+		b.untilPutOff("raise [card] size")
 		b.pass(time.Minute)
 		b.logged("the newest posts fill")
 		b.serves(true, recent)
@@ -176,7 +178,7 @@ func TestSmallDiskNeedsNoSize(t *testing.T) {
 
 		held := b.o.Store.Stats().Articles
 		b.disk.SetFree(0) // another program takes the rest
-		b.refuses(b.untilPutOff(), article.Later, "disk is full")
+		b.untilPutOff("disk is full")
 		b.pass(day)
 		b.start("")
 		b.pass(day)

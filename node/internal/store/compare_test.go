@@ -132,6 +132,7 @@ func (c *comparison) store(s *Store) error {
 	}
 	sameList(c, "groups", groups)(pages(func(last Group) ([]Group, error) { return s.Groups(last.ID, 2) }))
 	c.arrivals(s)
+	c.unseen(s)
 	c.allBlobs(s)
 	for _, r := range []KeyRange{{ToEnd: true}, {Lower: [32]byte{0x40, 1}, Upper: [32]byte{0xc0, 1}}} {
 		items, digest := c.items(r, c.now)
@@ -143,6 +144,20 @@ func (c *comparison) store(s *Store) error {
 	stats := s.Stats()
 	same(c, "counts", []int{len(c.articles), len(c.blobs)}, true)([]int{int(stats.Articles), int(stats.Blobs)}, nil)
 	return c.err
+}
+
+// unseen compares what no read shows yet. Otherwise two states that a power cut may leave could pass for each other.
+func (c *comparison) unseen(s *Store) {
+	err := s.look(func(v *view) {
+		for n := range idSpace {
+			id := s.idHash(idOf(n))
+			remembered, _ := v.row(historyKey(id))
+			r, _, held := v.held(id)
+			same(c, fmt.Sprint("history of ", n), c.history[idOf(n)].Unix(), true)(remembered.date.Unix(), nil)
+			same(c, fmt.Sprint("keeping of ", n), c.articles[idOf(n)].Kept, true)(held && r.has(kept), nil)
+		}
+	})
+	c.err = cmp.Or(c.err, err)
 }
 
 func pages[T any](next func(last T) ([]T, error)) (all []T, err error) {
