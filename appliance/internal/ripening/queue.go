@@ -14,8 +14,13 @@ import (
 	"unseenet-box/internal/ripen"
 )
 
-// busyPause is the wait before another look at a key that somebody else is ripening.
-const busyPause = 10 * time.Second
+const (
+	// busyPause is the wait before another look at a key that somebody else is ripening.
+	busyPause = 10 * time.Second
+	// stopPatience is what a prover is given for its last checkpoint. On a busy machine it
+	// needs minutes, and the node would be killed for waiting, with its store still open.
+	stopPatience = 2 * time.Second
+)
 
 // Queue has keys ripened by a process of its own, one at a time (UN-RFC 0025
 // section 7). Those that wait take turns, a segment each.
@@ -72,7 +77,20 @@ func (q *Queue) prove(ctx context.Context, o order) error {
 	if err != nil {
 		return err
 	}
-	return supervise.Once(ctx, supervise.Options{Name: "prover", Command: q.command, Stderr: q.stderr, Order: line})
+	ended := make(chan error, 1)
+	go func() {
+		ended <- supervise.Once(ctx, supervise.Options{Name: "prover", Command: q.command, Stderr: q.stderr, Order: line})
+	}()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case <-ended:
+	case <-time.After(stopPatience): // it is killed in time, or dies with this process
+	}
+	return ctx.Err()
 }
 
 // Child is the prover's process, given its standard input and output. It proves one segment.

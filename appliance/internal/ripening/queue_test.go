@@ -1,0 +1,35 @@
+package ripening
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+// The stand-in is as deaf as a prover that gets no time on a busy machine.
+func TestAStopDoesNotWaitForAStarvedProver(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pid")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	queue := NewQueue(nearlyRipe(t, left), []string{"sh", "-c", `echo $$ >"$0"; exec sleep 100`, pipe}, nil)
+	ctx, stop := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() {
+		_, err := queue.Ripen(ctx, quick(), 0)
+		ended <- err
+	}()
+	var pid int
+	must(fmt.Sscan(string(must(os.ReadFile(pipe))), &pid))
+	stop()
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+		t.Errorf("the stop waited for the prover to be killed: %v", err)
+	}
+}
