@@ -50,6 +50,7 @@ type Judge struct {
 	early     *early
 	missing   *missing
 	letGo     letGo
+	behind    stragglers
 
 	blobsWanted chan struct{}
 	roomWanted  chan struct{}
@@ -71,6 +72,7 @@ func New(o Options) *Judge {
 		lists:       newHierarchies(cmp.Or(o.RootList, o.Settings.Carries.RootList, hierarchy.RootList)),
 		early:       &early{},
 		missing:     newMissing(),
+		behind:      newStragglers(),
 		blobsWanted: make(chan struct{}, 1),
 		roomWanted:  make(chan struct{}, 1),
 	}
@@ -191,6 +193,7 @@ func (j *Judge) admitInOrder(candidates []*candidate) (claims []*claim, released
 			released = append(released, j.early.release(c, j.now())...)
 			released = append(released, j.settledBy(c)...)
 		}
+		j.behind.note(c, j.now())
 	}
 	return claims, released
 }
