@@ -2,28 +2,23 @@ package card
 
 import (
 	"errors"
-	"time"
 
 	"unseenet-box/node/internal/store"
 )
 
-// The fact is there while the store is an archive, and holds how long it keeps blobs.
+// The fact is there while the store is an archive.
 const archiveSubject = "card/archive"
 
 // recallArchive keeps a start without node.toml from costing an archive its history: it takes archive = false to end one.
 func (c *Card) recallArchive() error {
-	s := c.o.Settings
-	fact, err := c.o.Store.Fact(archiveSubject, "")
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	card := &c.o.Settings.Card
+	switch _, err := c.o.Store.Fact(archiveSubject, ""); {
+	case err == nil:
+		card.Archive = card.Archive || !card.ArchiveSaid
+	case !errors.Is(err, store.ErrNotFound):
 		return err
-	}
-	switch blobs, _ := time.ParseDuration(string(fact.Value)); {
-	case err == nil && !s.Card.ArchiveSaid && !s.Card.Archive:
-		s.Card.Archive, s.Blobs.Retention = true, max(s.Blobs.Retention, blobs)
-	case s.Card.Archive && blobs != s.Blobs.Retention:
-		c.change(func(tx *store.Tx) error {
-			return tx.PutFact(store.Fact{Subject: archiveSubject, Value: []byte(s.Blobs.Retention.String())})
-		})
+	case card.Archive:
+		c.change(func(tx *store.Tx) error { return tx.PutFact(store.Fact{Subject: archiveSubject}) })
 	}
 	return nil
 }

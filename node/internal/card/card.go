@@ -21,7 +21,7 @@ import (
 type Options struct {
 	Store *store.Store
 	Judge *rules.Judge
-	// Settings are changed by Open if they have forgotten that the store is an archive.
+	// Settings are changed by Open if they have forgotten that the store is an archive, or a long retention.
 	Settings *settings.Settings
 	// Meter reads what has been written so far.
 	Meter  func() Reading
@@ -46,18 +46,23 @@ type Card struct {
 // Open takes up where the last run left off. Until Start nothing is removed and no size
 // holds, so a store can be opened for an operator's command or an import.
 func Open(o Options) (*Card, error) {
-	c := &Card{o: o, told: o.Settings.Retention}
-	if err := errors.Join(c.ledger.load(o.Store, o.Meter(), o.Now()), c.recallArchive()); err != nil {
+	c := &Card{o: o}
+	if err := errors.Join(c.ledger.load(o.Store, o.Meter(), o.Now()), c.recallArchive(), c.recallRetention()); err != nil {
 		return nil, fmt.Errorf("reading what the store remembers of its card: %w", err)
 	}
 	o.Store.SetArchive(o.Settings.Card.Archive)
+	o.Store.SetRetention(o.Settings.Retention)
+	c.told = o.Settings.Retention
 	return c, nil
 }
 
 // Start makes the size hold, and sets the hourly timer. Run must follow.
 func (c *Card) Start() {
 	c.settleArchive()
-	c.report(c.resize())
+	c.settleRetention()
+	if !c.doubtsSize() {
+		c.report(c.resize())
+	}
 	c.o.Timers.Add(schedule.Timer{
 		Name: "upkeep of the store",
 		// What has expired is hidden meanwhile, so a start need not hurry to delete it.

@@ -78,10 +78,10 @@ func grown(from, to int64) int64 { return max(to-from, 0) }
 
 func (l *ledger) today() *Day { return &l.Days[len(l.Days)-1] }
 
-// mostRoom notes the room that there is now, and gives the most of the last days. It follows book.
-func (l *ledger) mostRoom(now int64) int64 {
+// mostRoom notes the room that there is now, and gives the most of today and so many days before. It follows book.
+func (l *ledger) mostRoom(now int64, days int) int64 {
 	l.today().Room = max(l.today().Room, now)
-	recent := l.Days[max(0, len(l.Days)-1-roomMemory):]
+	recent := l.Days[max(0, len(l.Days)-1-days):]
 	return slices.MaxFunc(recent, func(a, b Day) int { return cmp.Compare(a.Room, b.Room) }).Room
 }
 

@@ -18,6 +18,8 @@ type Card struct {
 	Archive bool
 	// ArchiveSaid is set if the file says so either way. Otherwise an archive stays one.
 	ArchiveSaid bool
+	// RetentionSaid and BlobRetentionSaid are set if the file has that retention_days. Otherwise a longer one stays.
+	RetentionSaid, BlobRetentionSaid bool
 	// Size bounds the store's files, in octets; 0 leaves that to the disk.
 	Size int64
 	// Shortest is the window below which the size does not press.
@@ -40,6 +42,7 @@ func (s *Settings) readCard(t tables) {
 	if !c.Archive && slices.ContainsFunc(s.Peers, func(p Peer) bool { return p.Archive }) {
 		t.node.warn("archive", "is not true, so a peer's archive = true has no effect; set both, or neither")
 	}
+	c.RetentionSaid, c.BlobRetentionSaid = t.node.has("retention_days"), t.blobs.has("retention_days")
 	c.Size = t.card.octets("size", "8 GB")
 	c.Endurance = t.card.octets("endurance", "20 TB")
 	if c.Shortest = t.card.period("min_days", c.Shortest, manifest.Day); c.Shortest < manifest.Day {

@@ -50,6 +50,7 @@ func TestEverySettingHoweverTheFileWasSaved(t *testing.T) {
 		Tor: defaultTor(), Network: defaultNetwork(), Card: defaultCard(), Carries: defaultCarries(),
 		Announce: defaultAnnounce(), Forms: defaultForms(),
 	}
+	want.Card.RetentionSaid, want.Card.BlobRetentionSaid = true, true
 	clean := read(t, "testdata/node.toml")
 	windows := strings.ReplaceAll(strings.TrimSpace(clean), "\n", "\r\n")
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
@@ -70,6 +71,7 @@ func TestTheManualShowsTheDefaultsAndEveryKey(t *testing.T) {
 	sample, _, _ = strings.Cut(sample, "```")
 	for _, file := range []string{"", sample} {
 		got, warnings, err := Parse([]byte(file))
+		got.Card.RetentionSaid, got.Card.BlobRetentionSaid = false, false
 		if err != nil || len(warnings) > 0 || !reflect.DeepEqual(got, Default()) {
 			t.Errorf("%q gives %+v, %q, %v", file, got, warnings, err)
 		}

@@ -166,6 +166,14 @@ func (s *Store) openFiles(segmentSize int64) (err error) {
 	return s.loadFloors()
 }
 
+// SetRetention replaces that of the Options.
+func (s *Store) SetRetention(retention time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retention = retention
+	s.outlines.Purge()
+}
+
 // SetArchive says whether articles outlast their window. A store opens as no archive.
 func (s *Store) SetArchive(archive bool) {
 	s.mu.Lock()
