@@ -43,6 +43,9 @@ func (ad *admission) takeCopy(m *manifest.Manifest) error {
 		ad.settle(bodyTopic(m.Council.Hash))
 		ad.judge.missing.found(ad.Group)
 	}
+	if err == nil && ad.group == nil && m.Serial == 1 {
+		return ad.noteFounding()
+	}
 	return err
 }
 

@@ -106,10 +106,3 @@ func chainOf(view store.View, group string) (ids []article.ID, err error) {
 		}
 	}
 }
-
-// Founding tells whether the node holds copies of a genesis that does not count yet.
-// They are passed on, so that they can come together (UN-RFC 0054 section 6).
-func (j *Judge) Founding(group string) bool {
-	p, _ := pollAt(j.store, group, 1)
-	return len(p) > 0 && len(p.deciding()) == 0
-}
