@@ -3,8 +3,10 @@ package rules
 import (
 	"fmt"
 	"math"
+	"strings"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"unseenet-box/internal/article"
@@ -27,15 +29,37 @@ type manifestCache struct {
 	mu     sync.Mutex
 	byID   *simplelru.LRU[article.ID, *carried]
 	octets int
+	// transfers are the verdicts on the latest manifests with a chain of owners.
+	transfers *lru.Cache[article.ID, error]
 }
 
-// maxCached counts the articles' octets, since one manifest can be a hundred times another.
-const maxCached = 2 << 20
+const (
+	// maxCached counts the articles' octets, since one manifest can be a hundred times another.
+	maxCached    = 2 << 20
+	maxTransfers = 4096
+)
 
 func newManifestCache() *manifestCache {
 	c := &manifestCache{}
 	c.byID, _ = simplelru.NewLRU(math.MaxInt32, func(_ article.ID, m *carried) { c.octets -= m.octets })
+	c.transfers, _ = lru.New[article.ID, error](maxTransfers)
 	return c
+}
+
+// parse is manifest.Parse, but checks a chain's signatures once. They hold up the store's writer,
+// and a manifest that is not stored can be offered again and again for one postage.
+func (c *manifestCache) parse(a *article.Article) (*manifest.Manifest, error) {
+	switch verdict, known := c.transfers.Get(a.ID); {
+	case verdict != nil:
+		return nil, verdict
+	case known:
+		return manifest.Reparse(a)
+	}
+	m, err := manifest.Parse(a)
+	if strings.Contains(a.Body, `"accept_sig"`) {
+		c.transfers.Add(a.ID, err)
+	}
+	return m, err
 }
 
 func (c *manifestCache) current(view store.View, group string) (*carried, error) {

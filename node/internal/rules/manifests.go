@@ -13,7 +13,7 @@ import (
 )
 
 func (ad *admission) takeManifest() error {
-	m, err := manifest.Parse(ad.Article)
+	m, err := ad.judge.manifests.parse(ad.Article)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -146,4 +147,39 @@ func TestATransferredGroupEndsTheSameInAnyOrder(t *testing.T) {
 			t.Errorf("seed %d: the last owner removed it: %v; the node has %+v (%v)", seed, removed, g, err)
 		}
 	}
+}
+
+// Only a node that saw them before the transfer has a former owner's keys, since their Date proves nothing.
+func TestRFC0015Section7ANewNodeNeedsTheNewOwnersEpoch(t *testing.T) {
+	f := newFixture(t)
+	f.take(f.handedOn(`"type":"closed"`))
+	formers := f.take(f.keyUpdate("owner", 1, ""))
+	f.pass(day)
+	heirs := f.take(f.handedOn(`"type":"closed"`, "heir"))
+	fresh := f.twin()
+	fresh.take(heirs)
+	fresh.want(article.Permission, formers)
+	fresh.want(article.Permission, f.take(f.encrypted(1, 1)))
+	fresh.take(f.take(f.keyUpdate("heir", 2, "")))
+	fresh.take(f.take(f.encrypted(2, 2)))
+}
+
+// A refusal that was not worked out again is the very same error.
+func TestAChainIsCheckedAfterItsPostageAndOnce(t *testing.T) {
+	f := newFixture(t, func(s *settings.Settings) { s.MinPow = 40 })
+	f.handedOn("")
+	link := articletest.Link(t, f.group, articletest.Key("thief"), articletest.Key("thief"), f.now(), `"from":`+keyOf("owner"))
+	forged := f.want(article.Postage, f.handedOn(`"chain":[`+string(link.Canonical())+`]`, "thief"))
+
+	f = newFixture(t)
+	verdicts := f.Judge.Accept(t.Context(), f.from, forged.Raw, forged.Raw)
+	if article.ReasonOf(verdicts[0]) != article.Permission || !errors.Is(verdicts[1], verdicts[0]) {
+		t.Errorf("the second offer was checked anew: %v", verdicts)
+	}
+	genuine := f.handedOn("", "heir")
+	if trial := f.Judge.Try(t.Context(), f.from, genuine.Raw); trial.Verdict != nil {
+		t.Fatal(trial.Verdict)
+	}
+	f.state(f.take(genuine))
+	f.want(article.Permission, f.control("owner", "rmgroup", nil))
 }
