@@ -78,7 +78,7 @@ func Open(o Options) (*Node, error) {
 	}
 	n.sources, err = sources.New(sources.Options{
 		Store: n.store, Judge: n.judge, Settings: &n.options.Settings, Own: keys.FromSeed(o.NodeSeed).Public(),
-		Tor: o.Tor, Dial: o.Dial, Now: o.Now, Clock: o.Clock, Timers: o.Timers, Random: o.Random, Log: o.Log,
+		Tor: o.Tor, Now: o.Now, Clock: o.Clock, Timers: o.Timers, Random: o.Random, Log: o.Log,
 	})
 	if err != nil {
 		return nil, errors.Join(err, n.Close())

@@ -81,7 +81,7 @@ func (h *home) join(ctx context.Context, o *Options, running *sync.WaitGroup) {
 	timers := schedule.Open(schedule.Options{Now: o.Now, Clock: h.clock, Saved: &h.dates, Log: o.Log})
 	var err error
 	h.set, err = sources.New(sources.Options{
-		Store: o.Store, Judge: o.Judge, Settings: o.Settings, Own: o.Key.Public(), Tor: true, Dial: o.Dial, Now: o.Now,
+		Store: o.Store, Judge: o.Judge, Settings: o.Settings, Own: o.Key.Public(), Tor: true, Now: o.Now,
 		Clock: h.clock, Timers: timers, Random: o.Random, Log: o.Log, Published: h.published,
 	})
 	if err != nil {

@@ -38,9 +38,8 @@ type Options struct {
 	Settings *settings.Settings
 	// Own is the node's key, by which it knows itself in a list.
 	Own keys.Public
-	// Tor is set if Dial goes through Tor. Without, there are only the sources in Settings.
+	// Tor is set if other nodes are reached through Tor. Without, there are only the sources in Settings.
 	Tor    bool
-	Dial   onntp.Dialer
 	Now    func() time.Time
 	Clock  *clock.Guard
 	Timers *schedule.Scheduler
@@ -165,8 +164,11 @@ func (s *Set) Current() (list []Source, changed <-chan struct{}) {
 func (s *Set) Vouched(source Source) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t := s.seatOf(source)
-	return t != nil && t.kind != Announced
+	isIt := func(c candidate) bool { return c.Source == source }
+	if t := s.seatOf(source); t != nil {
+		return t.kind != Announced || slices.ContainsFunc(s.known.listed, isIt)
+	}
+	return slices.ContainsFunc(s.known.listed, isIt) || slices.ContainsFunc(s.known.published, isIt)
 }
 
 // Fed tells whether any source has been pulled from in this run.

@@ -43,7 +43,7 @@ func (u *Upstream) Newest(ctx context.Context, groups []string) (map[string]*art
 	}
 	newest := map[string]*article.Article{}
 	for _, group := range groups {
-		if newest[group] = found[group].article; !u.handsOn() || u.isLocal(group) {
+		if newest[group] = found[group].article; !u.handsOnIn(group) || u.isLocal(group) {
 			newest[group] = u.current(group)
 		}
 	}
@@ -77,10 +77,11 @@ func (u *Upstream) check(ctx context.Context, groups []string) (map[string]fetch
 	others := u.othersToCheck(groups)
 	// What was just posted may be at its home alone.
 	awaited := len(others) > 0 && u.isHome(others[0], groups...)
-	answered, failure := false, error(nil)
+	answered, trusted, failure := false, false, error(nil)
 	for o, err := range u.race(ctx, others, 0, func(ctx context.Context, v *visit) error { return v.fetchManifests(ctx, groups, keep) }) {
 		answered, failure, awaited = answered || err == nil, cmp.Or(failure, err), awaited && o != others[0]
-		if answered && !awaited {
+		// A stranger that is quick to say it has none must not cut the others short.
+		if trusted = trusted || err == nil && !o.stranger; trusted && !awaited {
 			defer time.AfterFunc(checkGrace, cancel).Stop()
 		}
 	}
@@ -104,7 +105,11 @@ func (u *Upstream) othersToCheck(groups []string) []other {
 	if len(whole) > 0 {
 		all = whole
 	}
-	return all[:min(maxChecked, len(all))]
+	first := all[:min(maxChecked, len(all))]
+	if vouched := withoutStrangers(all); len(vouched) > 0 && !slices.Contains(first, vouched[0]) {
+		return append(first, vouched[0])
+	}
+	return first
 }
 
 func (u *Upstream) isLocal(group string) bool {

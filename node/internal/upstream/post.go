@@ -26,13 +26,13 @@ func (u *Upstream) Post(ctx context.Context, from rules.Origin, raw []byte) erro
 	// Its group may be news to this node, and then its author's chain.
 	for asked := ""; t.Lacks != "" && t.Lacks != asked; t = u.o.Judge.Try(ctx, from, raw) {
 		asked = t.Lacks
-		if err := await(ctx, u.search(keyCircuit(t.Article.Author.Fingerprint()), []string{asked})); err != nil && u.handsOn() {
+		if err := await(ctx, u.search(keyCircuit(t.Article.Author.Fingerprint()), []string{asked})); err != nil && u.handsOnIn(t.Article.Group) {
 			return u.putOff(err)
 		}
 		u.awaitArticles(ctx, asked) // a comment is judged by its thread
 	}
 	switch {
-	case t.Local || !u.handsOn():
+	case t.Local || !u.handsOn() || t.Article != nil && !u.handsOnIn(t.Article.Group):
 		return u.o.Judge.Accept(ctx, from, raw)[0]
 	case !t.Fit:
 		return t.Verdict
@@ -73,18 +73,20 @@ func (u *Upstream) handOver(ctx context.Context, p parcel) error {
 	defer leave()
 	ctx = onntp.WithCircuit(ctx, keyCircuit(p.Author.Fingerprint()))
 	var refusal, failure error
+	// A stranger may say 240 and drop the post, or refuse it to silence the author. So the others are still tried.
+	var hearsay *outcome
 	// First each source as it is. Then those that lacked the group, with its manifest ahead.
 	others := u.sourcesFor(p.Group, chainGroup(p.Article))
 	for _, talk := range []func(context.Context, *visit) error{p.deliver, p.deliverWithManifest} {
 		var lacking []other
 		for o, err := range u.race(ctx, others, slow, talk) {
 			switch reason := article.ReasonOf(err); {
+			case settles(err) && (!o.stranger || errors.Is(err, errOvertaken)):
+				return u.conclude(p, outcome{o, err})
 			case settles(err):
-				u.settle(p.Group, o)
-				if reason == article.Ripening {
-					u.settle(chainGroup(p.Article), o) // the client's chain comes next
+				if hearsay == nil || hearsay.err != nil && err == nil {
+					hearsay = &outcome{o, err}
 				}
-				return err
 			case reason == "":
 				failure = cmp.Or(failure, err)
 			case reason == article.Group && !manifest.Is(p.Article) && strings.Contains(err.Error(), "not carried"):
@@ -96,10 +98,21 @@ func (u *Upstream) handOver(ctx context.Context, p parcel) error {
 		}
 		others = lacking
 	}
-	if refusal != nil {
+	switch {
+	case hearsay != nil:
+		return u.conclude(p, *hearsay)
+	case refusal != nil:
 		return refusal
 	}
 	return u.putOff(cmp.Or(failure, errNobody))
+}
+
+func (u *Upstream) conclude(p parcel, last outcome) error {
+	u.settle(p.Group, last.other)
+	if article.ReasonOf(last.err) == article.Ripening {
+		u.settle(chainGroup(p.Article), last.other) // the client's chain comes next
+	}
+	return last.err
 }
 
 // settles tells whether an outcome would be the same at any source, or is the client's to mend.

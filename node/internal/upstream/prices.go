@@ -51,17 +51,22 @@ func (p *prices) highest(price Price, others []other) (_ Price, known bool) {
 // Price raises the node's own price to that of its sources, where posts go to them.
 // Clients pay again for a post that is refused, but not for a manifest.
 func (u *Upstream) Price(own Price) Price {
-	if u.handsOn() {
-		own, _ = u.prices.highest(own, u.sourcesFor(""))
+	if !u.handsOn() {
+		return own
 	}
-	return own
+	others := u.sourcesFor("")
+	price, known := u.prices.highest(own, withoutStrangers(others))
+	if !known {
+		price, _ = u.prices.highest(own, others)
+	}
+	return price
 }
 
 // learnPrices keeps one source's price known before anybody posts. Every later visit brings it up to date.
 func (u *Upstream) learnPrices() {
 	const shortest, longest = 2 * time.Second, time.Minute
 	for pause := shortest; ; pause = min(2*pause, longest) {
-		others := u.sourcesFor("")
+		others := withoutStrangers(u.sourcesFor(""))
 		if _, known := u.prices.highest(Price{}, others); !known && errors.Is(u.askPrice(others), onntp.ErrTorDown) {
 			pause = shortest
 		}

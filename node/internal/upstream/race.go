@@ -27,6 +27,13 @@ var (
 type other struct {
 	sources.Source
 	peer bool
+	// stranger marks a source that only its own announcement stands for. Anybody can run
+	// such nodes (UN-RFC 0055 section 11), so its word counts only if no other's can be had.
+	stranger bool
+}
+
+func withoutStrangers(others []other) []other {
+	return slices.DeleteFunc(slices.Clone(others), func(o other) bool { return o.stranger })
 }
 
 // home is the source that last took something of a group, and may be the only one that has it yet.
@@ -47,7 +54,7 @@ func (u *Upstream) isHome(o other, groups ...string) bool {
 // sourcesFor lists the sources of the first group, beginning with the groups' homes.
 func (u *Upstream) sourcesFor(groups ...string) (list []other) {
 	for _, source := range u.o.Sources.For(groups[0]) {
-		list = append(list, other{Source: source})
+		list = append(list, other{Source: source, stranger: !u.o.Sources.Vouched(source)})
 	}
 	for _, group := range slices.Backward(groups) {
 		if i := slices.IndexFunc(list, func(o other) bool { return u.isHome(o, group) }); i > 0 {
@@ -63,7 +70,7 @@ func (u *Upstream) othersFor(most int, groups ...string) []other {
 	list := u.sourcesFor(groups...)
 	for _, peer := range u.o.Settings.Peers {
 		if peer.Pull != "" && slices.ContainsFunc(groups, peer.Accept.Match) {
-			list = append(list, other{sources.Source{Name: peer.Name, Address: peer.Address}, true})
+			list = append(list, other{Source: sources.Source{Name: peer.Name, Address: peer.Address}, peer: true})
 		}
 	}
 	return list[:min(most, len(list))]
@@ -72,14 +79,16 @@ func (u *Upstream) othersFor(most int, groups ...string) []other {
 // keyCircuit is for all that is sent in a key's name, and for nothing else.
 func keyCircuit(fingerprint string) string { return "key " + fingerprint }
 
+// outcome is how a talk ended.
+type outcome struct {
+	other
+	err error
+}
+
 // race talks to one node after another, and gives each outcome as it comes. A node is
 // joined by the next once it has taken stagger, so one that hangs or trickles keeps
 // none from its turn. When the loop ends, so have all the talks.
 func (u *Upstream) race(ctx context.Context, others []other, stagger time.Duration, talk func(context.Context, *visit) error) iter.Seq2[other, error] {
-	type outcome struct {
-		other
-		err error
-	}
 	return func(yield func(other, error) bool) {
 		var talks sync.WaitGroup
 		defer talks.Wait()

@@ -15,6 +15,7 @@ import (
 
 	"unseenet-box/internal/blob"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/internal/wildmat"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/sources"
@@ -85,9 +86,14 @@ func (u *Upstream) Close() {
 	u.background.Wait()
 }
 
-// handsOn tells whether posts leave by POST, since no peer takes pushes.
+// handsOn tells whether any posts leave by POST, since no peer is pushed everything.
 func (u *Upstream) handsOn() bool {
-	return u != nil && u.o.Sources.Any() && !slices.ContainsFunc(u.o.Settings.Peers, func(p settings.Peer) bool { return p.Groups != "" })
+	return u != nil && u.o.Sources.Any() && !slices.ContainsFunc(u.o.Settings.Peers, func(p settings.Peer) bool { return p.Groups == wildmat.All })
+}
+
+// handsOnIn tells whether a group's posts do.
+func (u *Upstream) handsOnIn(group string) bool {
+	return u.handsOn() && !slices.ContainsFunc(u.o.Settings.Peers, func(p settings.Peer) bool { return p.Groups.Match(group) })
 }
 
 // CanAsk tells whether there is any node to look manifests up at.

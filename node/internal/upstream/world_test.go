@@ -23,6 +23,7 @@ import (
 	"unseenet-box/internal/blob"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/nodelist"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/ripen"
 	"unseenet-box/internal/vectors"
@@ -52,6 +53,7 @@ type node struct {
 	*nodetest.Node
 	w       *world
 	address string
+	sources *sources.Set
 	conns   chan net.Conn
 	closed  chan struct{}
 	// log, down and spoil are under the world's lock.
@@ -76,8 +78,8 @@ func (w *world) must(err error) {
 	}
 }
 
-// start takes what follows the cheap settings in node.toml.
-func (w *world) start(name, config string) *node {
+// start takes what follows the cheap settings in node.toml. With published nodes it chooses its sources, as with Tor on.
+func (w *world) start(name, config string, published ...nodelist.Node) *node {
 	w.Helper()
 	if !strings.HasPrefix(config, "[node]") {
 		config = articletest.CheapNode + config
@@ -87,8 +89,12 @@ func (w *world) start(name, config string) *node {
 	n := &node{Node: nodetest.New(w, s, time.Now), w: w, address: name + ":119", conns: make(chan net.Conn), closed: make(chan struct{})}
 	w.locked(func() { w.nodes[n.address] = n })
 	log := slog.New(slog.NewTextHandler(n, nil))
-	set, err := sources.New(sources.Options{Store: n.Store, Judge: n.Judge, Settings: n.Settings, Dial: w.dial, Now: time.Now, Random: rand.Reader, Log: log})
+	set, err := sources.New(sources.Options{
+		Store: n.Store, Judge: n.Judge, Settings: n.Settings, Own: articletest.Key(name).Public(),
+		Tor: published != nil, Published: published, Now: time.Now, Random: rand.Reader, Log: log,
+	})
 	w.must(err)
+	n.sources = set
 	u := upstream.New(upstream.Options{Store: n.Store, Judge: n.Judge, Settings: n.Settings, Sources: set, Dial: w.dial, Now: time.Now, Log: log})
 	served := make(chan error)
 	go func() {
