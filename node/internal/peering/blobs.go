@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/blob"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/rules"
@@ -96,6 +97,8 @@ type blobFetcher struct {
 	woken chan struct{}
 	// askedAt is when the peer last failed to deliver each awaited article's blobs.
 	askedAt map[article.ID]time.Time
+	// feigned are files to fetch as cover. It is guarded by the hunt.
+	feigned []blob.Ref
 }
 
 func (f *blobFetcher) run(ctx context.Context) {
@@ -103,6 +106,7 @@ func (f *blobFetcher) run(ctx context.Context) {
 	defer f.hunt.leave(f)
 	for {
 		wait := blobRetry
+		f.fetchFeigned(ctx)
 		if !f.node.Clock.Believed() {
 			f.hangUp()
 		} else if awaiting, err := f.node.Judge.Awaiting(); err != nil {

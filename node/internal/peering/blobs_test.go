@@ -26,7 +26,12 @@ func blobLine(t *testing.T, n *network) (a, b, c, d *box, post *article.Article,
 		node.settings.Blobs.Enabled = true
 		node.take(group)
 	}
-	file = bytes.Repeat([]byte("\r\n.\r\n\x00"), 9000)
+	post, file = postWithFile(t, group)
+	return a, b, c, d, post, file
+}
+
+func postWithFile(t *testing.T, group *article.Article) (*article.Article, []byte) {
+	file := bytes.Repeat([]byte("\r\n.\r\n\x00"), 9000)
 	id := blob.ID(file)
 	draft := articletest.Draft(group.Group, time.Now(), "see the file", "From: x", "Subject: x",
 		fmt.Sprintf("Blobs: %s=%d", id, len(file)), fmt.Sprintf("Attachment-1: %s; type=image/png; size=%d", id, len(file)))
@@ -34,7 +39,7 @@ func blobLine(t *testing.T, n *network) (a, b, c, d *box, post *article.Article,
 	if err != nil {
 		t.Fatal(err)
 	}
-	return a, b, c, d, post, file
+	return post, file
 }
 
 func (b *box) postWith(post *article.Article, file []byte) {
@@ -44,6 +49,25 @@ func (b *box) postWith(post *article.Article, file []byte) {
 func (b *box) serves(file []byte) bool {
 	held, err := b.judge.Blob(blob.ID(file))
 	return err == nil && bytes.Equal(held, file)
+}
+
+func TestASourceIsAskedForTheHouseholdsFilesAsForAnybodys(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		a, h := n.box("a"), n.home("a")
+		group := newGroup(t, "alt.files", chat+`,"attachments":{"max_size":100000}`)
+		a.settings.Blobs.Enabled, h.settings.Blobs.Enabled = true, true
+		a.take(group)
+		start(a, h.box)
+		pass(time.Minute)
+		post, file := postWithFile(t, group)
+		h.postWith(post, file)
+		a.postWith(post, file)
+		for _, wait := range []time.Duration{time.Minute, 2 * day} {
+			if pass(wait); len(n.sent("home>a", "BLOB ")) != 1 {
+				t.Errorf("after %v the source was asked %d times", wait, len(n.sent("home>a", "BLOB ")))
+			}
+		}
+	})
 }
 
 func TestBlobsFollowTheirArticle(t *testing.T) {

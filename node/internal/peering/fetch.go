@@ -35,9 +35,10 @@ type fetcher struct {
 	// brokeAt is the article that was next when a connection last failed.
 	brokeAt article.ID
 	tally   tally
-	// turn and cover are the sources', and nil for a peer.
+	// turn, cover and files are the sources', and nil for a peer.
 	turn  *turn
 	cover *cover
+	files *blobFetcher
 }
 
 // tally counts one pull.
@@ -234,7 +235,9 @@ func (f *fetcher) judge(ctx context.Context, ids []article.ID, raws [][]byte, le
 			f.tally.accepted++
 			f.turn.progress()
 		case reason == article.Duplicate && f.node.Store.Seen(ids[i]):
-			f.cover.fetched(ids[i])
+			if f.cover.fetched(ids[i]) {
+				f.files.feignFiles(raws[i])
+			}
 		case f.node.Judge.LetGo(ids[i]):
 			f.tally.refused++ // and not noted: in a fill of many times its size, the notes would fill the card
 		case err == nil, reason == article.Duplicate, reason == article.Syntax, reason == article.Signature, f.refusals.exhausted():

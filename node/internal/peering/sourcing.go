@@ -73,8 +73,8 @@ func (s *sourcing) start(ctx context.Context, source sources.Source) (stop func(
 		jobs.Go(func() { pull.watcher.run(ctx) })
 	}
 	if o.Settings.Blobs.Enabled {
-		fetcher := s.blobs.join(p)
-		jobs.Go(func() { fetcher.run(ctx) })
+		pull.files = s.blobs.join(p)
+		jobs.Go(func() { pull.files.run(ctx) })
 	}
 	jobs.Go(func() { pull.run(ctx) })
 	return func() { cancel(); jobs.Wait() }

@@ -96,7 +96,7 @@ func (t *troubles) explain(job trouble, err error) (kind trouble, remedy string)
 	case t.peer.node.Settings.Network.Chosen:
 		return kind, "none for now, since it is tried again; if it lasts, check sources in node.toml"
 	}
-	return kind, "none, since another is chosen if it lasts; if all fail, check the box's connection"
+	return kind, "none, since another is chosen if it lasts; if all fail though Tor is connected, update the box or name a living node in [network] sources"
 }
 
 func (t *troubles) explainOfPeer(job trouble, err error) (kind trouble, remedy string) {
