@@ -76,7 +76,6 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 		defer stop()
 		order.Tor = t.order
 		facts.Tor = func() string { return t.Status().String() }
-		facts.Sources = facts.Sources || !settings.Network.Chosen
 	}
 	started := func(address string) { b.say("ONNTP listening on " + address) }
 	if page == nil {

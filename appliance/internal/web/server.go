@@ -34,9 +34,8 @@ type Facts struct {
 	Name, Version, NodeKey string
 	Locked                 bool
 	// Shared is true if other machines can reach the node.
-	Shared  bool
-	Peers   int
-	Sources bool
+	Shared bool
+	Peers  int
 	// Tor says in a sentence how Tor is. It is nil without.
 	Tor func() string
 }
