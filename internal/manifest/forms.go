@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 // Parse, so that a manifest which such a node had stored can still be read.
 func (m *Manifest) CheckForms() error {
 	for _, check := range []func() error{
-		m.checkCommentDays, m.checkTeam, m.checkTags, m.checkMarkChannel, m.checkIssuers, m.checkSharing, m.checkBook,
+		m.checkCommentDays, m.checkTeam, m.checkTags, m.checkMarkChannel, m.checkIssuers, m.checkBook,
 	} {
 		if err := check(); err != nil {
 			return err
@@ -81,8 +82,12 @@ func (m *Manifest) checkMarkChannel() error {
 	case m.Name != ReportsName && m.Name != LabelsName:
 	case m.Type != Channel:
 		return malformed(m.Name + "@ is a channel")
-	case !short("policy", maxPolicy) || !short("contact", maxContact):
-		return malformed(fmt.Sprintf("policy and contact are texts of at most %d and %d characters", maxPolicy, maxContact))
+	case m.outlives:
+		return errOutlives()
+	case !short("policy", maxPolicy) || !short("contact", math.MaxInt):
+		return malformed(fmt.Sprintf("policy and contact are texts, the first of at most %d characters", maxPolicy))
+	case m.Name == LabelsName && !short("contact", maxContact):
+		return malformed(fmt.Sprintf("a labeller's contact is at most %d characters", maxContact))
 	case !isFlag(m.Fields.Get("automatic")) || m.Name == LabelsName && !isFlag(m.Fields.Get("topics")):
 		return malformed("automatic and topics are true or false")
 	}
@@ -99,14 +104,6 @@ func (m *Manifest) checkIssuers() error {
 		if _, ok := fewKeys(v); !ok {
 			return malformed(fmt.Sprintf("%s lists at most %d different keys", name, maxFewKeys))
 		}
-	}
-	return nil
-}
-
-// checkSharing applies UN-RFC 0060 sections 4.4 and 7.2.
-func (m *Manifest) checkSharing() error {
-	if !isFlag(m.Fields.Get("share_from")) || !isFlag(m.Fields.Get("share_into")) {
-		return malformed("share_from and share_into are true or false")
 	}
 	return nil
 }

@@ -85,10 +85,16 @@ func (m *Manifest) checkKeyBound() error {
 	case !m.Fields.Get("expires").Exists():
 		m.Expires = m.Date.Add(MaxLifetime)
 	case m.Expires.After(m.Date.Add(MaxLifetime)):
-		return malformed("expires is more than 730 days after Date")
+		if m.Name != ReportsName && m.Name != LabelsName {
+			return errOutlives()
+		}
+		// To older nodes these are ordinary names, so one may be stored. CheckForms refuses a new one.
+		m.Expires, m.outlives = m.Date.Add(MaxLifetime), true
 	}
 	return nil
 }
+
+func errOutlives() error { return malformed("expires is more than 730 days after Date") }
 
 // Expired tells whether a key-bound group has run out (UN-RFC 0029 section 5).
 func (m *Manifest) Expired(now time.Time) bool { return IsKeyBound(m.Group) && !now.Before(m.Expires) }

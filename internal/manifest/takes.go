@@ -38,6 +38,7 @@ type Takes struct {
 	mediaTypes  []string // nil for any
 	anyReaction bool
 	reactions   []string
+	outlives    bool // expires was cut to MaxLifetime
 }
 
 func (m *Manifest) readTakes() error {
@@ -97,7 +98,7 @@ func Period(days int64) time.Duration { return period(days) }
 // ClosesThreads tells whether a group's threads can have deadlines and be closed (UN-RFC 0030 section 3.3).
 func (m *Manifest) ClosesThreads() bool { return m.Type != Inbox && m.Type != State && !m.Local }
 
-// readForms takes any value, since older nodes stored any. CheckForms judges them.
+// readForms takes any value, since older nodes stored any.
 func (m *Manifest) readForms() {
 	into := m.Fields.Get("share_into")
 	m.Team = m.Type == Inbox && len(m.Fields.Get("readers").Items()) > 0

@@ -43,6 +43,9 @@ func TestRFC0045Section3_Channel(t *testing.T) {
 		f.take(f.post("owner")) // what is no report is relayed all the same
 	}
 	f.want(article.Syntax, f.manifest("labels", channel+`"topics":1`))
+	long := channel + `"contact":"` + strings.Repeat("c", 513) + `"`
+	f.want(article.Syntax, f.manifest("labels", long))
+	f.take(f.manifest("reports", long))
 	f.manifests(accepted, `"policy":7,"contact":[],"topics":"mean nothing here"`)
 }
 

@@ -43,7 +43,7 @@ func TestRFC0060Section4_2_Targets(t *testing.T) {
 
 func TestRFC0060Section4_4_PleaseDoNotShare(t *testing.T) {
 	f := newFixture(t)
-	f.manifests(article.Syntax, `"share_from":"no"`)
+	f.manifests(accepted, `"share_from":"no"`)
 	f.take(f.manifest("alt.quiet", `"share_from":false`))
 	quiet := f.take(f.post("author"))
 	f.take(f.manifest("alt.test", `"share_from":true`))
@@ -57,7 +57,7 @@ func TestRFC0060Section4_4_PleaseDoNotShare(t *testing.T) {
 
 func TestRFC0060Section7_2_Limits(t *testing.T) {
 	f := newFixture(t)
-	f.manifests(article.Syntax, `"share_into":1`)
+	f.manifests(accepted, `"share_into":1`)
 	for fields, want := range map[string][2]article.Reason{ // with a comment, and without
 		`"view":"feed"`:                    {accepted, accepted},
 		`"view":"feed","share_into":false`: {article.Permission, article.Permission},

@@ -14,12 +14,10 @@ import (
 // noDeadline is the days of a thread that has no Comment-Days.
 const noDeadline = math.MaxInt64
 
-// ownDays reads Comment-Days in the form that the network takes (UN-RFC 0030 section 3.1).
-// One that is malformed sets no deadline.
+// ownDays reads Comment-Days (UN-RFC 0030 section 3.1). One that is malformed sets no deadline.
 func ownDays(a *article.Article) (days int64, wellFormed bool) {
-	const maxDigits = 6
 	text, has := a.Lookup("Comment-Days")
-	if days, ok := keys.Digits(text); ok && len(text) <= maxDigits && (len(text) == 1 || text[0] != '0') {
+	if days, ok := keys.Digits(text); ok {
 		return days, true
 	}
 	return noDeadline, !has
@@ -67,7 +65,7 @@ func (ad *admission) checkRoot(e edit) ([]store.Tag, error) {
 		return nil, err
 	case !ad.Has("Comment-Days"), g.Type == manifest.Channel && !g.Comments:
 	case !wellFormed:
-		return nil, malformed("Comment-Days is a whole number of days, from 0 to 999999")
+		return nil, malformed("Comment-Days is a whole number of days, 0 or more")
 	case g.CommentPeriod != 0 && manifest.Period(days) > g.CommentPeriod:
 		return nil, forbid("an entry's Comment-Days may not be longer than the group's comment_days")
 	case days > before:

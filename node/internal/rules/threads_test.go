@@ -41,10 +41,13 @@ func TestRFC0030Section3_1_OwnDeadline(t *testing.T) {
 	for i, fields := range []string{commentsOpen, `"type":"open"`} {
 		name := fmt.Sprint("alt.test", i)
 		f.take(f.manifest(name, fields+`,"comment_days":10`))
-		for _, days := range []string{"-1", "1.5", "soon", "", "007", "1000000"} {
+		for _, days := range []string{"-1", "1.5", "soon", ""} {
 			f.want(article.Syntax, f.post("owner", "Comment-Days: "+days))
 		}
-		f.want(article.Permission, f.post("owner", "Comment-Days: 11"))
+		for _, days := range []string{"11", "011", strings.Repeat("9", 30)} {
+			f.want(article.Permission, f.post("owner", "Comment-Days: "+days))
+		}
+		f.take(f.post("owner", "Comment-Days: 007"))
 		f.want(article.Permission, f.reply("reader", f.take(f.post("owner", "Comment-Days: 0"))))
 		short, long := f.take(f.post("owner", "Comment-Days: 2")), f.take(f.post("owner", "Comment-Days: 10"))
 		f.take(f.post("reader", naming("References", short), "Comment-Days: ignored in a reply"))
