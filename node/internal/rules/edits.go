@@ -155,16 +155,49 @@ func versionsFrom(view store.View, group string, id article.ID) ([]article.ID, e
 		if len(all) == 0 {
 			break
 		}
-		// Of edits from several devices the newest counts (UN-RFC 0042 section 5.2). If
-		// none is held, the one that was noted leads to what replaced or cancelled it.
-		edits, err := view.Tagged(editsTag(group, id, all[0].By))
-		if err != nil {
+		if id, err = nextVersion(view, group, id, all[0]); err != nil {
 			return path, err
-		}
-		if id = *all[0].Edit; len(edits) > 0 {
-			id = slices.MinFunc(edits, func(a, b store.Tagged) int { return newestFirst(versionAt(a.Entry), versionAt(b.Entry)) }).ID
 		}
 		path = append(path, id)
 	}
 	return path, nil
+}
+
+// nextVersion is the newest of one key's edits from several devices (UN-RFC 0042 section 5.2).
+// If none is held, the one that was noted leads to what replaced or cancelled it.
+func nextVersion(view store.View, group string, id article.ID, w withdrawal) (article.ID, error) {
+	edits, err := view.Tagged(editsTag(group, id, w.By))
+	if len(edits) == 0 {
+		return *w.Edit, err
+	}
+	return slices.MinFunc(edits, func(a, b store.Tagged) int { return newestFirst(versionAt(a.Entry), versionAt(b.Entry)) }).ID, err
+}
+
+// claimsOn gives the edits of an article that never came. Any key can write one.
+func claimsOn(view store.View, group string, id article.ID) ([]withdrawal, error) {
+	if _, err := view.Entry(id); !absent(err) {
+		return nil, err
+	}
+	all, err := withdrawalsOf(view, group, id)
+	if view.Seen(id) || slices.ContainsFunc(all, func(w withdrawal) bool { return w.Valid }) {
+		return nil, err
+	}
+	return slices.DeleteFunc(all, func(w withdrawal) bool { return w.Edit == nil }), err
+}
+
+// firstClaim gives the first claim whose current version is held and fits, or nil.
+func firstClaim(view store.View, group string, id article.ID, claims []withdrawal, fits func(*article.Article) bool) (*article.Article, error) {
+	for _, w := range claims {
+		current, err := nextVersion(view, group, id, w)
+		if err == nil {
+			current, err = currentVersion(view, group, current)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if a, err := held(view, current); err != nil || a != nil && fits(a) {
+			return a, err
+		}
+	}
+	return nil, nil
 }

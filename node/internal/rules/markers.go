@@ -48,14 +48,16 @@ func (ad *admission) takeMarker() error {
 	case utf8.RuneCountInString(note) > maxNote:
 		return malformed(fmt.Sprintf("the note of a close or open is at most %d characters", maxNote))
 	}
-	switch root, err := ad.answered(target); {
+	mayClose := func(root *article.Article) bool { return root.Author == ad.Author || ad.group.Moderates(ad.Author) }
+	root, err := ad.answered(target, func(a *article.Article) bool { return isRoot(a) && mayClose(a) })
+	switch {
 	case err != nil:
 		return err
 	case root == nil:
 		return ad.tooEarly(target, "the thread is not on this node yet")
 	case root.Group != ad.Group || !isRoot(root):
 		return forbid("comments are closed and opened on a thread root in the same group")
-	case root.Author != ad.Author && !ad.group.Moderates(ad.Author):
+	case !mayClose(root):
 		return forbid("only the entry's author, the owner or a moderator closes or opens its comments")
 	}
 	marker, err := parseMarker(ad.Article)
@@ -66,6 +68,11 @@ func (ad *admission) takeMarker() error {
 		return err
 	}
 	id, _ := article.ParseID(target)
+	if !marker.Undoes {
+		if err := ad.awaitStragglers(append(versionsOf(root), id)); err != nil {
+			return err
+		}
+	}
 	return inTurn(ad.add, func() error { return ad.thinOutMarkers(id) })
 }
 

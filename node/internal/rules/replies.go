@@ -18,7 +18,7 @@ func (ad *admission) checkComment() error {
 	if len(references) == 0 {
 		return forbid("only the channel's posters start threads; you may comment on one")
 	}
-	root, err := ad.answered(references[0])
+	root, err := ad.answered(references[0], isRoot)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (ad *admission) checkReaction() error {
 		return forbid("this group does not take that reaction")
 	}
 	last := references[len(references)-1]
-	target, err := ad.answered(last)
+	target, err := ad.answered(last, func(a *article.Article) bool { return kindOf(a) != reaction })
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (ad *admission) checkReaction() error {
 	if ad.group.CommentPeriod == 0 {
 		return nil
 	}
-	root, err := ad.answered(references[0])
+	root, err := ad.answered(references[0], isRoot)
 	if err != nil || root == nil {
 		return err
 	}
@@ -115,11 +115,17 @@ func (ad *admission) checkOneReaction(replaces []article.ID) error {
 }
 
 // answered finds the current version of an article in References. It gives nil
-// for one that may still come.
-func (ad *admission) answered(reference string) (*article.Article, error) {
+// for one that may still come. Of those that claim to replace an article that never
+// came, only one that fits counts, or anybody could have its replies refused for good.
+func (ad *admission) answered(reference string, fits func(*article.Article) bool) (*article.Article, error) {
 	id, ok := article.ParseID(reference)
 	if !ok {
 		return nil, nil
+	}
+	if claims, err := claimsOn(ad.tx, ad.Group, id); err != nil {
+		return nil, err
+	} else if len(claims) > 0 {
+		return firstClaim(ad.tx, ad.Group, id, claims, fits)
 	}
 	current, err := currentVersion(ad.tx, ad.Group, id)
 	if err != nil {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -44,4 +45,18 @@ func (s stragglers) note(c *candidate, now time.Time) {
 			s.replies.Add(c.ID, straggler{thread, c.from.Name, now})
 		}
 	}
+}
+
+// awaitStragglers puts a close off, for an hour at most. Only its own source's replies
+// count, so that nobody else can keep a thread open.
+func (ad *admission) awaitStragglers(versions []article.ID) error {
+	replies := ad.judge.behind.replies
+	for _, id := range replies.Keys() {
+		r, known := replies.Peek(id)
+		if known && ad.from.Peer && r.source == ad.from.Name && slices.Contains(versions, r.thread) &&
+			ad.now.Sub(r.since).Abs() < earlyFor && !ad.tx.Seen(id) {
+			return article.Refuse(article.Later, "comments that came before this close have yet to be taken")
+		}
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -16,8 +17,13 @@ var (
 )
 
 // Target gives the article that a share names, or its newest version (UN-RFC 0060 section 6.2, steps 1 and 2).
+// An edit of one that never came may be a stranger's, and is left to ClaimedTarget.
 func (j *Judge) Target(id article.ID, group string) ([]byte, error) {
-	newest, err := currentVersion(j.store, group, id)
+	newest := id
+	claims, err := claimsOn(j.store, group, id)
+	if err == nil && len(claims) == 0 {
+		newest, err = currentVersion(j.store, group, id)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +46,27 @@ func (j *Judge) Target(id article.ID, group string) ([]byte, error) {
 		return nil, ErrNotFetched
 	}
 	return nil, ErrTargetUnknown
+}
+
+// ClaimedTarget gives an edit of a target that never came, or ErrTargetGone. If another node
+// gave the original, the edit is its author's; if that is nil, nobody can tell whose it should be.
+func (j *Judge) ClaimedTarget(id article.ID, group string, original []byte) ([]byte, error) {
+	claims, err := claimsOn(j.store, group, id)
+	if err != nil {
+		return nil, err
+	}
+	if a, err := article.Reread(original); err == nil {
+		claims = slices.DeleteFunc(claims, func(w withdrawal) bool { return w.By != a.Author })
+	}
+	edit, err := firstClaim(j.store, group, id, claims, func(*article.Article) bool { return true })
+	if edit == nil {
+		return nil, cmp.Or(err, ErrTargetGone)
+	}
+	stored, err := j.Article(edit.ID)
+	if absent(err) {
+		return nil, ErrTargetGone
+	}
+	return stored.Raw, err
 }
 
 // IsTarget checks what another node gave for a share's target (UN-RFC 0060 sections 4.2 and 6.2, step 4).

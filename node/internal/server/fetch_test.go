@@ -182,3 +182,23 @@ func TestRFC0060Section6_4TheOperatorsChoice(t *testing.T) {
 		alone.ask("XUN-FETCH "+rest, "501 ")
 	}
 }
+
+func TestRFC0060Section6_2AStrangersEditStandsInForNothing(t *testing.T) {
+	var calls atomic.Int64
+	far := start(t)
+	f, original := start(t, fetchingFrom(far.addr, &calls)), far.add("Not pulled yet")
+	c, replacing := f.dial(), "Supersedes: "+original.ID.String()
+	for i := range 8 {
+		f.Take(t, articletest.Post(t, articletest.Key(fmt.Sprint("stranger ", i)), f.group, f.now(), "Buy this", replacing))
+	}
+	c.fetches(original, original)
+	c.fetches(original, f.add("Its author's edit", replacing))
+
+	// Where no node has the first version any more, or none answers, the edit is all there is.
+	edited, unreached := f.sign("Replaced everywhere"), f.sign("Out of reach")
+	c.fetches(edited, f.add("Second", "Supersedes: "+edited.ID.String()))
+	far.stop()
+	c.fetches(unreached, f.add("Second", "Supersedes: "+unreached.ID.String()))
+	alone := start(t)
+	alone.dial().fetches(edited, alone.add("Second", "Supersedes: "+edited.ID.String()))
+}

@@ -34,6 +34,12 @@ type cachedTarget struct {
 	forget *time.Timer
 }
 
+// miss is a hunt that found nothing. It may be that no node answered.
+type miss struct {
+	at       time.Time
+	answered bool
+}
+
 // Targets fetches the articles that shares name. They are held in memory alone, and in no group.
 type Targets struct {
 	u      *Upstream
@@ -42,7 +48,7 @@ type Targets struct {
 
 	mu      sync.Mutex
 	fetched *simplelru.LRU[target, cachedTarget]
-	missed  *simplelru.LRU[target, time.Time]
+	missed  *simplelru.LRU[target, miss]
 	hunts   map[target]chan struct{}
 }
 
@@ -50,7 +56,7 @@ type Targets struct {
 func NewTargets(u *Upstream, judge *rules.Judge) *Targets {
 	t := &Targets{u: u, judge: judge, ration: ration{each: targetsAMinute}, hunts: map[target]chan struct{}{}}
 	t.fetched, _ = simplelru.NewLRU(maxTargets, func(_ target, c cachedTarget) { c.forget.Stop() })
-	t.missed, _ = simplelru.NewLRU[target, time.Time](maxMissedTargets, nil)
+	t.missed, _ = simplelru.NewLRU[target, miss](maxMissedTargets, nil)
 	return t
 }
 
@@ -62,22 +68,26 @@ func (t *Targets) Known(id article.ID, group string) ([]byte, error) {
 	}
 	t.mu.Lock()
 	cached, held := t.fetched.Get(target{id, group})
-	missedAt, missed := t.missed.Peek(target{id, group})
+	last, missed := t.missed.Peek(target{id, group})
 	t.mu.Unlock()
+	missed = missed && time.Since(last.at) < missFor
 	switch {
 	case held && t.judge.IsTarget(cached.raw, id, group):
 		return cached.raw, nil
-	case held:
-		return nil, rules.ErrTargetGone
-	case missed && time.Since(missedAt) < missFor:
-		return nil, rules.ErrTargetGone
+	case held, missed && last.answered:
+		return t.judge.ClaimedTarget(id, group, cached.raw)
 	case t.u.CanAsk() && len(t.u.othersFor(1, group)) > 0:
+		if missed { // with no node in reach, an edit that is held is the best there is
+			if raw, err := t.judge.ClaimedTarget(id, group, nil); err == nil {
+				return raw, nil
+			}
+		}
 		return nil, rules.ErrTargetUnknown
 	}
 	if _, err := t.judge.Group(group); err != nil {
 		return nil, rules.ErrNotFetched
 	}
-	return nil, rules.ErrTargetGone
+	return t.judge.ClaimedTarget(id, group, nil)
 }
 
 // Fetch asks other nodes for a target that is unknown, and waits up to ten seconds
@@ -111,8 +121,8 @@ func (t *Targets) hunt(wanted target) <-chan struct{} {
 		delete(t.hunts, wanted)
 		if raw != nil {
 			t.fetched.Add(wanted, cachedTarget{raw, time.AfterFunc(targetFor, func() { t.forget(wanted) })})
-		} else if answered {
-			t.missed.Add(wanted, time.Now())
+		} else {
+			t.missed.Add(wanted, miss{time.Now(), answered})
 		}
 	})
 	return done
