@@ -35,6 +35,10 @@ func (s *script) Write(p []byte) (int, error) {
 func (f *fixture) play(in io.Reader) string {
 	var out strings.Builder
 	newSession(context.Background(), f.server, &script{in: in, out: &out}).run()
+	for number, m := range f.server.meetings.open { // or the next dialogue would find them
+		m.end.Stop()
+		delete(f.server.meetings.open, number)
+	}
 	return out.String()
 }
 
@@ -53,6 +57,8 @@ func FuzzDialogue(fuzz *testing.F) {
 	})
 	// The seeds hold only articles that the node has, so that the store stays as it is.
 	a := f.add(".text\n")
+	labels := f.create("labels", `"type":"channel"`).Group
+	f.Take(fuzz, f.marking(labels, "", a.ID.String()))
 	login := "AUTHINFO USER friend\r\nAUTHINFO PASS open sesame\r\n"
 	for _, seed := range []string{
 		"CAPABILITIES\r\nMODE READER\r\nHELP\r\nLIST\nLIST NEWSGROUPS *[a-z]?,!x\r\nLIST UNSEENET.NODEINFO\r\nQUIT\r\n",
@@ -62,6 +68,9 @@ func FuzzDialogue(fuzz *testing.F) {
 		fmt.Sprint(login, takeThis(a), "CHECK ", a.ID, "\r\nIHAVE ", unknownID, "\r\n", stuffed(a.Raw), takeThis(f.manifest)),
 		"XUN-PEER " + f.server.o.Key.Public().String() + "\r\nXUN-PEER-PROOF ed25519:AAAA\r\n",
 		"XUN-MANIFESTS\r\n" + f.group + " <x>\r\n.\r\nXUN-RECONCILE\r\n" + strings.Repeat("0", 64) + " end L 0\r\n.\r\n",
+		fmt.Sprintf("XUNMEET OPEN %s.onion %s\r\nXUNMEET LOOKUP 1 %[2]s\r\nXUNMEET OPEN %[1]s.onion %[2]s\r\n", strings.Repeat("a", 56), strings.Repeat("0", 32)),
+		fmt.Sprint(fetchOf(a), "\r\nXUN-FETCH ", unknownID, " ", f.group, "\r\n"),
+		fmt.Sprint("XUN-MARKS\r\nchannel ", labels, "\r\npost ", a.ID, "\r\nkey ", a.Author, "\r\n.\r\n"),
 		blobPost("abc") + "\r\nabcBLOB " + blobID("abc") + "\r\n",
 	} {
 		fuzz.Add([]byte(seed))

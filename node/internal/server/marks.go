@@ -22,6 +22,10 @@ const maxMarksAsked, maxMarksListed = 256, 1024
 // marksRoom is about what a full list of findings takes.
 const marksRoom = 256 << 10
 
+// The index rows after which a request looks no further in a channel, and at all.
+// Anybody can fill a channel of their own with articles that name the same posts.
+const maxMarksInChannel, maxMarksRead = 4 * maxMarksListed, 16 * maxMarksListed
+
 // question is a request of XUN-MARKS, less the lines that nothing can match.
 type question struct {
 	channels []string
@@ -111,6 +115,7 @@ type findings struct {
 	newest []store.Entry
 	// lapsed are articles that were read and no longer count.
 	lapsed map[article.ID]bool
+	read   int
 }
 
 func (f *findings) search(q question) error {
@@ -119,13 +124,14 @@ func (f *findings) search(q question) error {
 			continue
 		}
 		f.lapsed = map[article.ID]bool{}
-		for _, post := range q.posts {
-			if err := f.add(f.o.Judge.MarksOfPost(channel, post)); err != nil {
+		limit := min(f.read+maxMarksInChannel, maxMarksRead)
+		for i := 0; i < len(q.posts) && f.read < limit; i++ {
+			if err := f.add(f.o.Judge.MarksOfPost(channel, q.posts[i])); err != nil {
 				return err
 			}
 		}
-		for _, key := range q.keys {
-			if err := f.add(f.o.Judge.MarksOfKey(channel, key)); err != nil {
+		for i := 0; i < len(q.keys) && f.read < limit; i++ {
+			if err := f.add(f.o.Judge.MarksOfKey(channel, q.keys[i])); err != nil {
 				return err
 			}
 		}
@@ -134,7 +140,8 @@ func (f *findings) search(q question) error {
 }
 
 func (f *findings) add(found []rules.Mark, err error) error {
-	for i := 0; i < len(found) && err == nil; i++ {
+	f.read += len(found)
+	for i := len(found) - 1; i >= 0 && err == nil; i-- { // the latest first, so that few are read and then pushed out
 		mark := found[i]
 		place, listed := slices.BinarySearchFunc(f.newest, mark.Entry, func(a, b store.Entry) int {
 			return cmp.Or(b.Date.Compare(a.Date), cmp.Compare(b.Seq, a.Seq))

@@ -141,3 +141,27 @@ func BenchmarkMarks(b *testing.B) {
 		})
 	}
 }
+
+func TestAFloodedChannelIsReadOnlySoFar(t *testing.T) {
+	const perArticle = 128
+	f := start(t)
+	flooded, quiet := f.create("labels", `"type":"channel"`).Group, f.create("reports", `"type":"channel"`).Group
+	var posts []string
+	lines := []string{"channel " + flooded, "channel " + quiet}
+	for i := range perArticle {
+		posts, lines = append(posts, madeUpID(i)), append(lines, "post "+madeUpID(i))
+	}
+	last, reported := f.marking(flooded, "", unknownID), f.marking(quiet, "", unknownID)
+	all, lines := []*article.Article{reported}, append(lines, "post "+unknownID)
+	for i := range maxMarksInChannel / perArticle {
+		all = append(all, f.marking(flooded, fmt.Sprint(`,"n":`, i), posts...))
+	}
+	f.Take(t, all[:len(all)-1]...)
+	f.Take(t, last)
+	c, want := f.dial(), append(slices.Clone(all[:len(all)-1]), last)
+	slices.Reverse(want)
+	c.marks(lines, want...)
+	f.Take(t, all[len(all)-1])
+	slices.Reverse(all)
+	c.marks(lines, all...)
+}
