@@ -81,8 +81,6 @@ var (
 func (t *table) carriedPatterns(words []string) wildmat.Pattern {
 	const key = "carries"
 	switch strings.Join(words, ",") {
-	case "all":
-		return wildmat.All
 	case "":
 		t.warn(key, `is empty, so only the network's own groups are carried; write "*" for all, or "none" if that is meant`)
 		return "!*"
@@ -91,6 +89,9 @@ func (t *table) carriedPatterns(words []string) wildmat.Pattern {
 	}
 	var patterns []string
 	for i, word := range words {
+		if word == "all" { // no hierarchy has that name (UN-RFC 0018 section 9)
+			word = "*"
+		}
 		name := strings.TrimPrefix(word, "!")
 		if strings.Contains(name, "@") || strings.Trim(name, "!.") == "" || len(name) > maxName || i >= maxCarried {
 			t.fail(key, fmt.Sprintf(`cannot hold %.60q: it takes up to %d patterns of names, like "alt.*" or "!alt.test.*"; `+
@@ -146,7 +147,12 @@ func (t *table) keyPrefixes(words []string) (prefixes []string, partial bool) {
 	switch strings.Join(words, ",") {
 	case "all", "*":
 		return nil, false
-	case "none", "":
+	case "":
+		if _, isText := t.values[key].(string); isText { // an empty list is the network's way to say none
+			t.warn(key, `is empty, so inboxes and profiles are carried only on request; write "all", or "none" if that is meant`)
+		}
+		return nil, true
+	case "none":
 		return nil, true
 	}
 	if len(words) > maxPrefixes {

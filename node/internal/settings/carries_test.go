@@ -21,7 +21,7 @@ func TestCarriesAsPeopleTypeIt(t *testing.T) {
 			`["alt.*, dk.*", " !dk.politik.* ", ""]`, "\"\"\"\r\nalt.*\r\ndk.*\r\n!dk.politik.*\r\n\"\"\"", `["dk.*", "alt.*", "dk.*", "!dk.politik.*"]`,
 		},
 		"alt,alt.*":              {`"alt"`, `["Alt."]`, `["alt", "alt.*"]`},
-		"*,!dk.snak,!dk.snak.*":  {`["*", "!dk.snak."]`},
+		"*,!dk.snak,!dk.snak.*":  {`["*", "!dk.snak."]`, `["all", "!dk.snak."]`},
 		"dk.snak,[a-c]?t.*,a.b*": {`["dk.snak", "[a-c]?t.*", "a.b*"]`},
 		"*":                      {`"*"`, `"All"`, `["*"]`},
 		"!*":                     {`"none"`, `["!*"]`},
@@ -75,6 +75,12 @@ func TestKeyBoundAsPeopleTypeIt(t *testing.T) {
 		if c, warned, err := carriesOf("key_bound = " + value); c.Partial != (want != nil) || !slices.Equal(c.Prefixes, want) || warned != "" || err != nil {
 			t.Errorf("%s gives %+v; %s %v", value, c, warned, err)
 		}
+	}
+}
+
+func TestABlankKeyBoundIsWarnedOf(t *testing.T) {
+	if c, warned, err := carriesOf(`key_bound = ""`); !c.Partial || !strings.Contains(warned, "only on request") || err != nil {
+		t.Errorf("%+v; %q %v", c, warned, err)
 	}
 }
 
