@@ -30,6 +30,9 @@ func (b *Box) torOptions(s node.Settings, program string) tor.Options {
 
 // startTor does not wait for Tor: the node serves this machine whatever becomes of it.
 func (b *Box) startTor(ctx context.Context, s node.Settings, program string, k keyring.Keys) (t boxTor, stop func(), err error) {
+	if err := b.rememberBridges(len(s.Tor.Bridges) > 0); err != nil {
+		return t, nil, err
+	}
 	o := b.torOptions(s, program)
 	o.Data, o.State = b.Data, b.folder().Tor()
 	if o.Socks.IsSet() && !o.Control.IsSet() {

@@ -30,6 +30,9 @@ func (f Folder) Runtime() string { return f.join("run") }
 // Tor holds Tor's own state.
 func (f Folder) Tor() string { return f.join("tor") }
 
+// Bridged is there if the box was last started with bridges.
+func (f Folder) Bridged() string { return f.join("bridged") }
+
 // Clock is the file with the last time that was believed.
 func (f Folder) Clock() string { return f.join("clock") }
 

@@ -23,6 +23,9 @@ func markTags(a *article.Article) (tags []store.Tag) {
 	return tags
 }
 
+// maxMarks of one post or key are read for a client: as many as an answer lists (UN-RFC 0053 section 7.1).
+const maxMarks = 1024
+
 // Mark is an article that names a post or a key.
 type Mark struct {
 	store.Entry
@@ -32,7 +35,7 @@ type Mark struct {
 
 // MarksOfPost gives the articles of a reports@ or labels@ channel that name a post (UN-RFC 0053 section 7.1).
 func (j *Judge) MarksOfPost(channel string, post article.ID) ([]Mark, error) {
-	tagged, err := j.store.Tagged(marksTag(channel, post.String()))
+	tagged, err := j.store.LastTagged(marksTag(channel, post.String()), maxMarks)
 	lapsed, found := len(tagged) > 0 && j.gone(post), make([]Mark, len(tagged))
 	for i, t := range tagged {
 		found[i] = Mark{t.Entry, lapsed}
@@ -42,11 +45,16 @@ func (j *Judge) MarksOfPost(channel string, post article.ID) ([]Mark, error) {
 
 // MarksOfKey gives the articles of a reports@ channel that name a key.
 func (j *Judge) MarksOfKey(channel string, key keys.Public) ([]Mark, error) {
-	return marksOfKey(j.store, channel, key, j.now())
+	tagged, err := j.store.LastTagged(marksTag(channel, key.String()), maxMarks)
+	return keyMarks(tagged, j.now(), err)
 }
 
 func marksOfKey(view store.View, channel string, key keys.Public, now time.Time) ([]Mark, error) {
 	tagged, err := view.Tagged(marksTag(channel, key.String()))
+	return keyMarks(tagged, now, err)
+}
+
+func keyMarks(tagged []store.Tagged, now time.Time, err error) ([]Mark, error) {
 	found := make([]Mark, len(tagged))
 	for i := 0; i < len(tagged) && err == nil; i++ {
 		var until int64

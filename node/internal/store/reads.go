@@ -103,21 +103,42 @@ func (r reads) Group(id string) (Group, error) {
 func (r reads) Tagged(name string) ([]Tagged, error) {
 	prefix := hashed(tags, r.s.tagHash(name))
 	return collect(r, func(v *view) (list []Tagged) {
-		v.scan(prefix, prefix, func(key, _ []byte) bool {
-			row, ok := v.articleRow(lastNumber(key))
-			if g := v.groupOf(&row); !ok || !v.visible(&row, &g) {
-				return ok
-			}
-			f, _ := v.front(&row)
-			for _, tag := range f.tags {
-				if tag.Name == name {
-					list = append(list, Tagged{Entry: v.entryOf(&row, &f), Value: tag.Value})
-				}
-			}
-			return true
+		v.scan(prefix, prefix, func(key, _ []byte) (ok bool) {
+			list, ok = v.appendTagged(list, name, lastNumber(key))
+			return ok
 		})
 		return list
 	})
+}
+
+// LastTagged is Tagged for a name that strangers can flood. It reads only the last limit to have arrived.
+func (s *Store) LastTagged(name string, limit int) ([]Tagged, error) {
+	prefix := hashed(tags, s.tagHash(name))
+	return collect(s.reads, func(v *view) (list []Tagged) {
+		var last []uint64
+		v.scan(prefix, prefix, func(key, _ []byte) bool {
+			last = append(last[max(0, len(last)+1-limit):], lastNumber(key))
+			return true
+		})
+		for _, seq := range last {
+			list, _ = v.appendTagged(list, name, seq)
+		}
+		return list
+	})
+}
+
+func (v *view) appendTagged(list []Tagged, name string, seq uint64) (_ []Tagged, found bool) {
+	row, ok := v.articleRow(seq)
+	if g := v.groupOf(&row); !ok || !v.visible(&row, &g) {
+		return list, ok
+	}
+	f, _ := v.front(&row)
+	for _, tag := range f.tags {
+		if tag.Name == name {
+			list = append(list, Tagged{Entry: v.entryOf(&row, &f), Value: tag.Value})
+		}
+	}
+	return list, true
 }
 
 // Fact returns one fact.
