@@ -81,7 +81,7 @@ type Info struct {
 	Carried  Carried
 }
 
-// ParseInfo reads the answer to LIST UNSEENET-NODEINFO.
+// ParseInfo reads the answer to LIST UNSEENET.NODEINFO.
 func ParseInfo(body []byte) (Info, error) {
 	fields, err := canon.Parse(body)
 	if err != nil || fields.Kind() != canon.Map {

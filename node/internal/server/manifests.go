@@ -3,7 +3,6 @@ package server
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -35,7 +34,7 @@ func (s *session) readWishes() []wish {
 	switch {
 	case err != nil:
 		s.reply("501 ", err.Error())
-	case !s.isPeer() && !s.mayAskManifests():
+	case !s.isPeer() && !s.manifestsAsked.allow(s.o.Now(), manifestsPerMinute, time.Minute):
 		s.reply("400 too many manifest requests; wait a minute")
 	default:
 		return wishes
@@ -72,16 +71,6 @@ func parseWishes(request string) ([]wish, error) {
 		wishes, named[w.group] = append(wishes, w), true
 	}
 	return wishes, nil
-}
-
-func (s *session) mayAskManifests() bool {
-	now := s.o.Now()
-	s.manifestsAsked = slices.DeleteFunc(s.manifestsAsked, func(at time.Time) bool { return now.Sub(at).Abs() >= time.Minute })
-	if len(s.manifestsAsked) >= manifestsPerMinute {
-		return false
-	}
-	s.manifestsAsked = append(s.manifestsAsked, now)
-	return true
 }
 
 func (s *session) grant(wishes []wish) {

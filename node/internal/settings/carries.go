@@ -55,11 +55,7 @@ func (t *table) carriedWords(key, example string) (words []string, given bool) {
 	if !t.has(key) {
 		return nil, false
 	}
-	items, isList := t.values[key].([]any)
-	if !isList {
-		items = append(items, t.values[key])
-	}
-	for _, item := range items {
+	for _, item := range t.items(key) {
 		// A number is not taken: 10 and 0x10 would be other prefixes than were meant.
 		text, ok := item.(string)
 		if !ok || len(text) > maxPatterns {

@@ -42,12 +42,8 @@ func (s *Settings) readNetwork(all tables) {
 
 // addresses reads a list of nodes' addresses, or one text of them, each once.
 func (t *table) addresses(key string) (list []string) {
-	items, isList := t.values[key].([]any)
-	if !isList {
-		items = []any{t.values[key]}
-	}
 	var texts []string
-	for _, item := range items {
+	for _, item := range t.items(key) {
 		text, ok := item.(string)
 		if !ok {
 			t.fail(key, `must be a list of addresses in quotes, or [] for none`)

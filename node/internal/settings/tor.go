@@ -79,12 +79,8 @@ func (t *table) bridges(key string) []torconf.Bridge {
 		return nil
 	}
 	var lines []string
-	if list, ok := t.values[key].([]any); ok {
-		for _, item := range list {
-			lines = append(lines, fmt.Sprint(item))
-		}
-	} else {
-		lines = []string{fmt.Sprint(t.values[key])}
+	for _, item := range t.items(key) {
+		lines = append(lines, fmt.Sprint(item))
 	}
 	bridges, err := torconf.ParseBridges(strings.Join(lines, "\n"))
 	if err != nil {

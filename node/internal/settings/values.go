@@ -114,6 +114,14 @@ func (t *table) period(key string, fallback, unit time.Duration) time.Duration {
 	return time.Duration(units)*unit + time.Duration(fraction*float64(unit))
 }
 
+// items gives a list as the TOML library does, and takes one value for a list of one.
+func (t *table) items(key string) []any {
+	if list, ok := t.values[key].([]any); ok {
+		return list
+	}
+	return []any{t.values[key]}
+}
+
 // keys reads a list of keys, or one text of them, and tells report of each that is none.
 func (t *table) keys(key string, report func(key, problem string)) (list []keys.Public) {
 	if !t.has(key) {

@@ -58,7 +58,7 @@ func AskInfo(c *onntp.Client) (nodelist.Info, error) {
 		return nodelist.Info{}, nil
 	}
 	var body []byte
-	err := c.List("LIST UNSEENET-NODEINFO", 215, maxLines, func(line string) error {
+	err := c.List("LIST UNSEENET.NODEINFO", 215, maxLines, func(line string) error {
 		body = append(append(body, line...), '\n')
 		return nil
 	})
