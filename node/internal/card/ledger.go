@@ -3,7 +3,6 @@ package card
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
@@ -52,10 +51,8 @@ func (l *ledger) load(s *store.Store, r Reading, now time.Time) error {
 	if json.Unmarshal(fact.Value, l) != nil { // none yet, or a later release's
 		*l = ledger{}
 	}
-	if l.last, l.lastAt = r, now; errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	return err
+	l.last, l.lastAt = r, now
+	return store.UnlessNotFound(err)
 }
 
 // book enters what was written since the last reading.

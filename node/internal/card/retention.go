@@ -1,7 +1,6 @@
 package card
 
 import (
-	"errors"
 	"time"
 
 	"unseenet-box/internal/manifest"
@@ -62,11 +61,8 @@ func (c *Card) settleRetention() {
 // remembered gives 0 for none.
 func (c *Card) remembered(r retention) (time.Duration, error) {
 	fact, err := c.o.Store.Fact(retentionSubject, r.name)
-	if errors.Is(err, store.ErrNotFound) {
-		err = nil
-	}
 	last, _ := time.ParseDuration(string(fact.Value))
-	return last, err
+	return last, store.UnlessNotFound(err)
 }
 
 func (c *Card) remember(r retention) {

@@ -19,8 +19,6 @@ type Node struct {
 	Settings *settings.Settings
 	Store    *store.Store
 	Judge    *rules.Judge
-	// RootList takes effect at Reopen.
-	RootList string
 	now      func() time.Time
 }
 
@@ -55,7 +53,7 @@ func (n *Node) open(t testing.TB) {
 		t.Fatal(err)
 	}
 	s.SetArchive(n.Settings.Card.Archive)
-	n.Store, n.Judge = s, rules.New(rules.Options{Store: s, Settings: n.Settings, Now: n.now, Log: log, RootList: n.RootList})
+	n.Store, n.Judge = s, rules.New(rules.Options{Store: s, Settings: n.Settings, Now: n.now, Log: log})
 }
 
 func (n *Node) close(t testing.TB) {

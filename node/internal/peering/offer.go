@@ -85,7 +85,7 @@ type progress struct {
 func (p *peer) describe(id article.ID) (*offer, error) {
 	held, err := p.node.Store.Article(id)
 	if err != nil || held.Source == rules.LocalSource {
-		return nil, unlessNotFound(err)
+		return nil, store.UnlessNotFound(err)
 	}
 	group, ok, err := p.mayLeave(id)
 	if !ok {
@@ -124,14 +124,7 @@ func (p *peer) mayLeave(id article.ID) (group *manifest.Manifest, ok bool, err e
 			return nil, true, nil
 		}
 	}
-	return group, err == nil && (group == nil || !group.Local), unlessNotFound(err)
-}
-
-func unlessNotFound(err error) error {
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	return err
+	return group, err == nil && (group == nil || !group.Local), store.UnlessNotFound(err)
 }
 
 // ripeGroup names the group that an article's Key-Ripening points into, unless that is its own.

@@ -49,7 +49,7 @@ func (p *puller) reconcile(ctx context.Context) error {
 	offers := &stream{link: link{peer: p.peer}}
 	defer offers.hangUp()
 	var offerErr error
-	for walk, rounds := reconcile.NewWalkOver(p.node.Judge.CarriedKeys(), p.node.Judge.KeyRanges()), 0; !walk.Done(); rounds++ {
+	for walk, rounds := reconcile.NewWalk(p.node.Judge.CarriedKeys(), p.node.Judge.KeyRanges()), 0; !walk.Done(); rounds++ {
 		if rounds > 0 && rounds%reconcile.MaxRounds == 0 {
 			p.hangUp() // a peer may allow no more on one connection
 		}

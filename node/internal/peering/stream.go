@@ -177,7 +177,7 @@ func (s *stream) chainFor(o *offer) (*offer, error) {
 	}
 	group, err := s.node.Store.Group(o.ripe)
 	if err != nil || s.answered[group.Manifest] {
-		return nil, unlessNotFound(err)
+		return nil, store.UnlessNotFound(err)
 	}
 	chain, err := s.describe(group.Manifest)
 	if chain == nil || chain.fromPeer {

@@ -84,7 +84,7 @@ type cost struct{ rounds, lines, mostOpen, mostFound int }
 // walk reconciles to the end, and fails if a message passes a limit.
 func walk(t testing.TB, ours, theirs Set) (all Differences, c cost) {
 	t.Helper()
-	for w := NewWalk(ours); !w.Done(); c.rounds++ {
+	for w := walkAll(ours); !w.Done(); c.rounds++ {
 		found, err := w.Round(func(request []byte, use func(string) error) error {
 			lines := strings.Split(strings.TrimSuffix(string(request), "\r\n"), "\r\n")
 			answer, err := respond(theirs, lines)
@@ -116,3 +116,5 @@ func sameIDs(t testing.TB, what string, got []article.ID, want []store.Item) {
 		t.Fatalf("%s: found %d manifests, which are not the %d that differ", what, len(got), len(want))
 	}
 }
+
+func walkAll(set Set) *Walk { return NewWalk(set, []store.KeyRange{{ToEnd: true}}) }

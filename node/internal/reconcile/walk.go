@@ -52,11 +52,8 @@ type part struct {
 	depth  int
 }
 
-// NewWalk begins with the whole key space.
-func NewWalk(set Set) *Walk { return NewWalkOver(set, []store.KeyRange{{ToEnd: true}}) }
-
-// NewWalkOver begins with some ranges, which ascend and do not overlap (UN-RFC 0040 section 8).
-func NewWalkOver(set Set, ranges []store.KeyRange) *Walk {
+// NewWalk begins with some ranges, which ascend and do not overlap (UN-RFC 0040 section 8).
+func NewWalk(set Set, ranges []store.KeyRange) *Walk {
 	w := &Walk{set: set}
 	for _, r := range ranges {
 		w.open = append(w.open, part{KeyRange: r})

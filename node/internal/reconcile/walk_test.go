@@ -59,7 +59,7 @@ func TestWalkFindsExactlyTheDifferences(t *testing.T) {
 }
 
 func TestAPeerThatSplitsForEverIsGivenUp(t *testing.T) {
-	w := NewWalk(newSet(nil))
+	w := walkAll(newSet(nil))
 	for rounds := 0; rounds <= maxDepth; rounds++ {
 		_, err := w.Round(func(request []byte, use func(string) error) (err error) {
 			for line := range strings.Lines(string(request)) {
@@ -78,7 +78,7 @@ func TestAPeerThatSplitsForEverIsGivenUp(t *testing.T) {
 }
 
 func TestAnAnswerOutsideTheQuestionIsRefused(t *testing.T) {
-	w := NewWalk(newSet(nil))
+	w := walkAll(newSet(nil))
 	w.open = []part{{KeyRange: store.KeyRange{Lower: [32]byte{31: 4}, Upper: [32]byte{31: 8}}}}
 	for _, line := range []string{bound(3) + " " + bound(8), bound(4) + " " + bound(9), bound(4) + " end", bound(8) + " " + bound(9)} {
 		if _, err := w.Round(func(_ []byte, use func(string) error) error { return use(line + " L 0") }); err == nil || w.Done() {
@@ -96,7 +96,7 @@ func FuzzAnswer(f *testing.F) {
 	f.Add(bound(0) + " end L 1\n" + exchange.Rounds[1].Answer[1])
 	set := setOf(exchange.Client)
 	f.Fuzz(func(t *testing.T, answer string) {
-		w := NewWalk(set)
+		w := walkAll(set)
 		_, _ = w.Round(func(_ []byte, use func(string) error) error {
 			for line := range strings.SplitSeq(answer, "\n") {
 				if err := use(line); err != nil {

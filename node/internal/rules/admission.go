@@ -49,7 +49,7 @@ func (ad *admission) run() (err error) {
 	if ad.tx.Seen(ad.ID) {
 		return article.Refuse(article.Duplicate, "")
 	}
-	if ad.group, err = ad.judge.manifests.current(ad.tx, ad.Group); unlessAbsent(err) != nil {
+	if ad.group, err = ad.judge.manifests.current(ad.tx, ad.Group); store.UnlessNotFound(err) != nil {
 		return err
 	}
 	if err := inTurn(ad.liftRemoval, ad.checkWanted, ad.checkPostDate); err != nil {
@@ -117,7 +117,7 @@ func withdrawable(tx *store.Tx, id article.ID) (*article.Article, error) { retur
 
 func inGroup(stored store.Article, err error) (*article.Article, error) {
 	if err != nil || stored.Number == 0 {
-		return nil, unlessAbsent(err)
+		return nil, store.UnlessNotFound(err)
 	}
 	return article.Reread(stored.Raw)
 }

@@ -95,7 +95,7 @@ func refuseBlob(tx *store.Tx, id, reason string) error {
 	if err := tx.PutFact(store.Fact{Subject: refusedSubject, Item: id, Value: fmt.Appendf(nil, "%.200s", reason)}); err != nil {
 		return err
 	}
-	return unlessAbsent(tx.DeleteBlob(id))
+	return store.UnlessNotFound(tx.DeleteBlob(id))
 }
 
 func quotaFact(day time.Time, item string, octets int64) store.Fact {

@@ -26,7 +26,7 @@ func TestBlocksHoldBelowTheirHierarchy(t *testing.T) {
 	list := func(name, sub, blocked string) string {
 		return fmt.Sprintf(`{"v":1,"hierarchy":%q,"groups":[],"sub":[%s],"blocked":[{"key":%s,"reason":"threats"}]}`, name, sub, keyOf(blocked))
 	}
-	f.RootList = lists["project"]
+	f.Settings.Carries.RootList = lists["project"]
 	f.Reopen(t)
 	publish("project", lists["project"], `{"v":1,"hierarchies":[`+governed("dk")+`]}`)
 	publish("dk", lists["dk"], list("dk", "", "forgiven"))

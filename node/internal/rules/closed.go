@@ -84,7 +84,7 @@ func (ad *admission) checkRoomKeys(k keyArticle) error {
 	case !isUpdate && absent(err):
 		return forbid("a grant is for an epoch that has a key update")
 	}
-	return unlessAbsent(err)
+	return store.UnlessNotFound(err)
 }
 
 func beginEpoch(tx *store.Tx, group string, k keyArticle) error {

@@ -239,7 +239,7 @@ func TestACouncilIsANewGroupLikeAnyOther(t *testing.T) {
 func TestTheNetworksOwnCouncilNeedsNoMembersRipening(t *testing.T) {
 	f := newFixture(t, func(s *settings.Settings) { s.MinRipe, s.NewGroups = 0, settings.Trusted })
 	other, own := f.genesis(`"title":"another"`), f.genesis("")
-	f.RootList = own.Group
+	f.Settings.Carries.RootList = own.Group
 	f.Reopen(t)
 	f.want(article.Ripening, f.copyBy("ann", own))
 	f.from.Peer = true

@@ -17,7 +17,6 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/clock"
-	"unseenet-box/internal/hierarchy"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
 )
@@ -29,8 +28,6 @@ type Options struct {
 	Now      func() time.Time
 	Clock    *clock.Guard
 	Log      *slog.Logger
-	// RootList is the group of the root list of hierarchies; "" is the project's.
-	RootList string
 }
 
 // Judge applies a node's rules. It is safe for use from many goroutines.
@@ -69,7 +66,7 @@ func New(o Options) *Judge {
 		inHand:      semaphore.NewWeighted(maxInHand),
 		manifests:   newManifestCache(),
 		proofs:      newProofs(),
-		lists:       newHierarchies(cmp.Or(o.RootList, o.Settings.Carries.RootList, hierarchy.RootList)),
+		lists:       newHierarchies(o.Settings.Carries.RootList),
 		early:       &early{},
 		missing:     newMissing(),
 		behind:      newStragglers(),
@@ -222,14 +219,6 @@ func (j *Judge) update(change func(*store.Tx) error) error {
 
 // absent tells whether a look-up found nothing, as opposed to failing.
 func absent(err error) bool { return errors.Is(err, store.ErrNotFound) }
-
-// unlessAbsent drops the error of a look-up that may find nothing.
-func unlessAbsent(err error) error {
-	if absent(err) {
-		return nil
-	}
-	return err
-}
 
 func forbid(detail string) error    { return article.Refuse(article.Permission, detail) }
 func malformed(detail string) error { return article.Refuse(article.Syntax, detail) }

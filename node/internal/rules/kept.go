@@ -104,7 +104,7 @@ func refreshKept(tx *store.Tx, m *manifest.Manifest, onTrial ...article.ID) erro
 func setKept(tx *store.Tx, group string, id article.ID, kept bool) error {
 	stored, err := tx.Held(id)
 	if err != nil || stored.Group != group {
-		return unlessAbsent(err)
+		return store.UnlessNotFound(err)
 	}
 	if m, err := article.ParseMessage(stored.Raw); err == nil && m.IsControl("manifest") {
 		return nil

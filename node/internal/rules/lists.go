@@ -75,7 +75,7 @@ func listDay(a *article.Article) []byte {
 func (j *Judge) pointersOf(view store.View, group string) (pointers, error) {
 	g, err := view.Group(group)
 	if err != nil {
-		return pointers{}, unlessAbsent(err)
+		return pointers{}, store.UnlessNotFound(err)
 	}
 	p, known := j.lists.pointers.Get(g.Manifest)
 	if known {
@@ -116,7 +116,7 @@ func (j *Judge) listSources(view store.View, group, kind string) ([]listSource, 
 	}
 	council, err := j.manifests.current(view, old.movedTo)
 	if err != nil {
-		return own, unlessAbsent(err)
+		return own, store.UnlessNotFound(err)
 	}
 	kept, err := j.pointersOf(view, old.movedTo)
 	if kept.lists[kind] == "" {
@@ -129,7 +129,7 @@ func (j *Judge) listSources(view store.View, group, kind string) ([]listSource, 
 func (j *Judge) newestIn(view store.View, source listSource, valid func(body string) bool) (*article.Article, error) {
 	channel, err := j.manifests.current(view, source.group)
 	if err != nil {
-		return nil, unlessAbsent(err)
+		return nil, store.UnlessNotFound(err)
 	}
 	posts, err := view.Tagged(listsTag(source.group))
 	if err != nil {
@@ -183,7 +183,7 @@ func (j *Judge) hierarchyList(tx *store.Tx, of hierarchy.Delegation) (*hierarchy
 func (j *Judge) hierarchyListIn(tx *store.Tx, source listSource, name string) (*hierarchy.List, error) {
 	g, err := tx.Group(source.group)
 	if err != nil {
-		return nil, unlessAbsent(err)
+		return nil, store.UnlessNotFound(err)
 	}
 	search := listSearch{name: name, manifest: g.Manifest, low: g.Low, high: g.High, count: g.Count}
 	if source.council != nil {

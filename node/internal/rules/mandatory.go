@@ -85,7 +85,7 @@ func (j *Judge) findMandatory(tx *store.Tx) ([]string, error) {
 
 func (j *Judge) endorsed(tx *store.Tx, network hierarchy.Delegation) ([]string, error) {
 	last, err := tx.Fact(endorsedSubject, j.lists.root)
-	if unlessAbsent(err) != nil {
+	if store.UnlessNotFound(err) != nil {
 		return nil, err
 	}
 	list, err := j.hierarchyList(tx, network)

@@ -78,7 +78,7 @@ func (ad *admission) predecessor() (*manifest.Manifest, error) {
 	}
 	stored, err := ad.tx.Lapsed(ad.Group)
 	if err != nil {
-		return nil, unlessAbsent(err)
+		return nil, store.UnlessNotFound(err)
 	}
 	lapsed, err := parseCarried(stored.Raw)
 	if err != nil {

@@ -106,7 +106,7 @@ func (j *Judge) Need(group string) error {
 		return nil
 	}
 	if _, err := j.store.Group(group); err != nil {
-		return unlessAbsent(err)
+		return store.UnlessNotFound(err)
 	}
 	// Nobody waits for the disk: a need that is lost comes back with the next request.
 	return j.store.Update(func(tx *store.Tx) error {
@@ -173,7 +173,7 @@ func (j *Judge) noteManifest(c *candidate) {
 
 func (j *Judge) markOwn(tx *store.Tx, group string) error {
 	if _, err := tx.Group(group); err != nil {
-		return unlessAbsent(err)
+		return store.UnlessNotFound(err)
 	}
 	if n := &j.carrying.needs; j.OnDemand(group) {
 		n.mu.Lock()

@@ -12,6 +12,7 @@ import (
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/postage"
 	"unseenet-box/internal/ripen"
+	"unseenet-box/node/internal/store"
 )
 
 // checkPostage applies UN-RFC 0025 section 5 and UN-RFC 0027 section 4.5.
@@ -74,7 +75,7 @@ func (ad *admission) level(required, discounted bool) (ripen.Level, error) {
 	}
 	ripeGroup := manifest.GroupID(manifest.RipeName, ad.Author)
 	published, err := ad.judge.manifests.current(ad.tx, ripeGroup)
-	if unlessAbsent(err) != nil {
+	if store.UnlessNotFound(err) != nil {
 		return 0, err
 	}
 	var chain ripen.Chain

@@ -127,7 +127,7 @@ func decode[V value](data []byte) (v V, err error) {
 func factValue[V value](view store.View, subject, item string) (v V, err error) {
 	fact, err := view.Fact(subject, item)
 	if err != nil {
-		return v, unlessAbsent(err)
+		return v, store.UnlessNotFound(err)
 	}
 	return decode[V](fact.Value)
 }

@@ -29,7 +29,7 @@ func removalOf(view store.View, group string) (Removal, error) {
 		return ByOwner, err
 	}
 	if _, err := view.Fact(droppedSubject, group); err != nil {
-		return NotRemoved, unlessAbsent(err)
+		return NotRemoved, store.UnlessNotFound(err)
 	}
 	return ByOperator, nil
 }
@@ -127,7 +127,7 @@ func (j *Judge) DropGroup(group string) (articles int64, err error) {
 	}
 	err = j.update(func(tx *store.Tx) error {
 		g, err := tx.Group(group)
-		if unlessAbsent(err) != nil {
+		if store.UnlessNotFound(err) != nil {
 			return err
 		}
 		articles = g.Count

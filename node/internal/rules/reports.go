@@ -8,6 +8,7 @@ import (
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/marks"
 	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/store"
 )
 
 // reportSurcharge is the postage that a reported key pays on top, in bits (UN-RFC 0045 section 6).
@@ -95,7 +96,7 @@ func (ad *admission) deleteReported(post *article.Article) error {
 	}
 	group, err := ad.judge.manifests.current(ad.tx, post.Group)
 	if err != nil {
-		return unlessAbsent(err)
+		return store.UnlessNotFound(err)
 	}
 	return refreshKept(ad.tx, group.Manifest)
 }

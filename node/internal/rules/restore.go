@@ -63,7 +63,7 @@ func (r Restorer) councilCopy(a *article.Article, record store.New) (filed bool,
 		return false, nil
 	}
 	current, err := r.judge.manifests.current(r.tx, a.Group)
-	if unlessAbsent(err) != nil {
+	if store.UnlessNotFound(err) != nil {
 		return false, err
 	}
 	if _, err = r.judge.fileCopy(r.tx, current, m, a, record); article.ReasonOf(err) != "" {
@@ -109,7 +109,7 @@ func (r Restorer) Group(group string, high int64) error {
 	}
 	m, err := r.judge.manifests.current(r.tx, group)
 	if err != nil {
-		return unlessAbsent(err)
+		return store.UnlessNotFound(err)
 	}
 	var onTrial []article.ID
 	for _, tag := range []string{pinsTag(group), pagesTag(group), keyUpdatesTag(group)} {

@@ -82,5 +82,5 @@ func (ad *admission) checkShared(id article.ID, group string) error {
 	if share.Declined(target.Message) || err == nil && source.DeclinesSharing {
 		return forbid("the author asked not to share this")
 	}
-	return unlessAbsent(err)
+	return store.UnlessNotFound(err)
 }

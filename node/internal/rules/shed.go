@@ -117,7 +117,7 @@ func (j *Judge) shedItems(tx *store.Tx, items []store.Item) error {
 		if err == nil && !recentChain && !j.carrying.needs.has(e.Group, j.now()) {
 			err = removeUnlessOurs(tx, e.Group)
 		}
-		if unlessAbsent(err) != nil {
+		if store.UnlessNotFound(err) != nil {
 			return err
 		}
 	}
@@ -127,14 +127,14 @@ func (j *Judge) shedItems(tx *store.Tx, items []store.Item) error {
 func removeUnlessOurs(tx *store.Tx, group string) error {
 	g, err := tx.Group(group)
 	if err != nil || g.Local {
-		return unlessAbsent(err)
+		return store.UnlessNotFound(err)
 	}
 	if _, err := tx.Fact(ownSubject, group); !absent(err) {
 		return err
 	}
 	// An import does not say where a group came from, and there may be no other copy.
 	if current, err := tx.Article(g.Manifest); err != nil || current.Source == "" {
-		return unlessAbsent(err)
+		return store.UnlessNotFound(err)
 	}
 	return tx.RemoveGroup(group)
 }

@@ -11,6 +11,7 @@ import (
 	"unseenet-box/internal/postage"
 	"unseenet-box/internal/ripen"
 	"unseenet-box/node/internal/settings"
+	"unseenet-box/node/internal/store"
 )
 
 // errTrialPassed undoes the transaction of an article that would have been stored.
@@ -105,7 +106,7 @@ func (j *Judge) isLocal(a *article.Article) (bool, error) {
 		return g.Local, err
 	}
 	stored, err := j.store.Article(a.ID)
-	return stored.Source == LocalSource, unlessAbsent(err)
+	return stored.Source == LocalSource, store.UnlessNotFound(err)
 }
 
 // barred tells whether a group has been removed, or the operator has shut it out by name.

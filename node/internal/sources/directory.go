@@ -1,7 +1,6 @@
 package sources
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -128,7 +127,7 @@ func (d *directory) announcements() (nodes []nodelist.Node, err error) {
 		if err == nil {
 			last, err = d.o.Store.Entries(group, max(g.Low, g.High-maxRead+1), math.MaxInt64, maxRead)
 		}
-		if entries = append(entries, last...); unlessNotFound(err) != nil {
+		if entries = append(entries, last...); store.UnlessNotFound(err) != nil {
 			return nil, err
 		}
 	}
@@ -136,7 +135,7 @@ func (d *directory) announcements() (nodes []nodelist.Node, err error) {
 	now, heard := d.o.Now(), map[keys.Public]bool{}
 	for _, entry := range entries {
 		held, err := d.o.Store.Article(entry.ID)
-		if unlessNotFound(err) != nil {
+		if store.UnlessNotFound(err) != nil {
 			return nil, err
 		}
 		a, err := article.Reread(held.Raw)
@@ -148,11 +147,4 @@ func (d *directory) announcements() (nodes []nodelist.Node, err error) {
 		}
 	}
 	return nodes, nil
-}
-
-func unlessNotFound(err error) error {
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	return err
 }

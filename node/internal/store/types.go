@@ -156,3 +156,11 @@ type View interface {
 }
 
 var _, _ View = (*Store)(nil), (*Tx)(nil)
+
+// UnlessNotFound drops the error of a look-up that may find nothing.
+func UnlessNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
