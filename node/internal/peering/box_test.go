@@ -40,6 +40,8 @@ type box struct {
 	store  *store.Store
 	judge  *rules.Judge
 	starts int
+	// monitor is that of the last start.
+	monitor *Monitor
 	// home is nil for a box without sources or a guard for its clock.
 	home *home
 	// stop ends the server and the peering, and leaves the store open.
@@ -118,10 +120,11 @@ func (b *box) close() {
 
 func (b *box) options() Options {
 	b.starts++
+	b.monitor = new(Monitor)
 	name := b.settings.Name
 	return Options{
 		Store: b.store, Judge: b.judge, Settings: &b.settings, Key: articletest.Key(name), Dial: b.net.dialer(name), Now: b.now,
-		Random: rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, name, b.starts))), Log: b.logger(),
+		Random: rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, name, b.starts))), Log: b.logger(), Monitor: b.monitor,
 	}
 }
 

@@ -219,7 +219,7 @@ func (f *fetcher) read(c *onntp.Client, batch []article.ID, left *unready) (got 
 
 func (f *fetcher) judge(ctx context.Context, ids []article.ID, raws [][]byte, left *unready) error {
 	var refused []refusal
-	putOff := false
+	putOff, before := false, f.tally
 	for i, err := range f.node.Judge.Accept(ctx, f.origin(), raws...) {
 		switch reason := article.ReasonOf(err); {
 		case left.hopeful && chainMayHelp(err, raws[i]):
@@ -248,6 +248,7 @@ func (f *fetcher) judge(ctx context.Context, ids []article.ID, raws [][]byte, le
 			refused = append(refused, f.refusals.describe(ids[i], raws[i], reason))
 		}
 	}
+	f.node.Monitor.judged(f.tally.accepted + f.tally.refused - before.accepted - before.refused)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

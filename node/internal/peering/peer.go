@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"unseenet-box/internal/onntp"
@@ -25,6 +26,9 @@ type peer struct {
 	startSeq uint64
 	// source is set for a node that is only read from, by a reader who does not say who it is.
 	source *sources.Source
+	// queued and readSeq are the queue's length and how far it has read, for the monitor.
+	queued  atomic.Int64
+	readSeq atomic.Uint64
 }
 
 func newPeer(o Options, config settings.Peer) (*peer, error) {
@@ -84,6 +88,7 @@ func (l *link) dial(ctx context.Context, silence time.Duration) (*onntp.Client, 
 		return nil, err
 	}
 	l.troubles.over(wrongNode)
+	l.troubles.reached()
 	l.client, l.stranger = c, err
 	return c, nil
 }

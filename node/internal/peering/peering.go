@@ -6,6 +6,7 @@
 package peering
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -23,13 +24,14 @@ import (
 	"unseenet-box/node/internal/store"
 )
 
-// Options are what peering works with. All are needed but Sources and Clock.
+// Options are what peering works with. All are needed but Sources, Clock and Monitor.
 type Options struct {
 	Store    *store.Store
 	Judge    *rules.Judge
 	Settings *settings.Settings
 	Key      keys.Private
 	Sources  *sources.Set
+	Monitor  *Monitor
 	Dial     onntp.Dialer
 	Clock    *clock.Guard
 	Now      func() time.Time
@@ -40,6 +42,8 @@ type Options struct {
 // Start works with the peers and sources until ctx ends; wait returns once all has
 // stopped and the queues are saved. Every article accepted after Start returns is offered.
 func Start(ctx context.Context, o Options) (wait func(), err error) {
+	o.Monitor = cmp.Or(o.Monitor, new(Monitor))
+	var peers []*peer
 	var jobs []func(context.Context)
 	asks := map[string]*manifestFetcher{}
 	blobs := newBlobHunt()
@@ -52,7 +56,7 @@ func Start(ctx context.Context, o Options) (wait func(), err error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the queue of peer %s: %w", p.Name, err)
 		}
-		asks[p.Name] = newManifestFetcher(p)
+		peers, asks[p.Name] = append(peers, p), newManifestFetcher(p)
 		jobs = append(jobs, push.run, asks[p.Name].run)
 		if p.Pull != "" {
 			jobs = append(jobs, newPuller(p).run)
@@ -63,6 +67,7 @@ func Start(ctx context.Context, o Options) (wait func(), err error) {
 			jobs = append(jobs, blobs.join(p).run)
 		}
 	}
+	o.Monitor.follow(peers)
 	if o.Sources.Any() {
 		// They get their own randomness now, since they come and go while others use o.Random.
 		dice, err := newDice(o.Random)

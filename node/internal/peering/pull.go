@@ -57,6 +57,7 @@ func newPuller(p *peer) *puller {
 	if b.Basis == (basis{}) {
 		pull.refusals.basis = p.basis() // taken over, or never pulled
 	}
+	p.node.Monitor.pullerBegins(b.Cursor != 0)
 	return pull
 }
 
@@ -72,6 +73,7 @@ func (p *puller) run(ctx context.Context) {
 	for listening := false; p.rest(ctx, wait, listening) && p.awaitClock(ctx); {
 		p.tally = tally{}
 		err := p.pull(ctx)
+		p.node.Monitor.pullEnds(p, err == nil)
 		p.hangUp()
 		if p.tally.accepted+p.tally.refused > 0 {
 			p.node.Log.Info("pulled", "accepted", p.tally.accepted, "refused", p.tally.refused, "put_off", len(p.putOff))
@@ -216,7 +218,9 @@ func (p *puller) since(r reach) time.Time {
 // fetchNews fetches what the peer lists and we lack, a pass at a time.
 func (p *puller) fetchNews(ctx context.Context, groups wildmat.Pattern, r reach) error {
 	for {
+		listed := p.node.Monitor.listing(p)
 		ids, err := p.list(ctx, groups, p.since(r))
+		listed(len(ids))
 		more := errors.Is(err, errPassFull)
 		if err != nil {
 			p.hangUp()

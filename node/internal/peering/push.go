@@ -46,7 +46,7 @@ func newPusher(p *peer) (*pusher, error) {
 		return nil, err
 	}
 	push := &pusher{peer: p, queue: q, express: express{queue: q}, stream: stream{link: link{peer: p}}, savedAt: p.node.Now()}
-	if isNew {
+	if q.publish(); isNew {
 		push.save()
 	} else {
 		push.saved = b.encode()
@@ -60,7 +60,7 @@ func (p *pusher) run(ctx context.Context) {
 	for {
 		arrival := p.node.Store.Changed()
 		wait, err := p.step(ctx)
-		if err != nil {
+		if p.queue.publish(); err != nil {
 			p.troubles.report(ctx, pushing, err)
 			wait, arrival = p.backoff.after(err, p.dice), nil
 		}
@@ -102,6 +102,7 @@ func (p *pusher) step(ctx context.Context) (wait time.Duration, err error) {
 	}
 	if err == nil {
 		p.troubles.over(pushing)
+		p.troubles.reached()
 	} else if reused {
 		return 0, nil // it may have ended while idle, which is no trouble
 	}

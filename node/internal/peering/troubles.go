@@ -1,6 +1,7 @@
 package peering
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,11 +38,18 @@ const (
 // quietSpell keeps a link that comes and goes from filling the log.
 const quietSpell = time.Hour
 
-// troubles logs when each kind of trouble begins and ends, and nothing in between.
+// maxCause is how many characters of an error the owner is shown.
+const maxCause = 200
+
+// troubles logs when each kind of trouble begins and ends, and nothing in between. It also keeps them for the monitor.
 type troubles struct {
 	peer *peer
 	mu   sync.Mutex
 	told map[trouble]telling
+	// lasting are those that are not over, and ended is the last that is.
+	lasting   map[trouble]Failure
+	ended     Failure
+	reachedAt time.Time
 }
 
 type telling struct {
@@ -59,11 +67,15 @@ func (t *troubles) report(ctx context.Context, job trouble, err error) {
 	now := t.peer.node.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.told == nil {
+		t.told, t.lasting = map[trouble]telling{}, map[trouble]Failure{}
+	}
+	t.lasting[kind] = Failure{
+		What: t.words(kind), Cause: fmt.Sprintf("%.*s", maxCause, onntp.Printable(err.Error())), Remedy: remedy,
+		Since: cmp.Or(t.lasting[kind].Since, now),
+	}
 	if last, ok := t.told[kind]; ok && (last.lasts || now.Sub(last.at) < quietSpell) {
 		return
-	}
-	if t.told == nil {
-		t.told = map[trouble]telling{}
 	}
 	t.told[kind] = telling{now, true}
 	t.peer.node.Log.Warn(t.words(kind), "cause", err.Error(), "remedy", remedy)
@@ -73,10 +85,38 @@ func (t *troubles) report(ctx context.Context, job trouble, err error) {
 func (t *troubles) over(kind trouble) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if failure, ok := t.lasting[kind]; ok {
+		t.ended = failure
+		delete(t.lasting, kind)
+	}
 	if last := t.told[kind]; last.lasts {
 		t.told[kind] = telling{at: last.at}
 		t.peer.node.Log.Info("the trouble is over", "was", t.words(kind))
 	}
+}
+
+// reached notes that the peer has answered as itself.
+func (t *troubles) reached() {
+	now := t.peer.node.Now()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reachedAt = now
+}
+
+// status names the trouble from which the others follow. One with a look-up or a blob is left
+// out, since only another of its kind would end it, and there may never be one.
+func (t *troubles) status() Status {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, kind := range []trouble{unreachable, wrongNode, notListed, diskFull, clocksDiffer, pushing, pulling, reconciling} {
+		if failure, ok := t.lasting[kind]; ok {
+			return Status{State: Failing, LastContact: t.reachedAt, Failure: failure}
+		}
+	}
+	if t.reachedAt.IsZero() {
+		return Status{State: Waiting}
+	}
+	return Status{State: Working, LastContact: t.reachedAt, Failure: t.ended}
 }
 
 func (t *troubles) words(kind trouble) string {
@@ -94,7 +134,7 @@ func (t *troubles) explain(job trouble, err error) (kind trouble, remedy string)
 	case kind == clocksDiffer:
 		return kind, "check this node's clock; if that is right, nothing is lost"
 	case t.peer.node.Settings.Network.Chosen:
-		return kind, "none for now, since it is tried again; if it lasts, check sources in node.toml"
+		return kind, "none for now, since it is tried again; if it lasts, check sources in the settings"
 	}
 	return kind, "none, since another is chosen if it lasts; if all fail though Tor is connected, update the box or name a living node in [network] sources"
 }
@@ -103,15 +143,15 @@ func (t *troubles) explainOfPeer(job trouble, err error) (kind trouble, remedy s
 	p := t.peer
 	switch {
 	case errors.Is(err, errUnreachable):
-		return unreachable, "none if it is only down, since its articles wait; else check its address in node.toml"
+		return unreachable, "none if it is only down, since its articles wait; else check its address in the settings"
 	case errors.Is(err, onntp.ErrWrongNode):
-		return wrongNode, "ask its operator for the node's address and key, and correct them in node.toml"
+		return wrongNode, "ask its operator for the node's address and key, and correct them in the settings"
 	case errors.Is(err, onntp.ErrNotPeer) && p.Key != nil:
 		return notListed, fmt.Sprintf("ask its operator to list a [[peer]] with key = %q; its articles wait until then", p.node.Key.Public())
 	case errors.Is(err, onntp.ErrNotPeer) && p.Password != "":
 		return notListed, fmt.Sprintf("ask its operator to list a [[peer]] with name = %q and the same password; its articles wait until then", p.node.Settings.Name)
 	case errors.Is(err, onntp.ErrNotPeer):
-		return notListed, fmt.Sprintf("put its key in node.toml, and ask its operator to list a [[peer]] with key = %q; its articles wait until then", p.node.Key.Public())
+		return notListed, fmt.Sprintf("put its key in the settings, and ask its operator to list a [[peer]] with key = %q; its articles wait until then", p.node.Key.Public())
 	case errors.Is(err, errFull):
 		return diskFull, "free some space or lower retention_days; pulling then goes on by itself"
 	case errors.Is(err, errClock):

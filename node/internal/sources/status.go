@@ -1,10 +1,14 @@
 package sources
 
 import (
+	"fmt"
 	"time"
 
 	"unseenet-box/internal/onntp"
 )
+
+// maxCause is how many characters of an error the owner is shown.
+const maxCause = 200
 
 // Kind is how the box came by a source.
 type Kind string
@@ -57,7 +61,7 @@ func (s *Set) Status() (list []Status) {
 		}
 		switch {
 		case t.misses+t.failures > 0:
-			status.State, status.Cause = Failing, t.cause.Error()
+			status.State, status.Cause = Failing, fmt.Sprintf("%.*s", maxCause, onntp.Printable(t.cause.Error()))
 		case !t.pulledAt.IsZero():
 			status.State = Working
 		case !t.checkedAt.IsZero() && s.o.Clock.Believed():
