@@ -67,6 +67,7 @@ type Node struct {
 	judge   *rules.Judge
 	card    *card.Card
 	sources *sources.Set
+	monitor peering.Monitor
 }
 
 // Open opens a node's store, or makes it, and recovers from whatever ended the last run.
@@ -96,7 +97,7 @@ func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 	defer stop()
 	n.card.Start()
 	waitForPeering, err := peering.Start(ctx, peering.Options{
-		Store: n.store, Judge: n.judge, Settings: &o.Settings, Key: key, Sources: n.sources,
+		Store: n.store, Judge: n.judge, Settings: &o.Settings, Key: key, Sources: n.sources, Monitor: &n.monitor,
 		Dial: o.Dial, Now: o.Now, Clock: o.Clock, Random: o.Random, Log: o.Log,
 	})
 	if err != nil {

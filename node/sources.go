@@ -31,3 +31,9 @@ const (
 
 // Sources describes those that are in use.
 func (n *Node) Sources() []SourceStatus { return n.sources.Status() }
+
+// Peers describes those in the settings, once the node serves.
+func (n *Node) Peers() []PeerStatus { return n.monitor.Peers() }
+
+// Fill is zero while the node has nothing to catch up on.
+func (n *Node) Fill() Fill { return n.monitor.Fill() }

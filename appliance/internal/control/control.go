@@ -40,6 +40,9 @@ type Answer struct {
 	Was      bool
 	Usage    node.Usage
 	Sources  []node.SourceStatus
+	Peers    []node.PeerStatus
+	Fill     node.Fill
+	Repairs  node.Repairs
 	Clock    clock.Status
 	Timers   []schedule.Entry
 }
@@ -73,6 +76,7 @@ func (r Request) On(p Parts) Answer {
 		err = n.RefuseBlob(r.Subject, r.Reason)
 	case Measure:
 		answer.Usage, answer.Sources, answer.Clock, answer.Timers = n.Usage(), n.Sources(), p.Clock.Status(), p.Timers.List()
+		answer.Peers, answer.Fill, answer.Repairs = n.Peers(), n.Fill(), n.Repairs()
 	case Witness:
 		p.Clock.Witness(r.Subject, r.Time)
 	case ConfirmClock:

@@ -16,8 +16,8 @@ import (
 
 const (
 	socketName = "control.sock"
-	// maxMessage bounds a request or an answer, each of which is one JSON value.
-	maxMessage = 64 << 10
+	// maxMessage bounds a request, and maxAnswer has room for every peer's status. Each is one JSON value.
+	maxMessage, maxAnswer = 64 << 10, 4 << 20
 	// patience is how long a caller may take to send or to read.
 	patience = 10 * time.Second
 )
@@ -105,7 +105,7 @@ func Ask(ctx context.Context, dir string, request Request) (Answer, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	_ = json.NewEncoder(conn).Encode(request) // if the node stopped reading, its answer says why
 	var result Answer
-	if err := json.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&result); err != nil {
+	if err := json.NewDecoder(io.LimitReader(conn, maxAnswer)).Decode(&result); err != nil {
 		return Answer{}, fmt.Errorf("the node gave no answer (%w); it is safe to try again", err)
 	}
 	return result, result.Err()
