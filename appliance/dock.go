@@ -60,7 +60,7 @@ func DockNode(text string) (string, error) {
 func (b *Box) Dock(ctx context.Context, o DockOptions) DockReport {
 	options := dock.Options{
 		Path: o.Path, Passphrase: o.Passphrase, SpareKiB: machine.SpareKiB(),
-		Node: o.Node, Dial: b.Dial, Patience: directPatience,
+		Node: o.Node, Dial: b.Dial, Patience: directPatience, IfUnreachable: "start the box, or name another node with --node",
 		Now: b.Now, Random: b.Random, Progress: o.Progress,
 	}
 	if b.Data != "" {

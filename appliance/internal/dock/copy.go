@@ -16,10 +16,10 @@ import (
 // power cut, and UN-RFC 0007 section 2.3 wants nothing left on the host unasked.
 const copySuffix = ".before-dock"
 
-// keepCopy puts the safety copy in folder, if there is one, and gives its path.
-func (s *stick) keepCopy(folder string) (string, error) {
+// keepCopy puts the safety copy in folder, if there is one.
+func (s *stick) keepCopy(folder string) error {
 	if folder == "" {
-		return "", nil
+		return nil
 	}
 	// Named for the header's salt, which tells vaults apart and says nothing of their keys.
 	const header, short = 33, 10
@@ -31,7 +31,7 @@ func (s *stick) keepCopy(folder string) (string, error) {
 			err = writeChecked(path, s.content, 0o600)
 		}
 		if err != nil {
-			return "", failure(CodeSafetyCopy, "no safety copy could be made (%w); choose a data folder that can be written", err)
+			return failure(CodeSafetyCopy, "no safety copy could be made (%w); choose a data folder that can be written", err)
 		}
 	}
 	// Else a docking under sudo would shut the data folder's owner out of the next one.
@@ -39,7 +39,7 @@ func (s *stick) keepCopy(folder string) (string, error) {
 		machine.GivePathsToOwner(data, path, folder)
 	}
 	s.copy = path
-	return path, nil
+	return nil
 }
 
 // tidy removes what this or an interrupted docking left beside a vault that is

@@ -5,12 +5,10 @@ package dock
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
-
-	"golang.org/x/text/unicode/norm"
 
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
@@ -25,6 +23,10 @@ type Options struct {
 	Copies string
 	// Passphrase is asked once the vault is found fit to dock.
 	Passphrase func() (string, error)
+	// Key, if it is set, stands in for Passphrase. It is told where the vault is.
+	Key func(path string) (vault.Key, error)
+	// Writable, if it is set, runs whatever writes to the stick.
+	Writable func(write func() error) error
 	// SpareKiB is the memory that unlocking the vault, and then reading it, may take.
 	SpareKiB uint64
 
@@ -33,6 +35,8 @@ type Options struct {
 	// Patience is how long the node may take to greet. A look-up may take three
 	// times as long, and a post nine.
 	Patience time.Duration
+	// IfUnreachable is what to do about a node that does not answer.
+	IfUnreachable string
 
 	Now    func() time.Time
 	Random io.Reader
@@ -42,91 +46,54 @@ type Options struct {
 
 // Run docks one stick. Whatever happens, failures too, is in the report.
 func Run(ctx context.Context, o Options) Report {
-	report := Report{Node: o.Node, Identities: []Identity{}, Linked: []string{}}
-	report.Error = problemOf(run(ctx, o, &report))
+	d := &Docked{options: o}
+	defer d.Close()
+	report := newReport(o.Node)
+	if report.Error = ProblemOf(d.open()); report.Error == nil {
+		report = d.Sync(ctx, Plan{})
+		var err error
+		if report.Written, err = d.Save(); err != nil {
+			report.Error = ProblemOf(err)
+		}
+	}
+	if d.stick != nil {
+		report.Vault, report.SafetyCopy = d.stick.path, d.stick.copy
+	}
 	report.conclude()
 	return report
 }
 
-// docking is one unlocked vault.
+// Plan narrows a sync. The zero Plan does everything, now.
+type Plan struct {
+	// Only names the identities to visit, unless it is nil.
+	Only []string
+	// Hold names identities that are to publish nothing yet, so that each can do so at a
+	// time of its own (UN-RFC 0029 section 11). One whose state has news is not held.
+	Hold []string
+}
+
+// docking is one sync, on a copy of the vault.
 type docking struct {
 	Options
+	Plan
 	stick *stick
 	key   vault.Key
 	vault *vault.Vault
-}
-
-func run(ctx context.Context, o Options, report *Report) error {
-	s, err := openStick(o.Path, o.SpareKiB)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	report.Vault = s.path
-	d := &docking{Options: o, stick: s}
-	if err := d.unlock(); err != nil {
-		return s.withCopyHint(err)
-	}
-	if report.SafetyCopy, err = s.keepCopy(o.Copies); err != nil {
-		return err
-	}
-	stopped := d.visitAll(ctx, report)
-	if !d.vault.Changed() {
-		s.tidy()
-		return stopped
-	}
-	file, err := d.key.Seal(o.Random, d.vault.Plaintext())
-	if err == nil {
-		err = s.replace(file)
-	}
-	if err != nil {
-		return err
-	}
-	report.Written = true
-	return stopped
-}
-
-func (d *docking) unlock() error {
-	passphrase, err := d.Passphrase()
-	if err != nil {
-		return failure(CodePassphrase, "%w", err)
-	}
-	d.Progress("Unlocking the vault")
-	if d.key, err = vault.Derive(d.stick.content, passphrase, d.SpareKiB); err != nil {
-		return vaultFailure(err)
-	}
-	plaintext, err := d.key.Open(d.stick.content)
-	if err != nil {
-		hint := ""
-		if norm.NFC.String(passphrase) != norm.NFD.String(passphrase) {
-			hint = " (a letter with an accent can be typed in two ways, and only the one first used will do)"
-		}
-		return failure(CodePassphrase, "%w; type it again%s, and if it is right, use another copy of the vault", err, hint)
-	}
-	if err := vault.CheckContent(plaintext, d.SpareKiB); err != nil {
-		return vaultFailure(err)
-	}
-	if d.vault, err = vault.Parse(plaintext); err != nil {
-		return vaultFailure(err)
-	}
-	return nil
-}
-
-func vaultFailure(err error) error {
-	if errors.Is(err, vault.ErrCost) {
-		return failure(CodeTooCostly, "%w", err)
-	}
-	return failure(CodeDamaged, "%w; check the path, or use another copy of the vault", err)
+	// edited is when the vault was last changed since it was opened, if it was.
+	edited time.Time
 }
 
 // visitAll gives an error only for what stops every identity alike.
 func (d *docking) visitAll(ctx context.Context, report *Report) error {
 	for _, id := range d.vault.Identities() {
+		if d.Only != nil && !slices.Contains(d.Only, id.Name) {
+			continue
+		}
 		result, err := d.visit(ctx, id)
 		if ctx.Err() != nil && err != nil {
 			err = errInterrupted
 		}
-		result.Error = problemOf(err)
+		result.Error = ProblemOf(err)
 		report.Identities = append(report.Identities, result)
 		if ctx.Err() != nil {
 			return errInterrupted

@@ -11,8 +11,8 @@ import (
 
 const vaultName = "unseenet.vault"
 
-// find gives path itself, or the one vault in the folder that it names.
-func find(path string) (string, error) {
+// Find gives path itself, or the one vault in the folder that it names. It opens no file.
+func Find(path string) (string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

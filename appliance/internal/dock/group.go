@@ -76,7 +76,7 @@ func (g *group) expires() time.Time {
 }
 
 func (g *group) report() Group {
-	out := Group{Name: g.name, ID: g.id, Outcome: g.outcome, Fetched: g.fetched, Serial: g.serial(), Error: problemOf(g.err)}
+	out := Group{Name: g.name, ID: g.id, Outcome: g.outcome, Fetched: g.fetched, Serial: g.serial(), Error: ProblemOf(g.err)}
 	if out.Outcome == "" {
 		out.Outcome = Current
 	}

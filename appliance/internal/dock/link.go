@@ -43,7 +43,7 @@ func (l *link) connect(ctx context.Context) error {
 	})
 	if err != nil {
 		l.close()
-		return failure(CodeUnreachable, "the node at %s cannot be reached (%w); start the box, or name another node with --node", l.Node, err)
+		return failure(CodeUnreachable, "the node at %s cannot be reached (%w); %s", l.Node, err, l.IfUnreachable)
 	}
 	l.minPow = l.client.Number("UNSEENET-MINPOW", 0)
 	_, l.isBox = l.client.Capability(onntp.NewestCapability)

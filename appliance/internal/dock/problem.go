@@ -48,7 +48,8 @@ func failure(code Code, format string, args ...any) error {
 
 var errInterrupted = failure(CodeInterrupted, "the docking was stopped; dock again to finish it")
 
-func problemOf(err error) *Problem {
+// ProblemOf gives nil for nil, and CodeOther for an error that is not the dock's.
+func ProblemOf(err error) *Problem {
 	if err == nil {
 		return nil
 	}

@@ -5,20 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/manifest"
-	"unseenet-box/internal/onntp"
-	"unseenet-box/internal/postage"
-	"unseenet-box/internal/ripen"
-)
-
-const (
-	// maxPayments bounds how often a node may raise its price for one manifest.
-	maxPayments = 4
-	// slowPostage and above takes long enough to be worth a word.
-	slowPostage = 22
 )
 
 // publish posts one manifest for g: its edit, a renewal, or else the vault's
@@ -76,41 +65,23 @@ func remedyFor(reason article.Reason) string {
 	}
 }
 
-// pay signs and posts a draft, with more postage if the node asks for it. It
-// gives the article if that was sent.
+// pay posts a manifest, and gives the article if that was sent.
 func (v *visit) pay(ctx context.Context, g *group, draft article.Message, body canon.Value) (*article.Article, error) {
-	chain := v.chainFor(g, body)
-	if len(chain) > 0 {
-		draft = draft.With(ripen.Header, chain.End().String())
-	}
-	bits := postage.Required(v.node.minPow, 0, ripen.LevelOf(chain.End().T).Surcharge())
-	for payments := 1; ; payments++ {
-		switch {
-		case v.node.lost != nil:
-			return nil, v.node.lost
-		case bits > keybound.MaxPostage:
-			return nil, failure(CodeRefused, "the node wants %d bits of postage, and the dock pays %d at most; use a node that asks for less", bits, keybound.MaxPostage)
-		case bits >= slowPostage:
+	return v.node.pay(ctx, payment{
+		draft: draft, key: v.id.Key, chain: v.chainFor(g, body),
+		slow: func(bits int) {
 			v.say(fmt.Sprintf("Working out postage (%d bits) for the %s of", bits, noun(g.name)), v.id.Name)
-		}
-		a, err := article.Sign(ctx, draft, v.id.Key, bits)
-		if ctx.Err() != nil {
-			return nil, errInterrupted
-		} else if err == nil {
-			_, err = manifest.Parse(a)
-		}
-		if err != nil {
-			return nil, failure(CodeDamaged, "the vault's copy is damaged (%s); publish it again from your Unseenet program", err.Error())
-		}
-		err = v.node.post(ctx, a)
-		if article.ReasonOf(err) != article.Postage || payments == maxPayments {
-			return a, err
-		}
-		paid := bits
-		if bits, _ = onntp.PostageNeeded(err); bits <= paid {
-			return a, err
-		}
-	}
+		},
+		check: func(a *article.Article, err error) error {
+			if err == nil {
+				_, err = manifest.Parse(a)
+			}
+			if err != nil {
+				return failure(CodeDamaged, "the vault's copy is damaged (%s); publish it again from your Unseenet program", err.Error())
+			}
+			return nil
+		},
+	})
 }
 
 // readBack is needed because a node also answers 240 to a manifest that loses

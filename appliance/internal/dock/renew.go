@@ -60,6 +60,16 @@ func (v *visit) overdue(g *group) bool {
 	return v.runsOut(g, keybound.DueWithin-keybound.MomentWithin) || v.runsOut(g, keybound.DueWithin) && !moment.IsZero() && !moment.After(v.Now())
 }
 
+// held tells whether the plan keeps the identity from publishing something. A state's news go
+// out at once, and the renewal with them, since it then shows nothing more.
+func (v *visit) held() bool {
+	state := v.group(manifest.StateName)
+	if !slices.Contains(v.Hold, v.id.Name) || state.open() && state.edit.Exists() {
+		return false
+	}
+	return slices.ContainsFunc(v.groups, func(g *group) bool { return v.overdue(g) || g.open() && (g.behind() || g.edit.Exists()) })
+}
+
 // publishAll posts at most one manifest for each group.
 func (v *visit) publishAll(ctx context.Context) {
 	// What is overdue goes first, and the others join only if some of it is taken.

@@ -21,6 +21,10 @@ type Report struct {
 	Linked []string `json:"linked"`
 }
 
+func newReport(node string) Report {
+	return Report{Node: node, Identities: []Identity{}, Linked: []string{}}
+}
+
 // Identity is what happened to one identity.
 type Identity struct {
 	Name        string `json:"name"`
@@ -34,6 +38,18 @@ type Identity struct {
 	Changes
 	Groups []Group  `json:"groups"`
 	Error  *Problem `json:"error"`
+	// Held is set if it has something to publish, which the Plan held back.
+	Held bool `json:"-"`
+}
+
+// Posted tells whether the identity published anything.
+func (id Identity) Posted() bool {
+	return slices.ContainsFunc(id.Groups, func(g Group) bool { return g.Outcome.posted() })
+}
+
+// Failed tells whether it has an Error at any depth.
+func (id Identity) Failed() bool {
+	return id.Error != nil || slices.ContainsFunc(id.Groups, func(g Group) bool { return g.Error != nil })
 }
 
 // StateOutcome is what became of an identity's state.
@@ -101,8 +117,8 @@ func (r *Report) conclude() {
 	r.OK = r.Error == nil
 	var posted []string
 	for _, id := range r.Identities {
-		r.OK = r.OK && id.Error == nil && !slices.ContainsFunc(id.Groups, func(g Group) bool { return g.Error != nil })
-		if slices.ContainsFunc(id.Groups, func(g Group) bool { return g.Outcome.posted() }) {
+		r.OK = r.OK && !id.Failed()
+		if id.Posted() {
 			posted = append(posted, id.Name)
 		}
 	}

@@ -32,8 +32,8 @@ type stick struct {
 
 // openStick finds out all that could later keep the vault from being written.
 // It leaves no trace beside anything but a vault.
-func openStick(path string, spareKiB uint64) (*stick, error) {
-	named, err := find(path)
+func openStick(o Options) (*stick, error) {
+	named, err := Find(o.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -41,15 +41,35 @@ func openStick(path string, spareKiB uint64) (*stick, error) {
 	if s.path, err = filepath.EvalSymlinks(named); err != nil {
 		return nil, failure(CodeNoVault, "the stick cannot be read: %w", err)
 	}
-	read := func() error { return s.read(spareKiB) }
+	read := func() error { return s.read(o.SpareKiB) }
+	lock := func() error {
+		return o.write(CodeReadOnly, func() error {
+			if err := s.checkWritable(); err != nil {
+				return err
+			}
+			return s.lock()
+		})
+	}
 	// The second reading counts: another program may have saved just before it let go.
-	for _, step := range []func() error{read, s.checkWritable, s.lock, read} {
+	for _, step := range []func() error{read, lock, read} {
 		if err := step(); err != nil {
 			s.close()
 			return nil, err
 		}
 	}
 	return s, nil
+}
+
+// write runs f with the stick writable. If that cannot be, the failure has the code given.
+func (o Options) write(code Code, f func() error) error {
+	if o.Writable == nil {
+		return f()
+	}
+	err := o.Writable(f)
+	if _, coded := errors.AsType[codedError](err); err != nil && !coded {
+		return failure(code, "the stick cannot be written (%w); plug it in again", err)
+	}
+	return err
 }
 
 func (s *stick) read(spareKiB uint64) (err error) {
@@ -158,6 +178,7 @@ func (s *stick) replace(content []byte) error {
 	if err := writeChecked(s.path, content, s.info.Mode().Perm()); err != nil {
 		return failure(CodeNotSaved, "the vault could not be saved (%w); dock again, and if it no longer opens, put %s in its place", err, saved)
 	}
+	s.content = content
 	s.tidy()
 	return nil
 }

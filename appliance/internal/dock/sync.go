@@ -88,8 +88,12 @@ func (v *visit) openStates(g *group) (served, ours state.State, err error) {
 // edits now would let one from a year in a drawer beat yesterday's removal.
 func (v *visit) editedBy() time.Time {
 	const farthestZone = 14 * time.Hour // FAT keeps local time
-	if saved := v.stick.info.ModTime().Add(farthestZone); saved.Before(v.Now()) {
-		return saved
+	latest := v.stick.info.ModTime().Add(farthestZone)
+	if v.edited.After(latest) {
+		latest = v.edited
+	}
+	if latest.Before(v.Now()) {
+		return latest
 	}
 	return v.Now()
 }

@@ -2,6 +2,7 @@ package dock
 
 // Unreachable reports a docking that did not begin, because there is no way to the node.
 func Unreachable(node string, why error) Report {
-	problem := problemOf(failure(CodeUnreachable, "the node at %s cannot be reached: %w", node, why))
-	return Report{Node: node, Identities: []Identity{}, Linked: []string{}, Error: problem}
+	report := newReport(node)
+	report.Error = ProblemOf(failure(CodeUnreachable, "the node at %s cannot be reached: %w", node, why))
+	return report
 }

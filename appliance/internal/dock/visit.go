@@ -41,7 +41,9 @@ func (d *docking) visit(ctx context.Context, id vault.Identity) (Identity, error
 	v.judgeUse()
 	v.chooseChain(ctx)
 	sync := v.mergeState()
-	v.publishAll(ctx)
+	if out.Held = v.held(); !out.Held {
+		v.publishAll(ctx)
+	}
 	out.State, out.Changes = v.settleState(sync)
 	v.describe(&out)
 	if v.node.lost != nil {

@@ -68,7 +68,7 @@ func (r Report) Text(now time.Time) string {
 			continue // nothing happened that the Error does not tell
 		}
 		fmt.Fprintln(&out, strings.TrimSpace("Identity "+quoted(id.Name)+" "+id.Fingerprint))
-		for _, line := range id.lines(now) {
+		for _, line := range id.Lines(now) {
 			fmt.Fprintln(&out, "  "+line)
 		}
 		fmt.Fprintln(&out)
@@ -96,7 +96,8 @@ func (r Report) Text(now time.Time) string {
 	return out.String()
 }
 
-func (id Identity) lines(now time.Time) []string {
+// Lines are what happened to the identity, in sentences.
+func (id Identity) Lines(now time.Time) []string {
 	var lines []string
 	list := func(format string, has func(Group) bool) {
 		var nouns []string
@@ -186,6 +187,8 @@ func (id Identity) dateLines(now time.Time) []string {
 		return []string{"It has nothing in the network that can expire."}
 	case id.Expires == nil:
 		return nil
+	case id.Held:
+		return nil // who holds it back knows what comes next
 	case !id.Expires.After(now):
 		return []string{"Some of it expired on " + day(*id.Expires) + ", and comes back when it can be renewed."}
 	}

@@ -280,7 +280,7 @@ func (w *world) edit(path, members string) {
 
 func (w *world) options(path string) Options {
 	return Options{Path: path, Passphrase: func() (string, error) { return passphrase, nil }, SpareKiB: 1 << 20,
-		Node: "relay:1119", Dial: w.dial, Patience: time.Minute, Now: w.now, Random: w.random, Progress: func(string) {}}
+		Node: "relay:1119", Dial: w.dial, Patience: time.Minute, IfUnreachable: "name another node with --node", Now: w.now, Random: w.random, Progress: func(string) {}}
 }
 
 // run docks, and checks what holds for every docking.

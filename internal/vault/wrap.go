@@ -1,0 +1,25 @@
+package vault
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"unseenet-box/internal/keys"
+)
+
+const wrapLabel = "unseenet-box wrapped vault key 1"
+
+// Wrap seals the key under secret, so that the vault can be opened without its passphrase.
+func (k Key) Wrap(random io.Reader, secret keys.Secret) ([]byte, error) {
+	return secret.Encrypt(random, slices.Concat(k.header[:], k.secret[:]), []byte(wrapLabel))
+}
+
+// Unwrap undoes Wrap.
+func Unwrap(wrapped []byte, secret keys.Secret) (Key, error) {
+	plain, err := secret.Decrypt(wrapped, []byte(wrapLabel))
+	if err != nil || len(plain) != headerSize+len(Key{}.secret) {
+		return Key{}, errors.New("the secret does not open this key")
+	}
+	return Key{[headerSize]byte(plain), [32]byte(plain[headerSize:])}, nil
+}
