@@ -1,9 +1,9 @@
 package settings
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// decode turns a file, however an editor saved it, into its top table.
-func decode(file []byte) (*table, error) {
+// Plain gives a file, however an editor saved it, in UTF-8 with Unix line ends.
+func Plain(file []byte) ([]byte, error) {
 	if len(file) > MaxFile {
 		return nil, fmt.Errorf("the file is over %d MiB; is it the right one?", MaxFile>>20)
 	}
@@ -22,12 +22,18 @@ func decode(file []byte) (*table, error) {
 		return nil, fmt.Errorf("the file is not text; save it as UTF-8: %w", err)
 	}
 	// The parser would keep the CRs in a text of several lines.
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	root := &table{findings: new(findings)}
-	if err := toml.Unmarshal(text, &root.values); err != nil {
-		return nil, explain(err, string(text))
+	return regexp.MustCompile(`\r+\n`).ReplaceAll(text, []byte("\n")), nil
+}
+
+// Open reads a file as TOML, and judges none of its values.
+func Open(file []byte) (d Document, err error) {
+	if d.text, err = Plain(file); err != nil {
+		return Document{}, err
 	}
-	return root, nil
+	if err := toml.Unmarshal(d.text, &d.values); err != nil {
+		return Document{}, explain(err, string(d.text))
+	}
+	return d, nil
 }
 
 // explain says where a file is not TOML, and the likely cause. The parser's own
@@ -53,5 +59,5 @@ func explain(err error, text string) error {
 	case strings.Contains(line, `\`):
 		cause = `a backslash between double quotes must be doubled; or use 'single quotes'`
 	}
-	return fmt.Errorf("line %d: %s", row, cause)
+	return Finding{Line: row, Problem: cause}
 }

@@ -31,7 +31,7 @@ func defaultForms() Forms { return Forms{Emoji: "refuse"} }
 
 func (s *Settings) readForms(t tables) {
 	s.Forms.Emoji = t.node.policy("emoji", s.Forms.Emoji)
-	for _, entry := range t.root.tables("follow_reports", maxIssuers) {
+	for _, entry := range t.root.tables(reportsTable, maxIssuers) {
 		s.Forms.Issuers = append(s.Forms.Issuers, readIssuer(entry))
 	}
 }

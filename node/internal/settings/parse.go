@@ -37,11 +37,35 @@ type tables struct{ root, node, limits, blobs, operator, tor, network, card *tab
 // Parse reads a node.toml. The warnings are of things that are probably
 // mistakes, but that unseenet-node runs with. No message holds a password.
 func Parse(file []byte) (s Settings, warnings []string, err error) {
-	root, err := decode(file)
+	doc, err := Open(file)
 	if err != nil {
 		return Settings{}, nil, err
 	}
-	s = Default()
+	s, mistakes, doubts := doc.Check()
+	for _, doubt := range doubts {
+		warnings = append(warnings, doubt.Error())
+	}
+	for _, mistake := range mistakes {
+		err = errors.Join(err, mistake)
+	}
+	return s, warnings, err
+}
+
+// Check gives the settings if there are no mistakes.
+func (d Document) Check() (s Settings, mistakes, warnings []Finding) {
+	s, found := d.read()
+	for _, list := range [][]Finding{found.mistakes, found.warnings} {
+		slices.SortStableFunc(list, func(a, b Finding) int { return a.Line - b.Line })
+	}
+	if len(found.mistakes) > 0 {
+		s = Settings{}
+	}
+	return s, found.mistakes, found.warnings
+}
+
+func (d Document) read() (Settings, *findings) {
+	root := &table{findings: &findings{layout: layout(d.text)}, values: d.values}
+	s := Default()
 	t := tables{
 		root, root.table("node"), root.table("limits"), root.table("blobs"), root.table("operator"),
 		root.table("tor"), root.table("network"), root.table("card"),
@@ -62,10 +86,7 @@ func Parse(file []byte) (s Settings, warnings []string, err error) {
 			t.warn(key, "is not a setting and has no effect; "+t.suggest(key, all))
 		}
 	}
-	if len(root.errors) > 0 {
-		return Settings{}, root.warnings, errors.Join(root.errors...)
-	}
-	return s, root.warnings, nil
+	return s, root.findings
 }
 
 func (s *Settings) readNode(t *table) {
@@ -149,7 +170,6 @@ func (o *Operator) read(t *table) {
 
 // policy reads a word that lets something in or keeps it out.
 func (t *table) policy(key, fallback string, others ...string) string {
-	const refuse = "refuse"
 	if on, isBoolean := t.values[key].(bool); t.has(key) && isBoolean {
 		if on { // which unseenet-node reads as a word other than "accept"
 			t.fail(key, fmt.Sprintf("must be %q or %q", Accept, refuse))

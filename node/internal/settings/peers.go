@@ -11,7 +11,7 @@ import (
 )
 
 func (s *Settings) readPeers(root *table) {
-	for _, t := range root.tables("peer", maxPeers) {
+	for _, t := range root.tables(peerTable, maxPeers) {
 		peer := readPeer(t)
 		// Queues and cursors are kept under the name.
 		if _, taken := s.Peer(peer.Name); taken && peer.Name != "" {

@@ -16,6 +16,7 @@ import (
 const (
 	Accept  = "accept"
 	Trusted = "trusted" // NewGroups alone: only from TrustedOwners
+	refuse  = "refuse"
 )
 
 // Settings are a node's, checked. They do not change while it runs.

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,18 +9,10 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// maxFindings keeps a file that is all mistakes from filling the terminal.
-const maxFindings = 20
-
-// findings are shared by a file's tables, so that one run shows every mistake.
-type findings struct {
-	errors   []error
-	warnings []string
-}
-
 // table is a TOML table, which learns its known keys as they are asked for.
 type table struct {
 	*findings
+	at      Place // without a key; zero for the top of the file
 	title   string
 	values  map[string]any // as the TOML library gives them
 	known   []string
@@ -39,15 +30,23 @@ func (t *table) place(key string) string {
 	return strings.TrimSpace(t.title + " " + key)
 }
 
+func (t *table) finding(key, problem string) Finding {
+	at := Place{t.at.Table, t.at.Entry, key}
+	if t.title == "" {
+		at = Place{Table: key}
+	}
+	return Finding{at, lineOf(t.layout, at), t.place(key), problem}
+}
+
 func (t *table) warn(key, problem string) {
 	if len(t.warnings) < maxFindings {
-		t.warnings = append(t.warnings, t.place(key)+" "+problem)
+		t.warnings = append(t.warnings, t.finding(key, problem))
 	}
 }
 
 // fail records the first mistake in a key; later ones only follow from it.
 func (t *table) fail(key, problem string) {
-	if len(t.errors) >= maxFindings || slices.Contains(t.failed, key) {
+	if len(t.mistakes) >= maxFindings || slices.Contains(t.failed, key) {
 		return
 	}
 	t.failed = append(t.failed, key)
@@ -55,7 +54,7 @@ func (t *table) fail(key, problem string) {
 		t.warn(key, problem)
 		return
 	}
-	t.errors = append(t.errors, errors.New(t.place(key)+" "+problem))
+	t.mistakes = append(t.mistakes, t.finding(key, problem))
 }
 
 // has tells whether the file sets a key, which is known from then on.
@@ -72,7 +71,13 @@ func (t *table) table(key string) *table {
 	if t.has(key) && !ok {
 		t.fail(key, "must be a table: write ["+key+"] on a line of its own, once")
 	}
-	return &table{findings: t.findings, title: "[" + key + "]", values: values}
+	return t.child(Place{Table: key}, "["+key+"]", values)
+}
+
+func (t *table) child(at Place, title string, values map[string]any) *table {
+	child := &table{findings: t.findings, at: at, title: title, values: values}
+	t.seen = append(t.seen, child)
+	return child
 }
 
 func (t *table) tables(key string, limit int) (tables []*table) {
@@ -80,7 +85,7 @@ func (t *table) tables(key string, limit int) (tables []*table) {
 	for i, item := range list {
 		values, isTable := item.(map[string]any)
 		ok = ok && isTable
-		tables = append(tables, &table{findings: t.findings, title: fmt.Sprintf("[[%s]] %d:", key, i+1), values: values})
+		tables = append(tables, t.child(Place{Table: key, Entry: i + 1}, fmt.Sprintf("[[%s]] %d:", key, i+1), values))
 	}
 	switch {
 	case t.has(key) && !ok:
