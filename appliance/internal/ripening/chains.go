@@ -26,24 +26,50 @@ const chainFormat = "chain 1"
 type Chains struct {
 	Dir string
 	Log *slog.Logger
+	// Seal is set for a key that the disk must not give away. Dir is then that key's own
+	// folder, and is never made here: a prover that is late cannot bring a forgotten key back.
+	Seal *Seal
 }
 
 func (c Chains) path(key keys.Public, name string) string {
+	if c.Seal != nil {
+		return filepath.Join(c.Dir, name)
+	}
 	return filepath.Join(c.Dir, keys.B32(key[:]), name)
 }
 
 // Record is a small file in a key's folder, which it makes when it is first saved.
 func (c Chains) Record(key keys.Public, name, format string) machine.Record {
-	return record{machine.RecordFile{Path: c.path(key, name), Format: format}}
+	return record{c, key, machine.RecordFile{Path: c.path(key, name), Format: format}}
 }
 
-type record struct{ machine.RecordFile }
+type record struct {
+	chains Chains
+	key    keys.Public
+	file   machine.RecordFile
+}
+
+func (r record) Load() ([]byte, error) {
+	data, err := r.file.Load()
+	if err != nil {
+		return nil, err
+	}
+	return r.chains.Seal.open(data)
+}
 
 func (r record) Save(data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(r.Path), 0o700); err != nil {
+	sealed, err := r.chains.Seal.close(data)
+	if err := errors.Join(err, r.chains.makeFolder(r.key)); err != nil {
 		return err
 	}
-	return r.RecordFile.Save(data)
+	return r.file.Save(sealed)
+}
+
+func (c Chains) makeFolder(key keys.Public) error {
+	if c.Seal != nil {
+		return nil
+	}
+	return os.MkdirAll(c.path(key, ""), 0o700)
 }
 
 // Keys lists those that have a folder.
@@ -115,12 +141,17 @@ func (c Chains) replace(key keys.Public, chain ripen.Chain, better func(held rip
 // ErrBusy is a key that another process is ripening.
 var ErrBusy = errors.New("another process is ripening this key")
 
-// open locks a file in a key's folder, or for "" the folder, until it is closed or the process dies.
+// open locks a file in a key's folder, or for "" the folder.
 func (c Chains) open(key keys.Public, name string, flag, lock int) (*os.File, error) {
-	if err := os.MkdirAll(c.path(key, ""), 0o700); err != nil {
+	if err := c.makeFolder(key); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(c.path(key, name), flag, 0o600)
+	return openLocked(c.path(key, name), flag, lock)
+}
+
+// openLocked locks a file until it is closed or the process dies.
+func openLocked(path string, flag, lock int) (*os.File, error) {
+	file, err := os.OpenFile(path, flag, 0o600)
 	if err != nil {
 		return nil, err
 	}

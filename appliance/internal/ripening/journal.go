@@ -33,13 +33,14 @@ type entry struct {
 
 type journal struct {
 	file *os.File
+	seal *Seal
 	end  int64
 	sum  uint32
 }
 
 // readJournal hands over the entries of one segment, until take refuses one.
-func readJournal(file *os.File, start ripen.Point, length uint64, take func(entry) bool) *journal {
-	j := &journal{file: file, sum: crc32.ChecksumIEEE(fmt.Appendf(nil, "%s %d", start, length))}
+func readJournal(file *os.File, seal *Seal, start ripen.Point, length uint64, take func(entry) bool) *journal {
+	j := &journal{file: file, seal: seal, sum: crc32.ChecksumIEEE(seal.hide(fmt.Appendf(nil, "%s %d", start, length)))}
 	r := bufio.NewReader(io.NewSectionReader(file, 0, 1<<62))
 	if format, _ := r.Peek(len(journalFormat)); string(format) != journalFormat {
 		return j
@@ -54,8 +55,11 @@ func readJournal(file *os.File, start ripen.Point, length uint64, take func(entr
 		data := make([]byte, size+crc32.Size)
 		_, err = io.ReadFull(r, data)
 		sum := crc32.Update(j.sum, crc32.IEEETable, data[:size])
-		if err != nil || sum != binary.BigEndian.Uint32(data[size:]) ||
-			!take(entry{binary.BigEndian.Uint64(data[4:]), binary.BigEndian.Uint32(data[12:]), data[entryHead:size]}) {
+		if err != nil || sum != binary.BigEndian.Uint32(data[size:]) {
+			return j
+		}
+		checkpoint, err := seal.open(data[entryHead:size])
+		if err != nil || !take(entry{binary.BigEndian.Uint64(data[4:]), binary.BigEndian.Uint32(data[12:]), checkpoint}) {
 			return j
 		}
 		j.end, j.sum = j.end+int64(len(data)), sum
@@ -63,7 +67,10 @@ func readJournal(file *os.File, start ripen.Point, length uint64, take func(entr
 }
 
 // add writes an entry in place of whatever follows the last good one.
-func (j *journal) add(e entry) error {
+func (j *journal) add(e entry) (err error) {
+	if e.checkpoint, err = j.seal.close(e.checkpoint); err != nil {
+		return err
+	}
 	data := binary.BigEndian.AppendUint32(nil, uint32(len(e.checkpoint)))
 	data = binary.BigEndian.AppendUint64(data, e.done)
 	data = append(binary.BigEndian.AppendUint32(data, e.speed), e.checkpoint...)

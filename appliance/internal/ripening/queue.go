@@ -1,7 +1,9 @@
 package ripening
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io"
@@ -22,25 +24,29 @@ const (
 	stopPatience = 2 * time.Second
 )
 
-// Queue has keys ripened by a process of its own, one at a time (UN-RFC 0025
-// section 7). Those that wait take turns, a segment each.
+// Queue has keys ripened by a process of its own, one at a time (UN-RFC 0025 section 7).
+// Those that wait take turns, also with the queues of other processes on the same Chains.
 type Queue struct {
 	Chains
 	command []string
 	stderr  io.Writer
-	turn    chan struct{}
+	// first is held by the one of this process's keys that is at work, or is next.
+	first chan struct{}
+	// turn is the longest that a key keeps the prover, and poll the pause between two looks at a lock.
+	turn, poll time.Duration
 }
 
 // NewQueue is given the command line that leads to Child.
 func NewQueue(chains Chains, command []string, stderr io.Writer) *Queue {
-	return &Queue{chains, command, stderr, make(chan struct{}, 1)}
+	return &Queue{chains, command, stderr, make(chan struct{}, 1), 30 * time.Minute, time.Second}
 }
 
 // order is all that a prover's process is told.
 type order struct {
-	Dir  []byte // a path need not be UTF-8, as JSON's strings must
-	Key  keys.Public
-	Goal ripen.Level
+	Dir    []byte // a path need not be UTF-8, as JSON's strings must
+	Secret *keys.Secret
+	Key    keys.Public
+	Goal   ripen.Level
 }
 
 // Ripen returns once the key has reached goal, with its chain.
@@ -53,37 +59,31 @@ func (q *Queue) Ripen(ctx context.Context, key keys.Public, goal ripen.Level) (r
 		if !begun {
 			q.Log.Info("a key is being ripened; unseenet-box ripen shows the time that is left", "to_level", goal.String())
 		}
-		turn, again := q.turn, (<-chan time.Time)(nil)
 		if status.Working {
-			turn, again = nil, time.After(busyPause)
+			err = sleep(ctx, busyPause)
+		} else {
+			err = q.Turn(ctx, q.Chains, key, goal)
 		}
-		select {
-		case <-ctx.Done():
-		case <-again:
-		case turn <- struct{}{}:
-			err = q.prove(ctx, order{[]byte(q.Dir), key, goal})
-			<-q.turn
-		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (q *Queue) prove(ctx context.Context, o order) error {
-	line, err := json.Marshal(o)
+// Turn waits for the prover, and has it take a key in some Chains towards goal for half an hour at most.
+func (q *Queue) Turn(ctx context.Context, of Chains, key keys.Public, goal ripen.Level) error {
+	leave, err := q.enter(ctx)
 	if err != nil {
 		return err
 	}
 	ended := make(chan error, 1)
 	go func() {
-		ended <- supervise.Once(ctx, supervise.Options{Name: "prover", Command: q.command, Stderr: q.stderr, Order: line})
+		defer leave() // only once the prover is gone
+		ended <- q.prove(ctx, of, key, goal)
 	}()
 	select {
 	case err := <-ended:
-		return err
+		return cmp.Or(ctx.Err(), err)
 	case <-ctx.Done():
 	}
 	select {
@@ -91,6 +91,36 @@ func (q *Queue) prove(ctx context.Context, o order) error {
 	case <-time.After(stopPatience): // it is killed in time, or dies with this process
 	}
 	return ctx.Err()
+}
+
+// prove starts a process for each segment, until the turn is over.
+func (q *Queue) prove(ctx context.Context, of Chains, key keys.Public, goal ripen.Level) error {
+	o := order{Dir: []byte(of.Dir), Key: key, Goal: goal}
+	if of.Seal != nil {
+		o.Secret = &of.Seal.Secret
+	}
+	line, err := json.Marshal(o)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithTimeout(ctx, q.turn)
+	defer stop()
+	go func() {
+		for sleep(ctx, q.poll) == nil && !q.paused() {
+		}
+		stop()
+	}()
+	for ctx.Err() == nil {
+		status, err := of.Status(key, goal)
+		if err != nil || status.Working || status.Chain.Level() >= goal {
+			return err
+		}
+		err = supervise.Once(ctx, supervise.Options{Name: "prover", Command: q.command, Stderr: q.stderr, Order: line})
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Child is the prover's process, given its standard input and output. It proves one segment.
@@ -101,7 +131,11 @@ func Child(ctx context.Context, in io.Reader, out io.Writer, log *slog.Logger) e
 			return errors.New("the prover cannot read its order; restart the box")
 		}
 		Settle(log)
-		if err := (Chains{string(o.Dir), log}).ProveSegment(ctx, o.Key, o.Goal, func(Status) {}); !errors.Is(err, ErrBusy) {
+		chains := Chains{Dir: string(o.Dir), Log: log}
+		if o.Secret != nil {
+			chains.Seal = &Seal{*o.Secret, rand.Reader}
+		}
+		if err := chains.ProveSegment(ctx, o.Key, o.Goal, func(Status) {}); !errors.Is(err, ErrBusy) {
 			return err
 		}
 		return nil // the parent looks again

@@ -47,7 +47,7 @@ func (c Chains) Status(key keys.Public, goal ripen.Level) (s Status, err error) 
 	if s.Chain.Level() >= goal {
 		goal = ripen.Top
 	}
-	readJournal(file, s.Chain.End(), s.Chain.NextLength(goal), func(e entry) bool {
+	readJournal(file, c.Seal, s.Chain.End(), s.Chain.NextLength(goal), func(e entry) bool {
 		s.Begun, s.Speed = e.done, e.speed
 		return true
 	})

@@ -45,7 +45,7 @@ func (c Chains) ProveSegment(ctx context.Context, key keys.Public, goal ripen.Le
 		return err
 	}
 	w := &work{Chains: c, key: key, chain: chain, prover: p}
-	w.journal = readJournal(file, chain.End(), length, func(e entry) bool { return p.Resume(e.checkpoint) })
+	w.journal = readJournal(file, c.Seal, chain.End(), length, func(e entry) bool { return p.Resume(e.checkpoint) })
 	if err = w.run(ctx, report); err == nil && p.Finished() {
 		err = w.record(ctx)
 	}

@@ -43,7 +43,7 @@ func must[T any](value T, err error) T {
 // nearlyRipe saves a first segment that only claims its length, which a prover takes on trust.
 func nearlyRipe(t testing.TB, lacking uint64, list ...keys.Public) Chains {
 	t.Helper()
-	c := Chains{t.TempDir(), slog.New(slog.DiscardHandler)}
+	c := Chains{Dir: t.TempDir(), Log: slog.New(slog.DiscardHandler)}
 	claimed := ripen.Chain{{T: ripen.Level(0).Threshold() - lacking, Y: ripen.Chain{}.End().Y}}
 	for _, key := range list {
 		if err := c.replace(key, claimed, func(ripen.Chain) bool { return true }); err != nil {
@@ -130,7 +130,7 @@ func TestASegmentThatCameOutWrongIsBegunAgain(t *testing.T) {
 	c, other := nearlyRipe(t, 3000, quick()), ripen.Chain{{T: 1, Y: ripen.Form{4}}} // the identity
 	wrong := must(ripen.NewProver(t.Context(), quick(), other, 3000))
 	file := must(os.Create(c.path(quick(), "work")))
-	j := readJournal(file, must(c.Chain(quick())).End(), 3000, nil)
+	j := readJournal(file, nil, must(c.Chain(quick())).End(), 3000, nil)
 	if err := errors.Join(wrong.Step(t.Context()), j.add(entry{checkpoint: wrong.Checkpoint()}), file.Close()); err != nil {
 		t.Fatal(err)
 	}
@@ -213,7 +213,7 @@ func TestRFC0025Section7TheQueueRipensOneKeyAtATime(t *testing.T) {
 
 func FuzzJournal(f *testing.F) {
 	file := must(os.Create(filepath.Join(f.TempDir(), "work")))
-	if err := readJournal(file, ripen.Point{}, 1, nil).add(entry{1, 2, []byte("first")}); err != nil {
+	if err := readJournal(file, nil, ripen.Point{}, 1, nil).add(entry{1, 2, []byte("first")}); err != nil {
 		f.Fatal(err)
 	}
 	f.Add(must(os.ReadFile(file.Name())))
@@ -222,11 +222,11 @@ func FuzzJournal(f *testing.F) {
 			t.Fatal(err)
 		}
 		var before, after []string
-		j := readJournal(file, ripen.Point{}, 1, func(e entry) bool { before = append(before, string(e.checkpoint)); return true })
+		j := readJournal(file, nil, ripen.Point{}, 1, func(e entry) bool { before = append(before, string(e.checkpoint)); return true })
 		if err := j.add(entry{checkpoint: []byte("next")}); err != nil {
 			t.Fatal(err)
 		}
-		readJournal(file, ripen.Point{}, 1, func(e entry) bool { after = append(after, string(e.checkpoint)); return true })
+		readJournal(file, nil, ripen.Point{}, 1, func(e entry) bool { after = append(after, string(e.checkpoint)); return true })
 		if !slices.Equal(after, append(before, "next")) {
 			t.Errorf("%q became %q", before, after)
 		}
