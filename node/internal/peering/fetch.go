@@ -249,6 +249,9 @@ func (f *fetcher) judge(ctx context.Context, ids []article.ID, raws [][]byte, le
 		}
 	}
 	f.node.Monitor.judged(f.tally.accepted + f.tally.refused - before.accepted - before.refused)
+	if f.source != nil && f.tally.accepted > before.accepted {
+		f.node.Sources.Delivering(*f.source)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"unseenet-box/node/internal/sources"
 )
 
 func TestTheOwnerSeesAPeerFailAndRecover(t *testing.T) {
@@ -85,6 +87,23 @@ func TestTheFirstFillCountsEachArticleOnceWhateverTheSources(t *testing.T) {
 			if pass(time.Second / 2); h.monitor.Fill().First {
 				t.Fatal("a restart makes it the first fill again")
 			}
+		}
+	})
+}
+
+func TestASourceThatFailedIsNotShownAsFailingWhileItFills(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		group := newGroup(t, "alt.test", "")
+		a, h := n.box("a"), n.home("a")
+		a.take(group)
+		a.take(newPosts(t, group, 1200)...)
+		n.latency = 2 * time.Second
+		start(h.box)
+		within(t, time.Minute, "it fails", func() bool { return h.set.Status()[0].State == sources.Failing })
+		start(a)
+		within(t, 2*time.Minute, "articles come", func() bool { return h.monitor.Fill().Done > 0 })
+		if s := h.set.Status()[0]; s.State != sources.Filling {
+			t.Errorf("%+v", s)
 		}
 	})
 }

@@ -31,6 +31,8 @@ type seat struct {
 	// misses and failures count in a row: attempts to reach it for a client, and pulls.
 	misses, failures int
 	cause            error
+	// delivering is set once articles have come since the last of those.
+	delivering bool
 	// crowded is closed when the source next says that it has too many connections.
 	crowded chan struct{}
 }
@@ -169,7 +171,7 @@ func (s *Set) Pulled(source Source, err error) {
 }
 
 func (s *Set) blame(t *seat, err error) {
-	t.cause = err
+	t.cause, t.delivering = err, false
 	if answer, ok := errors.AsType[onntp.Answer](err); ok && answer.Code == 400 {
 		close(t.crowded)
 		t.crowded = make(chan struct{})

@@ -47,6 +47,15 @@ type Status struct {
 	Cause string
 }
 
+// Delivering tells the set that articles are coming from a source, so that it is not shown as failing for all of a long pull.
+func (s *Set) Delivering(source Source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.seatOf(source); t != nil {
+		t.delivering = true
+	}
+}
+
 // Status describes the sources in use.
 func (s *Set) Status() (list []Status) {
 	if s == nil {
@@ -60,7 +69,7 @@ func (s *Set) Status() (list []Status) {
 			Software: onntp.Printable(t.info.Software), Outdated: t.outdated, LastPull: t.pulledAt,
 		}
 		switch {
-		case t.misses+t.failures > 0:
+		case t.misses+t.failures > 0 && !t.delivering:
 			status.State, status.Cause = Failing, fmt.Sprintf("%.*s", maxCause, onntp.Printable(t.cause.Error()))
 		case !t.pulledAt.IsZero():
 			status.State = Working
