@@ -37,3 +37,6 @@ func (n *Node) Peers() []PeerStatus { return n.monitor.Peers() }
 
 // Fill is zero while the node has nothing to catch up on.
 func (n *Node) Fill() Fill { return n.monitor.Fill() }
+
+// Taken counts the articles that the store has ever taken.
+func (n *Node) Taken() int64 { return int64(n.store.LastSeq()) }
