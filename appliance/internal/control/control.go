@@ -43,6 +43,7 @@ type Answer struct {
 	Peers    []node.PeerStatus
 	Fill     node.Fill
 	Repairs  node.Repairs
+	Taken    int64
 	Clock    clock.Status
 	Timers   []schedule.Entry
 }
@@ -76,7 +77,7 @@ func (r Request) On(p Parts) Answer {
 		err = n.RefuseBlob(r.Subject, r.Reason)
 	case Measure:
 		answer.Usage, answer.Sources, answer.Clock, answer.Timers = n.Usage(), n.Sources(), p.Clock.Status(), p.Timers.List()
-		answer.Peers, answer.Fill, answer.Repairs = n.Peers(), n.Fill(), n.Repairs()
+		answer.Peers, answer.Fill, answer.Repairs, answer.Taken = n.Peers(), n.Fill(), n.Repairs(), n.Taken()
 	case Witness:
 		p.Clock.Witness(r.Subject, r.Time)
 	case ConfirmClock:
