@@ -11,6 +11,7 @@ import (
 
 	"unseenet-box/appliance/internal/folder"
 	"unseenet-box/appliance/internal/logcap"
+	"unseenet-box/hw"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
 )
@@ -24,7 +25,7 @@ const PassphraseVariable = "UNSEENET_NODE_PASSPHRASE"
 // Box is a data folder, and the world as the box is to see it.
 type Box struct {
 	Data string
-	// Config is the path of a node.toml, or empty for the defaults.
+	// Config is the path of a node.toml, or empty for the settings that the box keeps itself.
 	Config string
 	// Passphrase is that of PassphraseVariable. Ask is called if it is empty and one is needed.
 	Passphrase string
@@ -38,6 +39,7 @@ type Box struct {
 	Now      func() time.Time
 	Random   io.Reader
 	Dial     onntp.Dialer
+	Board    hw.Board
 }
 
 // NewLog gives a log with a cap on repeats, and a function that writes the last counts.

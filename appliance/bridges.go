@@ -10,21 +10,26 @@ import (
 // rememberBridges stops a box whose owner forgot --config from dialling Tor in the
 // open, where that may be dangerous. A disk that takes no mark must not stop it.
 func (b *Box) rememberBridges(bridges bool) error {
+	if _, err := os.Lstat(b.folder().Bridged()); err == nil && !bridges && b.Config == "" {
+		return errors.New("this box last ran with bridges, and without --config it would be seen to use Tor; " +
+			"give it its settings, or settings without bridges if it needs none now")
+	}
+	b.markBridges(bridges)
+	return nil
+}
+
+func (b *Box) markBridges(bridges bool) {
 	mark := b.folder().Bridged()
 	_, err := os.Lstat(mark)
 	switch marked := err == nil; {
 	case marked == bridges:
-		return nil
+		return
 	case bridges:
 		err = machine.ReplaceFile(mark, nil, 0o600)
-	case b.Config == "":
-		return errors.New("this box last ran with bridges, and without --config it would be seen to use Tor; " +
-			"give it its settings, or settings without bridges if it needs none now")
 	default:
 		err = os.Remove(mark)
 	}
 	if err != nil {
 		b.Log.Warn("the box cannot note whether it uses bridges; check the disk", "error", err)
 	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"syscall"
 
@@ -16,22 +17,27 @@ import (
 // that, so the folder is not free while a child outlives its parent by a moment.
 const claimDescriptor = 3
 
-// visitorsDescriptor is where it finds the socket to which Tor brings visitors.
-const visitorsDescriptor = 4
+// listenerDescriptor is where it finds the socket for clients. The parent keeps that open, so that
+// whoever connects while the node takes up new settings waits, and is not refused.
+const listenerDescriptor = 4
 
-func (b *Box) supervisor(o RunOptions, order nodeOrder, claim *os.File, started func(address string)) (*supervise.Supervisor, error) {
+// visitorsDescriptor is where it finds the socket to which Tor brings visitors.
+const visitorsDescriptor = 5
+
+func (h *host) supervisor(order nodeOrder, listener *os.File, changed func(supervise.Status)) (*supervise.Supervisor, error) {
+	b := h.box
 	order.Verbose = b.Log.Enabled(context.Background(), slog.LevelDebug)
 	line, err := json.Marshal(order)
 	if err != nil {
 		return nil, err
 	}
-	files := []*os.File{claim}
+	files := []*os.File{h.claim, listener}
 	if order.Tor.visitors != nil {
 		files = append(files, order.Tor.visitors)
 	}
 	return supervise.New(supervise.Options{
-		Name: "node", Command: o.Child, Env: o.Env, Files: files, Stderr: b.Err,
-		Order: line, Started: started, Now: b.Now, Log: b.Log,
+		Name: "node", Command: h.options.Child, Env: h.options.Env, Files: files, Stderr: b.Err,
+		Order: line, Changed: changed, Now: b.Now, Log: b.Log,
 	}), nil
 }
 
@@ -51,6 +57,14 @@ func (b *Box) RunChild(ctx context.Context, orders io.Reader) error {
 		log, flush := NewLog(b.Err, order.Verbose)
 		defer flush()
 		b.Data, b.Log = string(order.Data), log
-		return b.serveNode(ctx, order, ready)
+		socket := os.NewFile(listenerDescriptor, "listener")
+		listener, err := net.FileListener(socket)
+		if err = errors.Join(err, socket.Close()); err != nil {
+			return err
+		}
+		if order.LAN {
+			listener = homeListener{listener}
+		}
+		return b.serveNode(ctx, order, listener, ready)
 	})
 }

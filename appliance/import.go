@@ -69,7 +69,7 @@ func (b *Box) checkImport(from string) error {
 
 func (b *Box) checkVacant() error {
 	switch content, err := b.folder().Content(); content {
-	case folder.Box:
+	case folder.Box, folder.Unsettled:
 		return fmt.Errorf("%s already holds a box, which an import never replaces; give --data a new folder", b.Data)
 	case folder.ReferenceNode:
 		return fmt.Errorf("%s is a folder of unseenet-node; give --data a new folder", b.Data)

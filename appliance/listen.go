@@ -46,6 +46,22 @@ func (e endpoint) listen() (net.Listener, error) {
 	return nil, fmt.Errorf("cannot listen on %s (%w); give %s an address of this machine", e, err, e.Flag)
 }
 
+// homeListener turns away whoever is not on this machine or in the home's own network.
+type homeListener struct{ net.Listener }
+
+func (l homeListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		if from, ok := conn.RemoteAddr().(*net.TCPAddr); ok && (from.IP.IsLoopback() || from.IP.IsPrivate() || from.IP.IsLinkLocalUnicast()) {
+			return conn, nil
+		}
+		_ = conn.Close()
+	}
+}
+
 // fromHere is the address at which this machine's clients reach a listener.
 func fromHere(address string) string {
 	at, err := netip.ParseAddrPort(address)

@@ -15,6 +15,8 @@ import (
 // torOrder tells the node's process how to use Tor. It is zero without.
 type torOrder struct {
 	Door tor.Door
+	// Held is true while Tor is wanted and may not start. Nothing is dialled then.
+	Held bool
 	// Address is the onion service's, or "". With one there is a socket for its visitors.
 	Address  string
 	visitors *os.File
@@ -32,6 +34,9 @@ type network struct {
 }
 
 func (b *Box) network(order torOrder) (network, error) {
+	if order.Held {
+		return network{tor: true, dial: func(context.Context, string) (net.Conn, error) { return nil, onntp.ErrTorDown }}, nil
+	}
 	if order.Door == "" {
 		return network{dial: b.Dial}, nil
 	}
@@ -65,25 +70,33 @@ func directPeers(s node.Settings) (addresses []string) {
 	return addresses
 }
 
-// checkRoutes stops a box that was given a node which it has no way to, and warns of ways that hide less.
 func (b *Box) checkRoutes(s node.Settings, o RunOptions) error {
+	warnings, err := routeProblems(s, o.NoTor)
+	for _, warning := range warnings {
+		b.warn(warning)
+	}
+	return err
+}
+
+// routeProblems refuses a node that the box has no way to, and warns of ways that hide less.
+func routeProblems(s node.Settings, noTor bool) (warnings []string, err error) {
 	for _, peer := range s.Peers {
 		switch onion := onntp.IsOnion(peer.Address); {
-		case onion && o.NoTor:
-			return fmt.Errorf("the peer %q has an onion address, which only Tor can reach; leave --no-tor out, or remove that [[peer]] from the settings", peer.Name)
-		case onion || o.NoTor:
+		case onion && noTor:
+			return nil, fmt.Errorf("the peer %q has an onion address, which only Tor can reach; leave --no-tor out, or remove that [[peer]] from the settings", peer.Name)
+		case onion || noTor:
 		case s.Tor.DirectPeers:
-			b.warn(fmt.Sprintf("the peer %q is dialled without Tor and without encryption, and learns where this box is", peer.Name))
+			warnings = append(warnings, fmt.Sprintf("the peer %q is dialled without Tor and without encryption, and learns where this box is", peer.Name))
 		default:
-			b.warn(fmt.Sprintf("the peer %q has no onion address, so it is dialled through a Tor exit, which can read along and reaches no private address; "+
+			warnings = append(warnings, fmt.Sprintf("the peer %q has no onion address, so it is dialled through a Tor exit, which can read along and reaches no private address; "+
 				"to dial it directly, set direct_peers = true in [tor]", peer.Name))
 		}
 	}
-	if i := slices.IndexFunc(s.Network.Sources, onntp.IsOnion); i >= 0 && o.NoTor {
-		return fmt.Errorf("source %d in [network] has an onion address, which only Tor can reach; leave --no-tor out, or remove that source", i+1)
+	if i := slices.IndexFunc(s.Network.Sources, onntp.IsOnion); i >= 0 && noTor {
+		return nil, fmt.Errorf("source %d in [network] has an onion address, which only Tor can reach; leave --no-tor out, or remove that source", i+1)
 	}
-	if o.NoTor && len(s.Tor.Bridges) > 0 {
-		b.warn("the bridges are not used, because of --no-tor")
+	if noTor && len(s.Tor.Bridges) > 0 {
+		warnings = append(warnings, "the bridges are not used, because of --no-tor")
 	}
-	return nil
+	return warnings, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -22,14 +23,23 @@ const softMemoryLimit = 96 << 20
 
 // nodeOrder is all that the process which runs the node is told.
 type nodeOrder struct {
-	Data             []byte // a path need not be UTF-8, as JSON's strings must
-	Listen           endpoint
+	Data []byte // a path need not be UTF-8, as JSON's strings must
+	// LAN is true if the listener is on every address, and only the home's machines may use it.
+	LAN              bool
 	Settings         []byte
 	BoxKey, NodeSeed [32]byte
 	Tor              torOrder
 	// Self is the path of this program.
 	Self    string
 	Verbose bool
+}
+
+func (b *Box) nodeOrder(o RunOptions, k keyring.Keys, settings []byte) nodeOrder {
+	order := nodeOrder{Data: []byte(b.Data), Settings: settings, BoxKey: k.Box, NodeSeed: k.NodeSeed}
+	if len(o.Child) > 0 {
+		order.Self = o.Child[0]
+	}
+	return order
 }
 
 // running is a node that serves in this process, for the parts that work beside it.
@@ -45,17 +55,13 @@ type running struct {
 	timers  *schedule.Scheduler
 }
 
-// serveNode runs the node in this process, in a folder that is claimed, until ctx ends.
-func (b *Box) serveNode(ctx context.Context, order nodeOrder, ready func(address string)) (err error) {
+// serveNode runs the node in this process, in a folder that is claimed, until ctx ends. It closes the listener.
+func (b *Box) serveNode(ctx context.Context, order nodeOrder, listener net.Listener, ready func(address string)) (err error) {
+	defer listener.Close()
 	settings, _, err := node.ParseSettings(order.Settings)
 	if err != nil {
 		return err
 	}
-	listener, err := order.Listen.listen()
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
 	r := &running{order: order, settings: settings, local: fromHere(listener.Addr().String())}
 	r.clock = b.openClock()
 	r.now, r.timers = r.clock.Now, b.openTimers(r.clock)

@@ -9,6 +9,7 @@ import (
 
 	"unseenet-box/appliance/internal/folder"
 	"unseenet-box/appliance/internal/keyring"
+	"unseenet-box/appliance/internal/records"
 	"unseenet-box/internal/machine"
 )
 
@@ -19,6 +20,8 @@ func (b *Box) holdsBox() (bool, error) {
 	case folder.ReferenceNode:
 		err = fmt.Errorf("%s is a folder of unseenet-node, which the box does not change; take it over with\n"+
 			"  unseenet-box import --from %s --data NEW-FOLDER\nand then run with --data NEW-FOLDER", b.Data, shellWord(b.Data))
+	case folder.Unsettled:
+		err = fmt.Errorf("a reset or a restore in %s has not finished; unseenet-box run finishes it", b.Data)
 	case folder.UnfinishedImport:
 		err = fmt.Errorf("an import into %s has not finished; wait for it, or run unseenet-box import again", b.Data)
 	}
@@ -81,6 +84,11 @@ func (b *Box) keys() (k keyring.Keys, locked bool, err error) {
 	return k, file.Locked, err
 }
 
+// openRecords touches nothing on the disk.
+func (b *Box) openRecords(k keyring.Keys) (*records.Folder, error) {
+	return records.Open(records.Options{Dir: b.folder().Records(), Key: k.Box, Random: b.Random, Log: b.Log})
+}
+
 // loadOrMakeKeys holds the lock on the keys, so that two first starts agree.
 func (b *Box) loadOrMakeKeys() (file keyring.File, made *keyring.Keys, err error) {
 	lock, err := b.folder().LockKeys()
@@ -105,7 +113,7 @@ func (b *Box) loadOrMakeKeys() (file keyring.File, made *keyring.Keys, err error
 func (b *Box) saveKeys(k keyring.Keys, passphrase string) (keyring.File, error) {
 	if spare := machine.SpareKiB(); passphrase != "" && spare < uint64(b.Cost.KiB) {
 		return keyring.File{}, fmt.Errorf("locking the box takes %d MiB of memory for a moment, and %d are free; "+
-			"free some, or unset %s for an unattended box", b.Cost.KiB>>10, spare>>10, PassphraseVariable)
+			"free some, or leave the box unattended, without %s", b.Cost.KiB>>10, spare>>10, PassphraseVariable)
 	}
 	file, err := keyring.Seal(k, passphrase, b.Cost, b.Random)
 	if err != nil {
@@ -117,7 +125,7 @@ func (b *Box) saveKeys(k keyring.Keys, passphrase string) (keyring.File, error) 
 func (b *Box) unlock(file keyring.File) (keyring.Keys, error) {
 	if !file.Locked {
 		if b.Passphrase != "" {
-			b.warn("this box is not locked: it was made without " + PassphraseVariable + ", so setting that now has no effect")
+			b.warn("this box is not locked: it was made without " + PassphraseVariable + ", so setting that now has no effect; lock it on its page")
 		}
 		return file.Open("", 0)
 	}
@@ -127,7 +135,7 @@ func (b *Box) unlock(file keyring.File) (keyring.Keys, error) {
 	}
 	k, err := file.Open(passphrase, machine.SpareKiB())
 	if errors.Is(err, keyring.ErrPassphrase) {
-		err = fmt.Errorf("%w; give the one that the box was made with, in %s or at the prompt", err, PassphraseVariable)
+		err = fmt.Errorf("%w; give the one that the box was locked with, in %s or at the prompt", err, PassphraseVariable)
 	}
 	if err != nil {
 		return k, fmt.Errorf("cannot unlock the box in %s: %w", b.Data, err)

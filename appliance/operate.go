@@ -108,18 +108,18 @@ func (b *Box) whileStopped(do func() (control.Answer, error)) (control.Answer, e
 }
 
 func (b *Box) commandStopped(request control.Request) (control.Answer, error) {
-	settings, _, err := b.settings()
+	k, _, err := b.keys()
+	if err != nil {
+		return control.Answer{}, err
+	}
+	settings, _, err := b.ownSettings(k)
 	if err != nil {
 		return control.Answer{}, err
 	}
 	if b.Config == "" {
-		// The box may run with a longer retention than the default, so nothing may count as old.
+		// The box may run with --config and a longer retention, so nothing may count as old.
 		const century = 36_500 * manifest.Day
 		settings.Retention, settings.Blobs.Retention = century, century
-	}
-	k, _, err := b.keys()
-	if err != nil {
-		return control.Answer{}, err
 	}
 	guard := b.openClock()
 	n, err := b.openNode(k, &running{settings: settings, now: guard.Now, clock: guard})

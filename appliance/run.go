@@ -2,8 +2,13 @@ package appliance
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net"
+	"os"
+
+	"unseenet-box/appliance/internal/folder"
+	"unseenet-box/appliance/internal/keyring"
+	"unseenet-box/node"
 )
 
 // Where the box listens unless it is told otherwise, and the word for not at all.
@@ -31,6 +36,7 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 	if err != nil {
 		return err
 	}
+	// A mistake in --config is told before a folder is made or a passphrase asked for.
 	settings, file, err := b.settings()
 	if err != nil {
 		return err
@@ -38,66 +44,84 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 	if err := b.checkRoutes(settings, o); err != nil {
 		return err
 	}
-	if err := b.makeFolder(); err != nil {
-		return err
-	}
-	claim, err := b.claim(ctx)
+	claim, err := b.takeFolder(ctx)
 	if err != nil {
 		return err
 	}
 	defer claim.Close()
-	var page net.Listener
-	if o.HTTP != Off {
-		if page, err = http.listen(); err != nil {
-			return err
-		}
-		defer page.Close()
-	}
-	k, locked, err := b.keys()
-	if err != nil {
-		return err
-	}
-
-	b.say(fmt.Sprintf("Node key: %s  (give it to the operators you peer with)", k.Node().Public()))
 	// UN-RFC 0005 section 1 forbids this only as a default.
 	if !listen.loopback() {
 		b.warn(fmt.Sprintf("--listen %s lets other machines read and post here, without Tor and without encryption", listen))
 	}
-	order := nodeOrder{Data: []byte(b.Data), Listen: listen, Settings: file, BoxKey: k.Box, NodeSeed: k.NodeSeed}
-	if len(o.Child) > 0 {
-		order.Self = o.Child[0]
+	if o.HTTP != Off {
+		return (&host{box: b, options: o, claim: claim, listen: listen, http: http}).run(ctx)
 	}
-	facts := pageFacts(settings, k, locked, listen)
+	k, _, err := b.keys()
+	if err != nil {
+		return err
+	}
+	if b.Config == "" {
+		if settings, file, err = b.ownSettings(k); err == nil {
+			err = b.checkRoutes(settings, o)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return b.runBare(ctx, o, listen, k, settings, file)
+}
+
+// takeFolder claims the folder, after making it or finishing a reset or a restore.
+func (b *Box) takeFolder(ctx context.Context) (*os.File, error) {
+	if content, _ := b.folder().Content(); content != folder.Unsettled { // makeFolder tells of any error
+		if err := b.makeFolder(); err != nil {
+			return nil, err
+		}
+	}
+	claim, err := b.claim(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.folder().Settle(); err != nil {
+		return nil, errors.Join(err, claim.Close())
+	}
+	return claim, nil
+}
+
+// runBare is the node alone, in this process. It needs no claim by an owner.
+func (b *Box) runBare(ctx context.Context, o RunOptions, listen endpoint, k keyring.Keys, settings node.Settings, file []byte) error {
+	b.sayNodeKey(k)
+	order := b.nodeOrder(o, k, file)
 	if !o.NoTor {
+		if err := b.rememberBridges(len(settings.Tor.Bridges) > 0); err != nil {
+			return err
+		}
 		t, stop, err := b.startTor(ctx, settings, o.Tor, k)
 		if err != nil {
 			return err
 		}
 		defer stop()
-		order.Tor = t.order
-		facts.Tor = func() string { return t.Status().String() }
+		order.Tor = t.orderFor(settings)
 	}
-	started := func(address string) { b.say("ONNTP listening on " + address) }
-	if page == nil {
-		return b.serveNode(ctx, order, started)
-	}
-	child, err := b.supervisor(o, order, claim, func(address string) {
-		started(address)
-		b.say(fmt.Sprintf("The box's page is at http://%s/", page.Addr()))
-	})
+	listener, err := listen.listen()
 	if err != nil {
 		return err
 	}
-	return b.servePage(ctx, page, child, facts)
+	return b.serveNode(ctx, order, listener, b.sayListening)
 }
+
+// These two lines are unseenet-node's.
+
+func (b *Box) sayNodeKey(k keyring.Keys) {
+	b.say(fmt.Sprintf("Node key: %s  (give it to the operators you peer with)", k.Node().Public()))
+}
+
+func (b *Box) sayListening(address string) { b.say("ONNTP listening on " + address) }
 
 func (o RunOptions) endpoints() (listen, http endpoint, err error) {
 	if listen, err = parseEndpoint("--listen", o.Listen, DefaultListen); err != nil || o.HTTP == Off {
 		return listen, http, err
 	}
-	if http, err = parseEndpoint("--http", o.HTTP, DefaultHTTP+", or "+Off); err == nil && !http.loopback() {
-		err = fmt.Errorf("--http %s would show the box's groups to other machines, and the page has no login yet; "+
-			"keep it on 127.0.0.1, and reach it from elsewhere with: ssh -L %s:127.0.0.1:%[2]s THIS-MACHINE", http, http.Port)
-	}
+	http, err = parseEndpoint("--http", o.HTTP, DefaultHTTP+", or "+Off)
 	return listen, http, err
 }

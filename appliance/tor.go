@@ -19,6 +19,11 @@ type boxTor struct {
 	order torOrder
 }
 
+func (t boxTor) orderFor(s node.Settings) torOrder {
+	t.order.Direct = directPeers(s)
+	return t.order
+}
+
 func (b *Box) torOptions(s node.Settings, program string) tor.Options {
 	t := s.Tor
 	return tor.Options{
@@ -30,9 +35,6 @@ func (b *Box) torOptions(s node.Settings, program string) tor.Options {
 
 // startTor does not wait for Tor: the node serves this machine whatever becomes of it.
 func (b *Box) startTor(ctx context.Context, s node.Settings, program string, k keyring.Keys) (t boxTor, stop func(), err error) {
-	if err := b.rememberBridges(len(s.Tor.Bridges) > 0); err != nil {
-		return t, nil, err
-	}
 	o := b.torOptions(s, program)
 	o.Data, o.State = b.Data, b.folder().Tor()
 	if o.Socks.IsSet() && !o.Control.IsSet() {
@@ -63,7 +65,7 @@ func (b *Box) startTor(ctx context.Context, s node.Settings, program string, k k
 	if t.Supervisor, err = tor.New(o); err != nil {
 		return t, nil, err
 	}
-	t.order.Door, t.order.visitors, t.order.Direct = t.Door(), t.Visitors(), directPeers(s)
+	t.order.Door, t.order.visitors = t.Door(), t.Visitors()
 	// Tor outlasts the signal, so that the node can finish what it is sending.
 	return t, b.runTor(context.WithoutCancel(ctx), t.Supervisor), nil
 }

@@ -64,6 +64,11 @@ func (f RecordFile) Save(data []byte) error {
 	return ReplaceFile(f.Path, append(f.head(data), data...), 0o600)
 }
 
+// Remove forgets the record, which need not exist.
+func (f RecordFile) Remove() error {
+	return errors.Join(os.RemoveAll(f.previous()), os.RemoveAll(f.Path))
+}
+
 // RecordInMemory is a Record for simulations. It is for one goroutine at a time.
 type RecordInMemory struct{ data []byte }
 

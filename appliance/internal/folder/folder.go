@@ -42,6 +42,27 @@ func (f Folder) Timers() string { return f.join("timers") }
 // Ripening holds the chains of the keys that the box ripens.
 func (f Folder) Ripening() string { return f.join("ripening") }
 
+// Records holds the settings, and what else the page is told.
+func (f Folder) Records() string { return f.join("records") }
+
+// Certificate is the page's, with its key. It is not sealed, for a locked box asks for its passphrase over TLS.
+func (f Folder) Certificate() string { return f.join("page.pem") }
+
+// SafetyCopies holds vaults as they were before a docking.
+func (f Folder) SafetyCopies() string { return f.join("safety-copies") }
+
+// Keeper holds the private posts that are kept for the household.
+func (f Folder) Keeper() string { return f.join("keeper") }
+
+// History is the file behind the page's charts.
+func (f Folder) History() string { return f.join("history") }
+
+// parts are all that is the box's, and that a reset removes. The owner may keep other files beside them.
+func (f Folder) parts() []string {
+	return append(f.Keys(), f.Store(), f.Tor(), f.Bridged(), f.Clock(), f.Timers(), f.Ripening(),
+		f.Records(), f.Certificate(), f.SafetyCopies(), f.Keeper(), f.History())
+}
+
 func (f Folder) importMark() string { return f.join("import-unfinished") }
 
 // Content is what a folder holds.
@@ -53,6 +74,8 @@ const (
 	ReferenceNode
 	Box
 	UnfinishedImport
+	// Unsettled is a reset or a restore that Settle will finish.
+	Unsettled
 )
 
 // Content looks at the folder, which need not exist, and changes nothing.
@@ -61,6 +84,7 @@ func (f Folder) Content() (Content, error) {
 		content Content
 		paths   []string
 	}{
+		{Unsettled, []string{f.replacement(), f.arriving()}},
 		{UnfinishedImport, []string{f.importMark()}},
 		{Box, append(f.Keys(), f.Store())},
 		{ReferenceNode, []string{f.join("node_key.vault"), f.join("articles.sqlite")}},
@@ -77,32 +101,7 @@ func (f Folder) Content() (Content, error) {
 }
 
 // Make makes the folder if it is not there, so that it outlasts a power cut.
-func (f Folder) Make() error { return f.Unusable(makeSynced(filepath.Clean(string(f)))) }
-
-func makeSynced(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || path == filepath.Dir(path) {
-		return err
-	}
-	if err := makeSynced(filepath.Dir(path)); err != nil {
-		return err
-	}
-	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncNames(filepath.Dir(path))
-}
-
-func syncNames(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) { // not every file system syncs folders
-		return err
-	}
-	return nil
-}
+func (f Folder) Make() error { return f.Unusable(machine.MakeFolder(string(f))) }
 
 // Unusable adds the remedy to a failure to read or write in the folder, and leaves nil alone.
 func (f Folder) Unusable(err error) error {
@@ -146,10 +145,10 @@ func (f Folder) BeginImport() error {
 
 // FinishImport makes the folder a box, in one step.
 func (f Folder) FinishImport() error {
-	if err := syncNames(string(f)); err != nil {
+	if err := machine.SyncFolder(string(f)); err != nil {
 		return f.Unusable(err)
 	}
-	return f.Unusable(errors.Join(os.Remove(f.importMark()), syncNames(string(f))))
+	return f.Unusable(errors.Join(os.Remove(f.importMark()), machine.SyncFolder(string(f))))
 }
 
 // Within tells whether the folder is other or would lie inside it, by whatever links.

@@ -32,6 +32,7 @@ func replace(path string, file File) error {
 	if err := machine.RemoveDrafts(path); err != nil {
 		return err
 	}
+	defer machine.BlankLater(path)()
 	return machine.ReplaceFile(path, file.bytes(), 0o600)
 }
 

@@ -64,6 +64,11 @@ type File struct {
 	body   []byte
 }
 
+// Equal tells whether two files are one and the same.
+func (f File) Equal(other File) bool {
+	return f.Locked == other.Locked && bytes.Equal(f.body, other.body)
+}
+
 // Seal puts keys in a file, which is unattended if the passphrase is empty.
 func Seal(k Keys, passphrase string, cost vault.Cost, random io.Reader) (File, error) {
 	body := slices.Concat(k.Box[:], k.NodeSeed[:])

@@ -30,8 +30,8 @@ type Options struct {
 	Stderr io.Writer
 	// Order is one line, without its end.
 	Order []byte
-	// Started is called when the first child is ready, with its address.
-	Started func(address string)
+	// Changed is called whenever a child has come up or gone down.
+	Changed func(Status)
 	Now     func() time.Time
 	Log     *slog.Logger
 }
@@ -65,20 +65,15 @@ func (s *Supervisor) Status() Status {
 	return s.status
 }
 
-// Run keeps a child running until ctx ends, and then stops it. If the first
-// never gets ready, Run gives up with its reason: somebody is watching a start.
+// Run keeps a child running until ctx ends, and then stops it. It never gives up: the page says why a child is down.
 func (s *Supervisor) Run(ctx context.Context) error {
-	started := false
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := s.options.Now()
 		err := s.options.runOnce(ctx, func(address string) {
-			s.up(address)
-			if started {
+			if s.up(address); s.Status().Why != "" {
 				s.options.Log.Info("running again", "part", s.options.Name)
-				return
 			}
-			started = true
-			s.options.Started(address)
+			s.options.Changed(s.Status())
 		})
 		if ctx.Err() != nil {
 			return ignoreSignal(err)
@@ -86,14 +81,12 @@ func (s *Supervisor) Run(ctx context.Context) error {
 		if err == nil {
 			err = errInterrupted
 		}
-		if !started {
-			return err
-		}
 		if s.options.Now().Sub(began) >= longestPause {
 			pause = firstPause
 		}
 		s.down(err)
 		s.options.Log.Error("stopped, and will be started again", "part", s.options.Name, "why", err, "in", pause)
+		s.options.Changed(s.Status())
 		select {
 		case <-ctx.Done():
 			return nil

@@ -11,22 +11,24 @@ import (
 	"time"
 )
 
-func shell(script string, started func(string), log io.Writer) *Supervisor {
+func shell(script string, changed func(Status), log io.Writer) *Supervisor {
 	return New(Options{
 		Name: "child", Command: []string{"sh", "-c", script}, Order: []byte("here"),
-		Started: started, Now: time.Now, Log: slog.New(slog.NewTextHandler(log, nil)),
+		Changed: changed, Now: time.Now, Log: slog.New(slog.NewTextHandler(log, nil)),
 	})
 }
 
-func TestAFirstChildThatFailsEndsTheRun(t *testing.T) {
+func TestWhyAChildFailedIsTold(t *testing.T) {
 	for script, want := range map[string]string{
 		`echo '{"Failure": "no port"}'; exit 1`: "no port",
 		`exit 2`:                                "the child crashed with exit status 2",
 		`kill -KILL $$`:                         "the child was killed",
 		`kill -USR1 $$`:                         "ended by a signal",
 	} {
-		if err := shell(script, nil, io.Discard).Run(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %v", script, err)
+		ctx, stop := context.WithCancel(t.Context())
+		s := shell(script, func(Status) { stop() }, io.Discard)
+		if err := s.Run(ctx); err != nil || !strings.Contains(s.Status().Why, want) {
+			t.Errorf("%s: %v, %+v", script, err, s.Status())
 		}
 	}
 }
@@ -34,7 +36,7 @@ func TestAFirstChildThatFailsEndsTheRun(t *testing.T) {
 func TestAChildGetsItsOrderAndStopsWhenItsInputEnds(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	var address string
-	s := shell(`read order; echo "{\"Ready\": \"$order\"}"; cat`, func(a string) { address = a; stop() }, io.Discard)
+	s := shell(`read order; echo "{\"Ready\": \"$order\"}"; cat`, func(s Status) { address = s.Address; stop() }, io.Discard)
 	if err := s.Run(ctx); err != nil || address != "here" || s.Status().Address != "here" {
 		t.Errorf("%v, %q, %+v", err, address, s.Status())
 	}
@@ -49,8 +51,8 @@ func (l lines) Write(p []byte) (int, error) {
 
 func TestPausesGrowWhileAChildKeepsFailing(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
-	log, done, starts := make(lines, 100), make(chan error), 0
-	s := shell(`echo '{"Ready": "here"}'; echo '{"Failure": "the disk is gone"}'; exit 1`, func(string) { starts++ }, log)
+	log, done, changes := make(lines, 100), make(chan error), 0
+	s := shell(`echo '{"Ready": "here"}'; echo '{"Failure": "the disk is gone"}'; exit 1`, func(Status) { changes++ }, log)
 	go func() { done <- s.Run(ctx) }()
 	for _, want := range []string{"in=1s", "running again", "in=2s"} {
 		if line := <-log; !strings.Contains(line, want) {
@@ -59,8 +61,8 @@ func TestPausesGrowWhileAChildKeepsFailing(t *testing.T) {
 	}
 	stop()
 	<-done
-	if status := s.Status(); starts != 1 || status.Address != "" || status.Why != "the disk is gone" {
-		t.Errorf("%d starts, %+v", starts, status)
+	if status := s.Status(); changes != 4 || status.Address != "" || status.Why != "the disk is gone" {
+		t.Errorf("%d changes, %+v", changes, status)
 	}
 }
 

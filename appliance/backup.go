@@ -1,0 +1,3 @@
+package appliance
+
+func (s *station) addBackup() error { return nil }

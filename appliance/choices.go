@@ -1,0 +1,176 @@
+package appliance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"unseenet-box/appliance/internal/records"
+	"unseenet-box/node"
+)
+
+// role says whether the node is hidden or public (UN-RFC 0023 section 6.3).
+type role string
+
+const (
+	homeRole      role = "home"
+	communityRole role = "community"
+)
+
+// profile is what the owner has chosen beside node.toml.
+type profile struct {
+	// Role is empty until it is chosen.
+	Role role `json:"role"`
+	// Joined is set by the last step of the setup. Tor does not start before.
+	Joined bool `json:"joined"`
+	// LAN lets the home's other machines reach the node.
+	LAN bool `json:"lan"`
+}
+
+func profileIn(kept *records.Folder) records.Value[profile] {
+	return records.Value[profile]{Folder: kept, Name: "profile", Version: 1}
+}
+
+// choices are all that the owner has decided.
+type choices struct {
+	profile
+	Locked   bool
+	Settings node.Settings
+	file     []byte
+	// Lost is why the settings that the box kept cannot be used. They may have named
+	// bridges or a long retention, so neither Tor nor the node starts until others are saved.
+	Lost string
+}
+
+func (s *station) loadChoices() (err error) {
+	b, c := s.box, &s.chosen
+	c.Locked = s.file.Locked
+	if c.profile, err = profileIn(s.records).Load(); errors.Is(err, records.ErrDamaged) {
+		b.Log.Error("the box's role was lost to a damaged card, so it is a Home box; check the card")
+		c.profile = profile{Role: homeRole, Joined: true}
+	} else if err != nil {
+		return err
+	}
+	if b.Config != "" {
+		c.Settings, c.file, _, err = b.readConfig()
+	} else {
+		c.Settings, c.file, err = b.ownSettings(s.keys)
+	}
+	if err == nil {
+		_, err = routeProblems(c.Settings, s.options.NoTor)
+	}
+	if err != nil {
+		b.Log.Error("the settings cannot be used, so the node waits; mend them on the box's page", "error", err)
+		c.Settings, c.Lost = node.DefaultSettings(), err.Error()
+	} else if !s.options.NoTor {
+		return b.rememberBridges(len(c.Settings.Tor.Bridges) > 0)
+	}
+	return nil
+}
+
+// saveSettings checks what edit makes of node.toml's text, syncs it, and returns once the node has taken it up.
+// After an error nothing has changed.
+func (s *station) saveSettings(ctx context.Context, edit func(old []byte) ([]byte, error)) (warnings []string, err error) {
+	err = s.change(ctx, func(c *choices) (err error) {
+		if s.box.Config != "" { // somebody may have edited it since
+			if c.file, err = readSettings(s.box.Config); err != nil {
+				return fmt.Errorf("cannot read the settings: %w; check the file of --config", err)
+			}
+		}
+		if c.file, err = edit(c.file); err != nil {
+			return err
+		}
+		if c.Settings, warnings, err = node.ParseSettings(c.file); err != nil {
+			return err
+		}
+		routes, err := routeProblems(c.Settings, s.options.NoTor)
+		if err != nil {
+			return err
+		}
+		warnings, c.Lost = append(warnings, routes...), ""
+		return s.writeSettings(c)
+	})
+	return warnings, err
+}
+
+func (s *station) writeSettings(c *choices) (err error) {
+	// The mark goes first and comes last, so that a power cut never leaves it beside settings without bridges.
+	bridges := len(c.Settings.Tor.Bridges) > 0
+	if !bridges {
+		s.box.markBridges(false)
+	}
+	if s.box.Config == "" {
+		err = s.records.Write(settingsRecord, c.file)
+	} else if err = s.box.writeConfig(c.file); err != nil && s.records.GiveUpSpare() {
+		err = s.box.writeConfig(c.file)
+	}
+	if err == nil && bridges && !s.options.NoTor {
+		s.box.markBridges(true)
+	}
+	return err
+}
+
+// change applies what decide has stored. It waits for the node for as long as ctx allows.
+func (s *station) change(ctx context.Context, decide func(*choices) error) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.between.Load() != nil {
+		return errors.New("the box is restarting, so nothing was saved; try again in a moment")
+	}
+	c := s.chosen // only change writes it
+	if err := decide(&c); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.chosen = c
+	s.mu.Unlock()
+	s.engine.apply(ctx, c)
+	return nil
+}
+
+func (s *station) changeProfile(ctx context.Context, decide func(*profile) error) error {
+	return s.change(ctx, func(c *choices) error {
+		if err := decide(&c.profile); err != nil {
+			return err
+		}
+		return profileIn(s.records).Save(c.profile)
+	})
+}
+
+// errNeedsReset keeps a node that was hidden from becoming public under the same keys (UN-RFC 0023 section 6.3).
+var errNeedsReset = errors.New("a Home box that has joined becomes a Community box only by a full reset")
+
+func (s *station) setRole(ctx context.Context, r role) error {
+	return s.changeProfile(ctx, func(p *profile) error {
+		if p.Joined && p.Role != communityRole && r == communityRole {
+			return errNeedsReset
+		}
+		p.Role = r
+		return nil
+	})
+}
+
+// join ends the setup, and lets Tor start.
+func (s *station) join(ctx context.Context) error {
+	return s.changeProfile(ctx, func(p *profile) error { p.Joined = true; return nil })
+}
+
+func (s *station) setLAN(ctx context.Context, on bool) error {
+	return s.changeProfile(ctx, func(p *profile) error { p.LAN = on; return nil })
+}
+
+// setLock locks the keys under a passphrase, or with none makes the box unattended.
+func (s *station) setLock(ctx context.Context, passphrase string) error {
+	return s.change(ctx, func(c *choices) error {
+		lock, err := s.box.folder().LockKeys()
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		file, err := s.box.saveKeys(s.keys, passphrase)
+		if err == nil {
+			s.file, c.Locked = file, file.Locked
+		}
+		return err
+	})
+}

@@ -1,0 +1,5 @@
+package appliance
+
+type homePart struct{}
+
+func (s *station) addHome() error { return nil }

@@ -1,0 +1,5 @@
+package appliance
+
+type keeperPart struct{}
+
+func (s *station) addKeeper() error { return nil }

@@ -1,0 +1,3 @@
+package appliance
+
+func (s *station) addReader() error { return nil }

@@ -1,0 +1,3 @@
+package appliance
+
+func (s *station) addSetup() error { return nil }

@@ -1,0 +1,5 @@
+package appliance
+
+type sticksPart struct{}
+
+func (s *station) addSticks() error { return nil }

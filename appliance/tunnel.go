@@ -1,0 +1,3 @@
+package appliance
+
+func (s *station) addTunnel() error { return nil }
