@@ -20,12 +20,29 @@ type login struct {
 	claimed  keys.Public
 	nonce    []byte // nil unless a proof is due
 	failures int
+	barred   bool // by XUN-NOPEER
 }
 
 func (s *session) isPeer() bool { return s.login.peer != "" }
 
+// noPeer gives up peering for the rest of the connection. The tunnel says it before a device can speak.
+func (s *session) noPeer([]string) {
+	if s.isPeer() {
+		s.reply("502 this connection is a peer's already")
+		return
+	}
+	s.login = login{failures: s.login.failures, barred: true}
+	s.reply("290 no peering on this connection")
+}
+
+const notForPeers = "502 this connection is for reading and posting; peers connect through Tor"
+
 // authinfo is the login by password of RFC 4643.
 func (s *session) authinfo(args []string) {
+	if s.login.barred {
+		s.reply(notForPeers)
+		return
+	}
 	if len(args) < 2 {
 		s.reply("501 syntax: AUTHINFO USER name, then AUTHINFO PASS password")
 		return
@@ -50,6 +67,10 @@ func (s *session) authinfo(args []string) {
 
 // challenge answers alike for every key, so that nobody can probe for peers (UN-RFC 0016 section 4).
 func (s *session) challenge(args []string) {
+	if s.login.barred {
+		s.reply(notForPeers)
+		return
+	}
 	if len(args) != 1 {
 		s.reply("501 syntax: XUN-PEER <node key>")
 		return

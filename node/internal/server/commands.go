@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -71,6 +72,8 @@ func command(name string) func(s *session, args []string) {
 		return (*session).marks
 	case "XUN-NEWEST":
 		return (*session).newest
+	case "XUN-NOPEER":
+		return (*session).noPeer
 	case "XUN-PEER":
 		return (*session).challenge
 	case "XUN-PEER-PROOF":
@@ -106,6 +109,11 @@ func (s *session) capabilities([]string) {
 		"UNSEENET-NODEINFO", "UNSEENET-WATCH", "UNSEENET-PEERKEY", "UNSEENET-RECONCILE 1",
 		"UNSEENET-MANIFESTS " + strconv.Itoa(maxManifests), "UNSEENET-SEALEDBOX2", "XUNMEET", "XUN-FETCH",
 		"UNSEENET-MARKS " + strconv.Itoa(maxMarksAsked),
+	}
+	if s.login.barred {
+		lines = slices.DeleteFunc(lines, func(line string) bool {
+			return line == "IHAVE" || line == "STREAMING" || line == "AUTHINFO USER" || line == "UNSEENET-PEERKEY"
+		})
 	}
 	if settings.Blobs.Enabled {
 		lines = append(lines, "UNSEENET-BLOB "+strconv.FormatInt(settings.Blobs.MaxSize, 10))

@@ -31,7 +31,9 @@ type offer struct {
 	verdict verdict
 }
 
-func (s *session) mayFeed() bool { return s.isPeer() || !s.o.Settings.RequirePeerAuth }
+func (s *session) mayFeed() bool {
+	return s.isPeer() || !s.o.Settings.RequirePeerAuth && !s.login.barred
+}
 
 func (s *session) check(args []string) {
 	if len(args) == 0 || !s.mayFeed() {
