@@ -58,7 +58,7 @@ linters:
           files: ["${base-path}/updates/**"]
           deny: [*appliance, *node, *gateway, *hw]
         internal:
-          files: ["${base-path}/internal/**"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/interop/browser/**"] # that gives a whole box a fake board
           deny: [*appliance, *node, *gateway, *hw, *updates]
         formats:
           files:

@@ -1,13 +1,13 @@
 BINARY := dist/unseenet-box
 RELEASE := GOOS=linux go build -trimpath -ldflags '-s -w'
-SLOW := test-peering test-stress test-newsreaders test-disk test-tor
+SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser
 FUZZTIME ?= 10s
 
 # The box is static, and tests that are built alike share its compiled packages.
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders disk-tools tor-tools $(BINARY)
+.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders disk-tools tor-tools browser-tools screenshots $(BINARY)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,8 +29,12 @@ test-stress: ## Slow: hostile input, and a thousand connections
 test-disk: disk-tools ## Slow: full and damaged disks, and power cuts (needs root)
 test-newsreaders: newsreaders ## Slow: Debian's tin and slrn (installs them)
 test-tor: tor-tools ## Slow: boxes and the reference on a private Tor network (installs it)
+test-browser: browser-tools ## Slow: Debian's Chromium and axe-core on every screen (installs them)
 $(SLOW): test-%: reference
 	go test -tags slow -count=1 -timeout 15m $(TESTFLAGS) ./internal/interop/$*/
+
+screenshots: test-browser ## Renew the manual's pictures from that run
+	grep -oh 'screens/[a-z-]*\.png' README.md docs/*.md | sort -u | xargs -I NAME install -D -m 644 .cache/NAME docs/NAME
 
 fuzz: ## Run every fuzz target for FUZZTIME (10s)
 	scripts/fuzz $(FUZZTIME)
@@ -59,6 +63,10 @@ newsreaders:
 
 tor-tools:
 	@scripts/install-debian obfs4proxy strace libfaketime
+
+browser-tools:
+	@scripts/install-debian chromium fonts-liberation
+	@scripts/install-axe >/dev/null
 
 disk-tools:
 	@scripts/install-debian e2fsprogs mount

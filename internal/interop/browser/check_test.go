@@ -1,0 +1,90 @@
+//go:build slow
+
+package browser_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+)
+
+const root = "../../.."
+
+// device is a screen to check at. Between them they have both widths and both colour schemes.
+type device struct {
+	name, scheme  string
+	width, height int64
+}
+
+var (
+	phone   = device{"phone", "light", 390, 760}
+	desktop = device{"desktop", "dark", 1100, 700}
+	// WCAG 1.4.10 wants no sideways scrolling down to this width.
+	narrowest = device{"narrowest", "light", 320, 568}
+)
+
+// The namespace has no network, so make has installed it by now.
+var axeScript = sync.OnceValues(func() ([]byte, error) {
+	path, err := exec.Command(filepath.Join(root, "scripts", "install-axe")).Output()
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(strings.TrimSpace(string(path)))
+})
+
+const runAxe = `axe.run(document, {resultTypes: ["violations"], preload: false, rules: {"target-size": {enabled: true}}}).then(r =>
+	r.violations.flatMap(v => v.nodes.map(n => v.id + ": " + n.html + "\n" + n.failureSummary)))`
+
+func (p *tab) become(d device) {
+	p.t.Helper()
+	p.do(chromedp.EmulateViewport(d.width, d.height))
+	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: d.scheme}},
+	})
+	p.must(err)
+}
+
+// check holds the screen to axe-core and to its width on each device, and saves
+// .cache/screens/NAME-phone.png and NAME-desktop.png. The screen must be one that stays.
+func (p *tab) check(name string) {
+	p.t.Helper()
+	if p.noScripts { // for axe's own timers
+		p.disableScripts(false)
+		defer p.disableScripts(true)
+	}
+	axe, err := axeScript()
+	p.must(err)
+	_, err = evaluate[chromedp.Void](p, string(axe))
+	p.must(err)
+	for _, d := range []device{narrowest, desktop, phone} {
+		p.become(d)
+		if beyond, err := evaluate[int](p, "document.documentElement.scrollWidth - innerWidth"); err != nil || beyond > 0 {
+			p.t.Errorf("%s is %d pixels too wide for the %s (%v)", name, beyond, d.name, err)
+		}
+		if d == narrowest {
+			continue
+		}
+		violations, err := evaluate[[]string](p, runAxe)
+		p.must(err)
+		for _, violation := range violations {
+			p.t.Errorf("%s on the %s: %s", name, d.name, violation)
+		}
+		p.photograph(name + "-" + d.name)
+	}
+}
+
+func (p *tab) photograph(name string) {
+	p.t.Helper()
+	ctx, cancel := p.patient()
+	defer cancel()
+	picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
+	p.must(err)
+	folder := filepath.Join(root, ".cache", "screens")
+	p.must(os.MkdirAll(folder, 0o755))
+	p.must(os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o644))
+}
