@@ -85,6 +85,7 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, listener net.Liste
 	if socket, err := control.Listen(b.folder().Runtime()); err != nil {
 		b.Log.Warn("there is no control socket, so flags like --drop-group need the box stopped", "error", err)
 	} else {
+		socket.Exporter = control.Exporter{Settings: order.Settings, Export: n.Export}
 		commands.Go(func() { socket.Serve(ctx, func(request control.Request) control.Answer { return request.On(parts) }) })
 	}
 	commands.Go(func() { r.clock.Run(ctx) })

@@ -38,6 +38,9 @@ func at(dir string, use func(name string) error) error {
 
 // Listener is an open control socket.
 type Listener struct {
+	// Exporter, if it is set before Serve, answers OpenExport.
+	Exporter Exporter
+
 	socket *net.UnixListener
 	path   string
 }
@@ -66,7 +69,7 @@ func (l *Listener) Serve(ctx context.Context, do func(Request) Answer) {
 	for ctx.Err() == nil {
 		conn, err := l.socket.Accept()
 		if err == nil {
-			callers.Go(func() { answer(ctx, conn, do) })
+			callers.Go(func() { l.answer(ctx, conn, do) })
 			continue
 		}
 		select { // readers may have taken every file descriptor, for now
@@ -79,27 +82,38 @@ func (l *Listener) Serve(ctx context.Context, do func(Request) Answer) {
 }
 
 // answer has nobody to tell of a caller that has gone.
-func answer(ctx context.Context, conn net.Conn, do func(Request) Answer) {
+func (l *Listener) answer(ctx context.Context, conn net.Conn, do func(Request) Answer) {
 	defer conn.Close()
 	_ = conn.SetReadDeadline(time.Now().Add(patience))
 	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
 	var request Request
 	result := Answer{Failure: fmt.Sprintf("the box could not read the command, which may have %d KiB at most", maxMessage>>10)}
 	if json.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&request) == nil {
+		if request.Action == export && l.Exporter.Export != nil {
+			l.Exporter.send(ctx, conn)
+			return
+		}
 		result = do(request)
 	}
 	_ = conn.SetWriteDeadline(time.Now().Add(patience))
 	_ = json.NewEncoder(conn).Encode(result)
 }
 
-// Ask has the node that listens in dir carry out a request, and waits as long as ctx allows.
-func Ask(ctx context.Context, dir string, request Request) (Answer, error) {
-	var conn net.Conn
+func dial(ctx context.Context, dir string) (conn net.Conn, err error) {
 	if err := at(dir, func(name string) (err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", name)
 		return err
 	}); err != nil {
-		return Answer{}, fmt.Errorf("%w: %w", ErrNotRunning, err)
+		return nil, fmt.Errorf("%w: %w", ErrNotRunning, err)
+	}
+	return conn, nil
+}
+
+// Ask has the node that listens in dir carry out a request, and waits as long as ctx allows.
+func Ask(ctx context.Context, dir string, request Request) (Answer, error) {
+	conn, err := dial(ctx, dir)
+	if err != nil {
+		return Answer{}, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
