@@ -1,3 +1,33 @@
 package appliance
 
-func (s *station) addTunnel() error { return nil }
+import (
+	"context"
+	"net"
+
+	"unseenet-box/appliance/internal/control"
+	"unseenet-box/appliance/internal/tunnel"
+	"unseenet-box/appliance/internal/web"
+	"unseenet-box/appliance/internal/web/devices"
+)
+
+func (s *station) addTunnel() error {
+	t := tunnel.New(tunnel.Options{
+		Records: s.records, Node: s.dialNodeForDevice, Networks: tunnel.Networks, Now: s.box.Now, Random: s.box.Random, Log: s.box.Log,
+	})
+	devices.Add(s.routes, devices.Options{Tunnel: t, Now: s.box.Now})
+	s.background(t.Run)
+	s.background(func(ctx context.Context) {
+		if err := s.page.Serve(ctx, t.Listener(), web.ViaTunnel); err != nil && ctx.Err() == nil {
+			s.box.Log.Error("the page cannot be served in the tunnel; restart the box", "error", err)
+		}
+	})
+	return nil
+}
+
+func (s *station) dialNodeForDevice(ctx context.Context) (net.Conn, error) {
+	address := s.state().Node.Address
+	if address == "" {
+		return nil, control.ErrNotRunning
+	}
+	return s.box.Dial(ctx, address)
+}

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// MaxDevices is how many may be in the tunnel.
-const MaxDevices = 100
+// maxDevices is how many may be in the tunnel.
+const maxDevices = 100
 
 // keepalive, in seconds, keeps open the way back through a NAT that forgets after 30.
 const keepalive = 25
@@ -77,8 +77,8 @@ func (t *Tunnel) Add(typedName string) (Invitation, error) {
 	switch {
 	case !next.On:
 		return Invitation{}, Mistake("the tunnel is off; turn it on first")
-	case len(next.Devices) >= MaxDevices:
-		return Invitation{}, Mistake(fmt.Sprintf("the tunnel takes at most %d devices; revoke one that is no longer used", MaxDevices))
+	case len(next.Devices) >= maxDevices:
+		return Invitation{}, Mistake(fmt.Sprintf("the tunnel takes at most %d devices; revoke one that is no longer used", maxDevices))
 	case slices.ContainsFunc(next.Devices, func(other member) bool { return strings.EqualFold(other.Name, name) }):
 		return Invitation{}, Mistake("a device has that name already; choose another, or revoke that device to get a new code for it")
 	case d.Endpoint == "":

@@ -19,17 +19,14 @@ import (
 	"unseenet-box/appliance/internal/records"
 )
 
-// DefaultPort is WireGuard's usual one.
-const DefaultPort = 51820
+// defaultPort is WireGuard's usual one.
+const defaultPort = 51820
 
 const (
 	retryEvery = 15 * time.Second
 	// Handshakes come every two minutes, and are not worth a write to the card each.
 	saveHandshakesEvery = 24 * time.Hour
 )
-
-// ErrUnsaved wraps the failure to save a change that is in force all the same.
-var ErrUnsaved = errors.New("it is done, but could not be saved, so a restart would undo it")
 
 // Options are what a Tunnel is made from.
 type Options struct {
@@ -72,8 +69,8 @@ type Tunnel struct {
 	finished bool
 }
 
-// Open brings the tunnel up if it was on, and Run must follow. Trouble shows in Status: none may stop the box.
-func Open(o Options) *Tunnel {
+// New reads the record. Trouble shows in Status: none may stop the box.
+func New(o Options) *Tunnel {
 	t := &Tunnel{o: o, record: records.Value[state]{Folder: o.Records, Name: "tunnel", Version: 1}, page: newListener(), home: home{networks: o.Networks}}
 	s, err := t.record.Load()
 	if err != nil {
@@ -82,25 +79,24 @@ func Open(o Options) *Tunnel {
 		o.Log.Error("the tunnel's record cannot be read, so the tunnel is off; restore a backup, or add the devices anew", "error", err)
 	}
 	if s.Port == 0 {
-		s.Port = DefaultPort
+		s.Port = defaultPort
 	}
 	t.state, t.saved, t.savedAt = s, slices.Clone(s.Devices), time.Now()
 	t.outside.Store(s.Outside.Host != "")
-	t.raise()
 	return t
 }
 
 // Listener gives the devices' connections to the page.
 func (t *Tunnel) Listener() net.Listener { return t.page }
 
-// Run mends what can be mended by waiting, and takes the tunnel down when ctx ends.
+// Run keeps the tunnel up while it is on, until ctx ends.
 func (t *Tunnel) Run(ctx context.Context) {
 	ticker := time.NewTicker(retryEvery)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
+		t.tend()
 		select {
 		case <-ticker.C:
-			t.tend()
 		case <-ctx.Done():
 		}
 	}
@@ -142,7 +138,7 @@ func (t *Tunnel) save(next state) error {
 		return errStopping
 	}
 	if err := t.record.Save(next); err != nil {
-		return fmt.Errorf("the card did not take it (%w); if it is full, make room and try again", err)
+		return fmt.Errorf("the card did not take it (%w); if it is full, make room on it", err)
 	}
 	t.state, t.unsaved, t.saved, t.savedAt = next, false, slices.Clone(next.Devices), time.Now()
 	return nil
@@ -154,7 +150,7 @@ var errStopping = errors.New("the box is restarting; try again in a moment")
 func (t *Tunnel) saveNarrowed() error {
 	if err := t.save(t.state); err != nil {
 		t.unsaved = true
-		return fmt.Errorf("%w: %w", ErrUnsaved, err)
+		return fmt.Errorf("it is done, but a restart would undo it: %w", err)
 	}
 	return nil
 }

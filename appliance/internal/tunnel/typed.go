@@ -13,8 +13,8 @@ import (
 	"golang.org/x/net/idna"
 )
 
-// MaxName is the length of a device's name, in characters.
-const MaxName = 60
+// maxName is the length of a device's name, in characters.
+const maxName = 60
 
 const maxOutside = 300
 
@@ -28,8 +28,8 @@ func parseName(typed string) (string, error) {
 	switch {
 	case !strings.ContainsFunc(name, func(r rune) bool { return unicode.In(r, unicode.L, unicode.N, unicode.So) }):
 		return "", Mistake("give the device a name, such as Kitchen tablet")
-	case utf8.RuneCountInString(name) > MaxName:
-		return "", Mistake(fmt.Sprintf("a name has at most %d characters; shorten it", MaxName))
+	case utf8.RuneCountInString(name) > maxName:
+		return "", Mistake(fmt.Sprintf("a name has at most %d characters; shorten it", maxName))
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }):
 		return "", Mistake("the name holds an invisible character; type it by hand")
 	}
@@ -40,7 +40,7 @@ func parseName(typed string) (string, error) {
 func ParsePort(typed string) (uint16, error) {
 	port, err := strconv.ParseUint(strings.TrimSpace(typed), 10, 16)
 	if err != nil || port == 0 {
-		return 0, Mistake(fmt.Sprintf("a port is a number from 1 to 65535, such as %d", DefaultPort))
+		return 0, Mistake(fmt.Sprintf("a port is a number from 1 to 65535, such as %d", defaultPort))
 	}
 	return uint16(port), nil
 }
