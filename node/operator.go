@@ -39,3 +39,29 @@ func (n *Node) RefuseBlob(id, reason string) error {
 	}
 	return n.judge.RefuseBlob(id, reason)
 }
+
+// ShutOut is what a node keeps out by name. The lists hold the first maxListed of as many as are counted.
+type ShutOut struct {
+	Groups                []string
+	Blobs                 []RefusedBlob
+	GroupCount, BlobCount int64
+}
+
+// RefusedBlob was refused by the operator, or by a list that the node follows.
+type RefusedBlob struct{ ID, Reason string }
+
+// maxListed keeps a followed list of refusals, which may be long, from filling an answer.
+const maxListed = 1000
+
+// ShutOut lists the dropped groups and the refused blobs.
+func (n *Node) ShutOut() (ShutOut, error) {
+	dropped, refused, err := n.judge.ShutOut()
+	out := ShutOut{GroupCount: int64(len(dropped)), BlobCount: int64(len(refused))}
+	for _, fact := range dropped[:min(len(dropped), maxListed)] {
+		out.Groups = append(out.Groups, fact.Item)
+	}
+	for _, fact := range refused[:min(len(refused), maxListed)] {
+		out.Blobs = append(out.Blobs, RefusedBlob{fact.Item, string(fact.Value)})
+	}
+	return out, err
+}

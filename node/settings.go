@@ -1,6 +1,11 @@
 package node
 
-import "unseenet-box/node/internal/settings"
+import (
+	"bytes"
+	"strings"
+
+	"unseenet-box/node/internal/settings"
+)
 
 // SettingChange sets a key of node.toml to a value as a person types it, or removes the key.
 type SettingChange = settings.Change
@@ -18,4 +23,56 @@ type SettingFinding = settings.Finding
 // programs on the machine. In safe, the keys that name a new one are as in current; refused lists them.
 func KeepPrograms(current, proposed []byte) (safe []byte, refused []SettingFinding, err error) {
 	return settings.KeepPrograms(current, proposed)
+}
+
+// What the page needs to show and to change a node.toml.
+type (
+	// SettingsFile is a node.toml that is TOML, whether or not its values are right.
+	SettingsFile = settings.Document
+	// SettingsSection is a group of settings that belong on one screen.
+	SettingsSection = settings.Section
+	// Setting describes one key.
+	Setting = settings.Setting
+	// SettingOption is one of a setting's choices.
+	SettingOption = settings.Option
+	// SettingPlace names a key in a file.
+	SettingPlace = settings.Place
+)
+
+// The kinds of Setting that are not one line of text.
+const (
+	SettingSwitch    = settings.Switch
+	SettingChoice    = settings.Choice
+	SettingNumber    = settings.Number
+	SettingParagraph = settings.Paragraph
+	SettingList      = settings.List
+	SettingPassword  = settings.Password
+	SettingProgram   = settings.Program
+)
+
+// MaxSettings is the largest node.toml, in octets.
+const MaxSettings = settings.MaxFile
+
+// SettingsCatalogue describes every key of node.toml.
+func SettingsCatalogue() []SettingsSection { return settings.Catalogue() }
+
+// SampleSettings is a node.toml that explains every key, and sets none.
+func SampleSettings() string { return settings.Sample() }
+
+// OpenSettings reads a node.toml, however an editor saved it, and judges none of its values.
+func OpenSettings(file []byte) (SettingsFile, error) { return settings.Open(file) }
+
+// RefusedSettings is the text of a file that was not saved, fit to be shown again: it holds no password.
+// It is "" for what is too large, or no text.
+func RefusedSettings(file []byte) string {
+	text, err := settings.Plain(file)
+	if err != nil || bytes.ContainsRune(text, 0) {
+		return ""
+	}
+	return settings.WithoutTypedPasswords(strings.ToValidUTF8(string(text), "\ufffd"))
+}
+
+// SettingsConsequences says what a change of settings deletes or gives away.
+func SettingsConsequences(before, after Settings) []string {
+	return settings.Consequences(before, after)
 }

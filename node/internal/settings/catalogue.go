@@ -16,8 +16,8 @@ const (
 // Catalogue describes every key of node.toml.
 func Catalogue() []Section {
 	return []Section{
-		groupsSection(), spaceSection(), filesSection(), postingSection(), aboutSection(),
-		sourcesSection(), peersSection(), reportsSection(), torSection(),
+		groupsSection(), spaceSection(), filesSection(), postingSection(), reportsSection(),
+		sourcesSection(), peersSection(), torSection(), aboutSection(),
 	}
 }
 
@@ -180,7 +180,7 @@ func postingSection() Section {
 }
 
 func aboutSection() Section {
-	return Section{Name: "about", Title: "Name and operator", Summary: "What the box tells those who connect to it.", Settings: []Setting{
+	return Section{Name: "about", Network: true, Title: "Name and operator", Summary: "What the box tells those who connect to it.", Settings: []Setting{
 		{
 			Table: "node", Key: "name", Kind: Text, Default: "unseenet", Most: maxName,
 			Label: "Name", Help: "How the box introduces itself to other nodes. Choose one that does not say who or where you are.",
@@ -217,9 +217,9 @@ func aboutSection() Section {
 }
 
 func sourcesSection() Section {
-	return Section{Name: "sources", Title: "Sources", Summary: "The nodes that the box reads from and posts to, as any reader may.", Settings: []Setting{
+	return Section{Name: "sources", Network: true, Title: "Sources", Summary: "The nodes that the box reads from and posts to, as any reader may.", Settings: []Setting{
 		{
-			Table: "network", Key: "sources", Kind: List, Most: maxSources, none: true,
+			Table: "network", Key: "sources", Kind: List, Example: "....onion", Most: maxSources, none: true,
 			Label: "Your own choice of sources", Help: `Onion addresses. With this left empty, the box chooses from the network's list. "none" uses no sources.`,
 		},
 		{
@@ -242,7 +242,7 @@ func peersSection() Section {
 		return Setting{Table: peerTable, Key: key, Kind: Text, Default: "*", Most: most, MayBeEmpty: true, Advanced: true, Label: label, Help: help}
 	}
 	return Section{
-		Name: "peers", Title: "Peers", Summary: "Nodes whose operators have agreed to exchange posts with yours.",
+		Name: "peers", Network: true, Title: "Peers", Summary: "Nodes whose operators have agreed to exchange posts with yours.",
 		Repeats: peerTable, Most: maxPeers, Settings: []Setting{
 			{
 				Table: peerTable, Key: "name", Kind: Text, Example: "friend", Most: maxName, Required: true,
@@ -293,7 +293,7 @@ func reportsSection() Section {
 }
 
 func torSection() Section {
-	return Section{Name: "tor", Title: "Tor", Summary: "How the box gets into Tor, which hides where it is.", Settings: []Setting{
+	return Section{Name: "tor", Network: true, Title: "Tor", Summary: "How the box gets into Tor, which hides where it is.", Settings: []Setting{
 		{
 			Table: "tor", Key: "bridges", Kind: List, Most: torconf.MaxBridges,
 			Label: "Bridges", Help: "Needed only where Tor is blocked, or must not be seen. Get them at bridges.torproject.org, and paste the lines as they came.",

@@ -50,6 +50,8 @@ type Option struct{ Value, Label string }
 // Section is a screen of the page, and a part of the manual.
 type Section struct {
 	Name, Title, Summary string
+	// Network is set if it is about other nodes, and not about what is kept.
+	Network bool
 	// Repeats is the table of which there may be many, up to Most, or "".
 	Repeats  string
 	Most     int
