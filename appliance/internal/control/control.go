@@ -21,6 +21,8 @@ const (
 	UndropGroup Action = "undrop-group"
 	RefuseBlob  Action = "refuse-blob"
 	Measure     Action = "measure"
+	// ListShutOut asks for the dropped groups and the refused blobs.
+	ListShutOut Action = "list-shut-out"
 	// Witness says that Subject holds the time to be Time.
 	Witness      Action = "witness"
 	ConfirmClock Action = "confirm-clock"
@@ -38,6 +40,7 @@ type Answer struct {
 	Failure  string
 	Articles int64
 	Was      bool
+	ShutOut  node.ShutOut
 	Usage    node.Usage
 	Sources  []node.SourceStatus
 	Peers    []node.PeerStatus
@@ -75,6 +78,8 @@ func (r Request) On(p Parts) Answer {
 		answer.Was, err = n.UndropGroup(r.Subject)
 	case RefuseBlob:
 		err = n.RefuseBlob(r.Subject, r.Reason)
+	case ListShutOut:
+		answer.ShutOut, err = n.ShutOut()
 	case Measure:
 		answer.Usage, answer.Sources, answer.Clock, answer.Timers = n.Usage(), n.Sources(), p.Clock.Status(), p.Timers.List()
 		answer.Peers, answer.Fill, answer.Repairs, answer.Taken = n.Peers(), n.Fill(), n.Repairs(), n.Taken()
