@@ -76,11 +76,13 @@ func Refs(m article.Message) ([]Ref, error) {
 	return refs, nil
 }
 
-// Attachment is what a node reads of an Attachment-n header.
+// Attachment is what is read of an Attachment-n header.
 type Attachment struct {
 	Ref
 	Type   string
 	HasKey bool
+	// Name and Alt are the author's words, and may be any octets.
+	Name, Alt string
 }
 
 // Attachments reads Attachment-1 and those after it (UN-RFC 0027 section 4.2).
@@ -137,6 +139,7 @@ func parseAttachment(value string) (Attachment, error) {
 	if nameErr != nil || altErr != nil || len(name) > maxName || len(alt) > maxAlt {
 		return Attachment{}, malformed(fmt.Sprintf("an attachment's name and alt are base64 of at most %d and %d octets", maxName, maxAlt))
 	}
+	a.Name, a.Alt = string(name), string(alt)
 	return a, nil
 }
 
