@@ -1,0 +1,155 @@
+package reading
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/mail"
+	"slices"
+	"strconv"
+	"strings"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/onntp"
+)
+
+// GroupsPerPage is the most that Search gives.
+const GroupsPerPage = 40
+
+// Listing is a group in a list.
+type Listing struct {
+	ID string
+	// Type, View and Title are empty for a group that the node lacks, or that would have to be looked up.
+	Type        manifest.Type
+	View, Title string
+	// Latest is the post that came last, if there is one among the newest articles.
+	Latest *Stamp
+}
+
+var errEnough = errors.New("the page is full")
+
+// Search gives a page, counted from 1, of the groups that have all of some words in their ID
+// or title. It reads the node's list as it streams by, and hangs up when the page is full.
+func (l *Library) Search(ctx context.Context, words string, page int) (found []Listing, more bool, err error) {
+	wanted := strings.Fields(strings.ToLower(words))
+	skip := int64(page-1) * GroupsPerPage
+	var ids []string
+	err = l.connected(ctx, func(c *onntp.Client) error {
+		return c.List("LIST NEWSGROUPS", 215, math.MaxInt32, func(line string) error {
+			id, title, _ := strings.Cut(line, "\t")
+			if manifest.IsKeyBound(id) || !matches(id, title, wanted) {
+				return nil
+			}
+			if skip--; skip >= 0 {
+				return nil
+			}
+			if more = len(ids) == GroupsPerPage; more {
+				return errEnough
+			}
+			ids = append(ids, strings.Clone(id))
+			return nil
+		})
+	})
+	if err != nil && !more {
+		return nil, false, err
+	}
+	found, err = l.Describe(ctx, ids)
+	return found, more, err
+}
+
+// matches looks at the fingerprint only for a word with "@" or a whole one, or short words would match at random.
+func matches(id, title string, wanted []string) bool {
+	if len(wanted) == 0 {
+		return true
+	}
+	name, fingerprint, _ := strings.Cut(id, "@")
+	title = strings.ToLower(title)
+	return !slices.ContainsFunc(wanted, func(word string) bool {
+		return !strings.Contains(name, word) && !strings.Contains(title, word) && word != fingerprint &&
+			(!strings.Contains(word, "@") || !strings.Contains(id, word))
+	})
+}
+
+// Describe lists some different groups in their order, but for those that people do not read.
+func (l *Library) Describe(ctx context.Context, groups []string) (all []Listing, err error) {
+	if len(groups) == 0 {
+		return nil, nil
+	}
+	err = l.connected(ctx, func(c *onntp.Client) error {
+		var named []string
+		for _, id := range groups {
+			switch err := l.mayName(c, id); {
+			case err == nil:
+				named = append(named, id)
+			case errors.Is(err, ErrNotForReading):
+				continue
+			case !errors.Is(err, ErrWouldAsk):
+				return err
+			}
+			all = append(all, Listing{ID: id})
+		}
+		err := c.EachManifest(named, func(group string, raw []byte) {
+			if m, ok := readManifest(group, raw); ok {
+				all[slices.IndexFunc(all, func(g Listing) bool { return g.ID == group })] =
+					Listing{ID: group, Type: m.Type, View: m.View, Title: m.Title}
+			}
+		})
+		for i := 0; i < len(all) && err == nil; i++ {
+			if all[i].Type != "" {
+				all[i].Latest, err = latest(c, all[i].ID)
+			}
+		}
+		return err
+	})
+	return all, err
+}
+
+func readManifest(group string, raw []byte) (*manifest.Manifest, bool) {
+	a, err := article.Read(raw)
+	if err != nil || a.Group != group {
+		return nil, false
+	}
+	m, err := manifest.Reparse(a)
+	return m, err == nil
+}
+
+// latest is a hint, taken from the overview unchecked. The node names there what is no post.
+func latest(c *onntp.Client, group string) (post *Stamp, err error) {
+	const looked = 10
+	counts, err := c.Group(group)
+	if errors.Is(err, onntp.ErrNoGroup) || errors.Is(err, onntp.ErrRemoved) {
+		return nil, nil // since it was listed
+	} else if err != nil {
+		return nil, err
+	}
+	err = table(c, "OVER", 224, max(counts.High-looked+1, 1), counts.High, func(_ int64, line string) {
+		fields := strings.SplitN(line, "\t", 5)
+		if len(fields) < 5 || fields[0] == "(group settings)" || strings.HasPrefix(fields[0], "(control: ") || strings.HasPrefix(fields[0], "(reaction ") {
+			return
+		}
+		id, _ := article.ParseID(fields[3])
+		if date, err := mail.ParseDate(fields[2]); err == nil {
+			post = &Stamp{id, date}
+		}
+	})
+	return post, err
+}
+
+// table reads the answer to OVER or HDR for some numbers of the selected group.
+func table(c *onntp.Client, command string, code int, from, to int64, use func(number int64, rest string)) error {
+	if from > to {
+		return nil
+	}
+	err := c.List(command+" "+strconv.FormatInt(from, 10)+"-"+strconv.FormatInt(to, 10), code, int(to-from+1), func(line string) error {
+		if end := strings.IndexAny(line, " \t"); end > 0 {
+			number, _ := strconv.ParseInt(line[:end], 10, 64)
+			use(number, line[end+1:])
+		}
+		return nil
+	})
+	if answer, ok := errors.AsType[onntp.Answer](err); ok && answer.Code == 423 {
+		return nil // none of them is held
+	}
+	return err
+}
