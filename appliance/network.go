@@ -20,6 +20,8 @@ type torOrder struct {
 	// Address is the onion service's, or "". With one there is a socket for its visitors.
 	Address  string
 	visitors *os.File
+	// status does not reach a child.
+	status func() tor.Status
 	// Direct are the addresses that the owner wants dialled outside Tor.
 	Direct []string
 }

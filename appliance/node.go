@@ -74,7 +74,7 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, listener net.Liste
 	if r.node, err = b.openNode(keyring.Keys{Box: order.BoxKey, NodeSeed: order.NodeSeed}, r); err != nil {
 		return err
 	}
-	n, parts := r.node, control.Parts{Node: r.node, Clock: r.clock, Timers: r.timers}
+	n, parts := r.node, control.Parts{Node: r.node, Clock: r.clock, Timers: r.timers, Began: time.Now(), Tor: order.Tor.status}
 	defer func() { err = errors.Join(err, n.Close()) }()
 
 	var commands sync.WaitGroup

@@ -20,7 +20,7 @@ type boxTor struct {
 }
 
 func (t boxTor) orderFor(s node.Settings) torOrder {
-	t.order.Direct = directPeers(s)
+	t.order.Direct, t.order.status = directPeers(s), t.Status
 	return t.order
 }
 

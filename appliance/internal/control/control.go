@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"unseenet-box/appliance/internal/tor"
 	"unseenet-box/internal/clock"
 	"unseenet-box/internal/schedule"
 	"unseenet-box/node"
@@ -49,6 +50,8 @@ type Answer struct {
 	Taken    int64
 	Clock    clock.Status
 	Timers   []schedule.Entry
+	Up       time.Duration
+	Tor      *tor.Status
 }
 
 // Parts are what requests act on. Timers is nil for a box that is stopped.
@@ -56,6 +59,9 @@ type Parts struct {
 	Node   *node.Node
 	Clock  *clock.Guard
 	Timers *schedule.Scheduler
+	Began  time.Time
+	// Tor is nil unless this process runs one.
+	Tor func() tor.Status
 }
 
 // Err is the node's refusal, or nil.
@@ -83,6 +89,9 @@ func (r Request) On(p Parts) Answer {
 	case Measure:
 		answer.Usage, answer.Sources, answer.Clock, answer.Timers = n.Usage(), n.Sources(), p.Clock.Status(), p.Timers.List()
 		answer.Peers, answer.Fill, answer.Repairs, answer.Taken = n.Peers(), n.Fill(), n.Repairs(), n.Taken()
+		if answer.Up = time.Since(p.Began); p.Tor != nil {
+			answer.Tor = new(p.Tor())
+		}
 	case Witness:
 		p.Clock.Witness(r.Subject, r.Time)
 	case ConfirmClock:
