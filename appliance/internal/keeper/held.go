@@ -1,0 +1,83 @@
+package keeper
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/onntp"
+)
+
+// MaxFetched is how many posts one Fetch gives: 4 MiB at most.
+const MaxFetched = 64
+
+// Held is the outside of a post that waits for its receiver.
+type Held struct {
+	ID   article.ID
+	Date time.Time
+	Size int
+}
+
+// List looks at the inbox once more, and gives what is held, oldest first. It is for the process
+// that has the identity's vault open. An expired inbox has none until it is renewed (UN-RFC 0029 section 5).
+func (k *Keeper) List(ctx context.Context, key keys.Public) (list []Held, err error) {
+	err = k.with(ctx, key, func(ctx context.Context, id *identity) error {
+		if k.look(ctx, id); k.ended(id) {
+			return nil
+		}
+		for _, name := range id.shelf.names(true) {
+			if a, err := k.read(id, name); err != nil {
+				return err
+			} else if a != nil {
+				list = append(list, Held{a.ID, a.Date, len(a.Raw)})
+			}
+		}
+		return nil
+	})
+	slices.SortFunc(list, func(a, b Held) int { return cmp.Or(a.Date.Compare(b.Date), cmp.Compare(a.ID.String(), b.ID.String())) })
+	return list, err
+}
+
+func (k *Keeper) ended(id *identity) bool {
+	now, _ := k.o.Clock()
+	return !now.Before(k.entryOf(id).Groups[manifest.InboxName])
+}
+
+// Fetch gives the first MaxFetched of some posts, as they were posted. Those that are no longer held are left out.
+func (k *Keeper) Fetch(ctx context.Context, key keys.Public, posts []article.ID) (raws [][]byte, err error) {
+	err = k.with(ctx, key, func(_ context.Context, id *identity) error {
+		if k.ended(id) {
+			return nil
+		}
+		for _, post := range posts[:min(len(posts), MaxFetched)] {
+			if a, err := k.read(id, id.shelf.nameOf(post)); err != nil {
+				return err
+			} else if a != nil {
+				raws = append(raws, a.Raw)
+			}
+		}
+		return nil
+	})
+	return raws, err
+}
+
+// Release deletes posts that are safe on the stick. They are not fetched again, and their room goes to those that wait.
+func (k *Keeper) Release(ctx context.Context, key keys.Public, posts []article.ID) error {
+	return k.with(ctx, key, func(ctx context.Context, id *identity) error {
+		for _, post := range posts {
+			name := id.shelf.nameOf(post)
+			if held, _ := id.shelf.has(name); held {
+				if err := id.shelf.empty(name); err != nil {
+					return err
+				}
+			}
+		}
+		id.looks.inbox = onntp.Group{}
+		k.look(ctx, id)
+		return nil
+	})
+}

@@ -1,0 +1,282 @@
+package keeper
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/emersion/go-ical"
+
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/vault"
+)
+
+func registrar() keys.Private { return articletest.Key("registrar") }
+func namesGroup() string      { return manifest.GroupID("unseenet.names", registrar().Public()) }
+
+func certificateText(name string, holder keys.Private, serial int, issued time.Time) string {
+	return fmt.Sprintf(`{"expires":%q,"issued":%q,"key":%q,"kind":"registered","name":%q,"registrar":%q,"serial":%d,"sig":"-","v":1}`,
+		issued.Add(nameLifetime).Format(time.RFC3339), issued.Format(time.RFC3339), holder.Public(), name, registrar().Public(), serial)
+}
+
+// certify publishes a certificate of today.
+func (w *world) certify(by keys.Private, name string, holder keys.Private, serial int) string {
+	w.Helper()
+	text := certificateText(name, holder, serial, w.now())
+	w.post(articletest.Post(w, by, namesGroup(), w.now(), text, "Subject: name "+name))
+	return text
+}
+
+func (w *world) tell(key keys.Private, names ...Name) {
+	w.Helper()
+	w.must(w.Docked(w.Context(), Visit{Key: key.Public(), InUse: true, Names: names}))
+}
+
+// keepNamed keeps a key whose name expires on 10 January 2028.
+func (w *world) keepNamed() (keys.Private, Name) {
+	w.publish(registrar(), "unseenet.names", `"type":"open"`)
+	anna, name := w.keep("anna"), Name{Name: "annabel", Serial: 1, Expires: w.now().Add(nameLifetime)}
+	w.tell(anna, name)
+	return anna, name
+}
+
+func TestGroupsAreRemindedOfAsTheNodeServesThem(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna, bo := w.keep("anna"), w.keep("bo")
+		w.publish(anna, "profile", "") // by a device that the box has never met
+		w.live(12 * day)
+		w.skip(627 * day)
+		w.reminds("")
+		w.skip(2 * day)
+		w.reminds("anna groups by 2029-01-01, bo groups by 2029-01-01")
+		w.publish(anna, "inbox", `"serial":2`)
+		w.publish(bo, "inbox", `"serial":2`)
+		w.live(time.Hour)
+		w.reminds("anna groups by 2029-01-01")
+		w.skip(85 * day)
+		w.reminds("anna groups")
+		w.skip(10 * day)
+		w.doubted.Store(true)
+		if w.reminds(""); w.Calendar() != nil {
+			w.Error("a calendar was made by a clock in doubt")
+		}
+		w.doubted.Store(false)
+		w.reminds("anna groups late")
+		w.live(nagFor)
+		w.reminds("")
+	})
+}
+
+func TestRFC0029Section4_1ANewIdentityIsRemindedWhenADockingWouldRenewIt(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna := articletest.Key("anna")
+		w.publish(anna, "inbox", fmt.Sprintf(`"expires":%q`, manifest.FormatExpires(w.now().Add(firstLifetime))))
+		s := w.newStick(strings.Replace(entryFor("anna", anna), `"in_use":true`, `"state":"local"`, 1))
+		w.dock(s, "anna")
+		w.live(29 * day)
+		w.reminds("")
+		w.live(2 * day)
+		w.reminds("anna groups by 2027-03-01")
+		w.dock(s, "anna")
+		w.reminds("")
+	})
+}
+
+func TestAStateThatIsKeptLocalMayLapse(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna := w.keep("anna")
+		visit := Visit{Key: anna.Public(), InUse: true, Local: true, Groups: map[string]time.Time{"state": w.now().Add(20 * day)}}
+		w.must(w.Docked(w.Context(), visit))
+		w.reminds("")
+		visit.Local = false
+		w.must(w.Docked(w.Context(), visit))
+		w.reminds("anna groups by 2027-01-15")
+	})
+}
+
+func TestRFC0019Section6_3ANameIsRemindedOfInItsWindowAndItsGrace(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna, name := w.keepNamed()
+		w.skip(334 * day)
+		w.reminds("")
+		w.skip(2 * day)
+		w.tell(anna, name) // a docking that renews nothing silences nothing
+		w.reminds("anna name by 2028-01-01")
+		w.skip(58 * day)
+		w.reminds("anna name late")
+		w.skip(2 * day)
+		w.reminds("")
+	})
+}
+
+func TestARenewalIsLearntFromTheRegistrarAlone(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna, name := w.keepNamed()
+		w.skip(340 * day)
+		name.Asked = w.now()
+		w.tell(anna, name)
+		w.certify(registrar(), "other", anna, 2)
+		w.live(2 * day)
+		w.reminds("")
+		w.live(2 * day)
+		w.reminds("anna name by 2028-01-01") // no answer has come
+		w.certify(articletest.Key("stranger"), "annabel", anna, 9)
+		w.live(time.Hour)
+		w.reminds("anna name by 2028-01-01")
+
+		w.certify(registrar(), "annabel", anna, 2)
+		w.live(time.Hour)
+		w.restart()
+		w.tell(anna, name) // the stick does not know yet
+		w.tell(anna)       // or has forgotten
+		w.reminds("")
+		w.publish(anna, "inbox", `"serial":2`)
+		w.live(time.Hour)
+		w.skip(340 * day)
+		w.reminds("anna name by 2028-12-15")
+
+		w.certify(registrar(), "annabel", articletest.Key("heir"), 3)
+		w.live(time.Hour)
+		w.reminds("")
+	})
+}
+
+func TestAnAnswerThatTheBoxMissedCostsNoReminder(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna, name := w.keepNamed()
+		w.skip(340 * day)
+		w.publish(anna, "inbox", `"serial":2`)
+		name.Asked = w.now()
+		w.tell(anna, name)
+		w.skip(334 * day)
+		w.reminds("")
+		w.skip(2 * day)
+		w.reminds("anna name by 2028-12-01")
+	})
+}
+
+func naming(certs, seen []string, more string) canon.Value {
+	list := func(texts []string) []byte {
+		var items []canon.Value
+		for _, text := range texts {
+			items = append(items, canon.String(text))
+		}
+		return canon.Array(items...).Canonical()
+	}
+	return must(canon.Parse(fmt.Appendf(nil, `{"names":{"registrars":[%q],"certs":%s,"revoked":[["released",1]]},"seen":{%q:%s}%s}`,
+		registrar().Public(), list(certs), articletest.Key("anna").Public(), list(seen), more)))
+}
+
+func TestNamesInAVault(t *testing.T) {
+	anna, bo, issued := articletest.Key("anna"), articletest.Key("bo"), time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	certs := []string{
+		certificateText("renewed", anna, 2, issued.AddDate(0, 1, 0)), certificateText("renewed", anna, 1, issued),
+		certificateText("released", anna, 1, issued), certificateText("given", anna, 1, issued), certificateText("given", bo, 2, issued),
+		certificateText("bos", bo, 1, issued), strings.Replace(certificateText("anna.dk", anna, 1, issued), "registered", "domain", 1), "{",
+	}
+	seen := []string{
+		certificateText("seen", anna, 1, issued),
+		strings.Replace(certificateText("untrusted", anna, 1, issued), registrar().Public().String(), bo.Public().String(), 1),
+	}
+	pending := `,"pending":[["seen","renew","2028-02-20T00:00:00Z"],["bos","renew","2028-02-20T00:00:00Z"],["renewed","claim","2028-02-20T00:00:00Z"],7]`
+	v := must(vault.Parse(fmt.Appendf(nil, `{"identities":{},"naming":%s}`, naming(certs, seen, pending).Canonical())))
+	var got []string
+	for _, n := range namesIn(v, anna.Public()) {
+		got = append(got, fmt.Sprint(n.Name, " ", n.Expires.Format(time.DateOnly), " ", n.awaited()))
+	}
+	if want := "renewed 2028-03-31 false, seen 2028-02-29 true, released 0001-01-01 false, given 0001-01-01 false"; strings.Join(got, ", ") != want {
+		t.Errorf("got  %s\nwant %s", strings.Join(got, ", "), want)
+	}
+}
+
+func FuzzNaming(f *testing.F) {
+	anna := articletest.Key("anna")
+	f.Add(naming([]string{certificateText("annabel", anna, 1, time.Unix(2e9, 0).UTC())}, nil, `,"pending":[["annabel","renew",""]]`).Canonical())
+	f.Fuzz(func(t *testing.T, text []byte) {
+		v, err := vault.Parse(fmt.Appendf(nil, `{"identities":{},"naming":%s}`, text))
+		if err != nil {
+			return
+		}
+		names := namesIn(v, anna.Public())
+		if again := mergeNames(slices.Clone(names), names); len(names) > maxNames || !slices.Equal(again, names) {
+			t.Errorf("%v, told again, became %v", names, again)
+		}
+	})
+}
+
+type appointment struct {
+	uid      string
+	sequence int
+	alarms   []time.Time
+}
+
+// appointments reads a calendar with a parser of others', whose writer checks what RFC 5545 requires.
+func appointments(t testing.TB, file []byte) (list []appointment) {
+	t.Helper()
+	calendar, err := ical.NewDecoder(bytes.NewReader(file)).Decode()
+	if err == nil {
+		err = ical.NewEncoder(io.Discard).Encode(calendar)
+	}
+	if err != nil {
+		t.Fatalf("%v:\n%s", err, file)
+	}
+	for line := range bytes.Lines(file) {
+		if len(line) > 75+2 || !bytes.HasSuffix(line, []byte("\r\n")) {
+			t.Errorf("RFC 5545 section 3.1: %q", line)
+		}
+	}
+	for _, event := range calendar.Events() {
+		a := appointment{uid: must(event.Props.Text(ical.PropUID)), sequence: must(event.Props.Get(ical.PropSequence).Int())}
+		for _, alarm := range event.Children {
+			a.alarms = append(a.alarms, must(event.DateTimeStart(time.UTC)).Add(must(alarm.Props.Get(ical.PropTrigger).Duration())))
+		}
+		list = append(list, a)
+	}
+	return list
+}
+
+func TestEveryAlarmForANameRingsInItsWindowInEveryTimeZone(t *testing.T) {
+	now := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+	for expires := now.AddDate(0, 6, 0); expires.Year() < 2029; expires = expires.Add(7 * time.Hour) {
+		k := &Keeper{o: Options{Clock: func() (time.Time, bool) { return now, true }}, list: []*identity{{entry: entry{Names: []Name{{Expires: expires}}}}}}
+		alarms := appointments(t, k.Calendar())[0].alarms
+		if len(alarms) != 2 || alarms[0].Add(-14*time.Hour).Before(expires.Add(-nameWindow)) || alarms[1].Add(12*time.Hour).After(expires.Add(-day)) {
+			t.Fatalf("it expires at %v, and the alarms are at %v", expires, alarms)
+		}
+	}
+}
+
+func TestACalendarLinksNothingAndIsUpdatedInPlace(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna, name := w.keepNamed()
+		w.skip(2 * day)
+		twin := w.keep("twin")
+		w.skip(100 * day)
+		w.keep("bo")
+		file := w.Calendar(anna.Public(), twin.Public())
+		before := appointments(w, file)
+		if len(before) != 2 || len(appointments(w, w.Calendar())) != 3 || w.Calendar(keys.Public{}) != nil {
+			w.Fatalf("one event for the name and one for the groups of both were wanted:\n%s", file)
+		}
+		for _, word := range []string{"anna", "twin", "unseenet", anna.Public().Fingerprint()[:6], "20280110", "20290109", w.now().Format("20060102"), w.Household()[0].Handle} {
+			if strings.Contains(strings.ToLower(string(file)), word) {
+				w.Errorf("it has %q", word)
+			}
+		}
+		w.skip(240 * day)
+		w.restart()
+		name.Asked = w.now()
+		w.tell(anna, name)
+		after := appointments(w, w.Calendar(anna.Public()))
+		if len(after) != 2 || after[1].uid != before[0].uid || after[1].sequence <= before[0].sequence || after[0].uid != before[1].uid || after[0].uid == after[1].uid {
+			w.Errorf("%v became %v", before, after)
+		}
+	})
+}

@@ -1,0 +1,176 @@
+package keeper
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/appliance/internal/ripening"
+	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/ripen"
+	"unseenet-box/internal/vault"
+)
+
+// ripened is a key with the four segments of level 0, which take a prover a third of an hour.
+type ripened struct {
+	keys.Private
+	chain ripen.Chain
+}
+
+func ripeKey() ripened {
+	sample := must(canon.Parse(must(os.ReadFile("../dock/testdata/ripe-key.json"))))
+	seed, _ := sample.Get("seed").Str()
+	return ripened{keys.FromSeed([32]byte(must(hex.DecodeString(seed)))), must(ripen.ParseSegments(sample.Get("segments")))}
+}
+
+func (w *world) publishChain(key keys.Private, serial int, chain ripen.Chain) {
+	w.Helper()
+	w.publish(key, "ripe", fmt.Sprintf(`"serial":%d,"ripening":%s`, serial, chain.Value().Canonical()))
+}
+
+func (w *world) served(key keys.Private, name string) *manifest.Manifest {
+	w.Helper()
+	c, group := w.network.client(), manifest.GroupID(name, key.Public())
+	defer c.Close()
+	m, err := keybound.Verified(must(c.Manifests([]string{group}))[group], group)
+	if err != nil {
+		w.Fatalf("on %v the node does not serve %s@", w.now(), name)
+	}
+	return m
+}
+
+func (w *world) chain(key keys.Private) ripen.Chain { return must(w.Chain(w.Context(), key.Public())) }
+
+// extend gives chain with a short segment added.
+func extend(key keys.Public, chain ripen.Chain, length uint64) ripen.Chain {
+	p := must(ripen.NewProver(context.Background(), key, chain, length))
+	for !p.Finished() && p.Step(context.Background()) == nil {
+	}
+	return append(slices.Clone(chain), must(p.Segment(context.Background())))
+}
+
+func TestTheNextDockingPublishesTheGain(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna := ripeKey()
+		w.publishChain(anna.Private, 1, anna.chain[:1])
+		s := w.newStick(entryFor("anna", anna.Private))
+		w.dock(s, "")
+		w.turn = func(ctx context.Context, of ripening.Chains, key keys.Public, _ ripen.Level) error {
+			if !slices.Equal(must(of.Chain(key)), anna.chain[:1]) {
+				w.Error("the prover does not begin at the published end")
+			}
+			return of.Adopt(ctx, key, anna.chain)
+		}
+		w.giveTurn(w.Context(), w.all()[0])
+		w.restart()
+		if s := w.status(anna.Private); s.Reached != 0 || s.Published != ripen.Unripe || s.Percent != 12 {
+			w.Errorf("%+v", s)
+		}
+		v := w.dock(s, "")
+		if !slices.Equal(keybound.ChainIn(w.served(anna.Private, "ripe").Fields), anna.chain) || !slices.Equal(v.Chain(anna.Public()), anna.chain) {
+			w.Error("the network or the vault lacks the chain")
+		}
+		if s := w.status(anna.Private); s.Published != 0 || s.Began != ripen.Unripe {
+			w.Errorf("%+v", s)
+		}
+	})
+}
+
+func TestRFC0025Section3_3TheChainGoesOnFromThePublishedOne(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna := ripeKey()
+		visit := Visit{Key: anna.Public(), Chain: anna.chain[:3], Groups: map[string]time.Time{"ripe": w.now().Add(day)}}
+		w.publishChain(anna.Private, 1, anna.chain[:1])
+		w.must(w.Keep(w.Context(), visit, ""))
+		w.publishChain(anna.Private, 2, anna.chain[:2])
+		if !slices.Equal(w.chain(anna.Private), anna.chain[:3]) {
+			w.Error("the stick's unpublished work was not taken, or was lost")
+		}
+		apart := extend(anna.Public(), anna.chain[:2], 10)
+		w.publishChain(anna.Private, 3, apart)
+		w.live(time.Hour)
+		w.must(w.Docked(w.Context(), visit))
+		visit.Chain = append(slices.Clone(apart), anna.chain[3])
+		w.must(w.Docked(w.Context(), visit))
+		if !slices.Equal(w.chain(anna.Private), apart) {
+			w.Error("it goes on from a chain that nodes would refuse")
+		}
+	})
+}
+
+func TestAVaultTakesNoChainThatIsFalseShorterOrApartFromThePublished(t *testing.T) {
+	t.Parallel()
+	anna := ripeKey()
+	apart := extend(anna.Public(), anna.chain[:1], 10)
+	for name, c := range map[string]struct {
+		held, published, offered, want ripen.Chain
+	}{
+		"longer":             {anna.chain[:1], anna.chain[:1], anna.chain[:2], anna.chain[:2]},
+		"apart, unpublished": {apart, anna.chain[:1], anna.chain[:2], anna.chain[:2]},
+		"apart, published":   {apart, apart, anna.chain[:2], apart},
+		"shorter":            {anna.chain[:2], anna.chain[:1], apart, anna.chain[:2]},
+		"false":              {anna.chain[:1], anna.chain[:1], ripen.Chain{anna.chain[0], anna.chain[2]}, anna.chain[:1]},
+	} {
+		v := must(vault.Parse(fmt.Appendf(nil, `{"identities":{},"ripening":{%q:{"segments":%s,"published":%d}}}`,
+			anna.Public(), c.held.Value().Get("segments").Canonical(), c.published.End().T)))
+		err := TakeChain(t.Context(), v, anna.Public(), c.offered)
+		if !slices.Equal(v.Chain(anna.Public()), c.want) || (err != nil) != (name == "false") ||
+			!strings.Contains(string(v.Plaintext()), fmt.Sprint(c.published.End().T, "}")) {
+			t.Errorf("%s: %d segments, %v", name, len(v.Chain(anna.Public())), err)
+		}
+	}
+}
+
+func TestKeysTakeTurnsAndAForgottenOneIsStopped(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna, bo, failing := w.keep("anna").Public(), w.keep("bo").Public(), w.keep("failing").Public()
+		var mu sync.Mutex
+		had, working := map[keys.Public]int{}, keys.Public{}
+		w.turn = func(ctx context.Context, _ ripening.Chains, key keys.Public, _ ripen.Level) error {
+			mu.Lock()
+			had[key], working = had[key]+1, key
+			mu.Unlock()
+			if key == failing {
+				return errors.New("the prover crashed")
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(30 * time.Minute):
+			}
+			return ctx.Err()
+		}
+		look := func() (int, int, int, keys.Public) {
+			synctest.Wait()
+			mu.Lock()
+			defer mu.Unlock()
+			return had[anna], had[bo], had[failing], working
+		}
+		w.run()
+		time.Sleep(6*time.Hour - time.Minute)
+		a, b, f, first := look()
+		if a != 6 || b != 6 || f > 7 {
+			w.Errorf("%d, %d and %d turns", a, b, f)
+		}
+		w.must(w.Forget(first))
+		_, _, _, second := look()
+		if second == first || second == failing {
+			w.Fatal("the turn did not pass on")
+		}
+		w.must(w.Forget(second))
+		time.Sleep(time.Hour)
+		if _, _, later, _ := look(); later > f+7 || len(must(os.ReadDir(w.o.Dir))) != 1 {
+			w.Errorf("%d more turns for a key that fails, or a folder has come back", later-f)
+		}
+	})
+}

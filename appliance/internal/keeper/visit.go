@@ -1,0 +1,63 @@
+package keeper
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/ripen"
+	"unseenet-box/internal/vault"
+)
+
+// Visit is what a docking tells the keeper of one identity. None of it is secret.
+type Visit struct {
+	Key keys.Public
+	// InUse is false while its groups get the short first lifetime (UN-RFC 0029 section 4.1).
+	InUse bool
+	// Local is set if its state stays out of the network, so that an old state@ may lapse.
+	Local bool
+	// Groups gives expiries by name. The box need not carry them all: few nodes keep pictures.
+	Groups map[string]time.Time
+	Names  []Name
+	// Chain is the stick's, which may go further than the Published level.
+	Chain     ripen.Chain
+	Published ripen.Level
+}
+
+// VisitOf is called in the process that has the vault open.
+func VisitOf(v *vault.Vault, id vault.Identity) Visit {
+	key := id.Key.Public()
+	visit := Visit{
+		Key: key, InUse: v.InUse(id), Local: id.Local, Groups: map[string]time.Time{}, Names: namesIn(v, key), Chain: v.Chain(key),
+		Published: keybound.ChainIn(v.Manifest(manifest.GroupID(manifest.RipeName, key))).Level(),
+	}
+	for _, name := range manifest.KeyBoundNames() {
+		text, _ := v.Manifest(manifest.GroupID(name, key)).Get("expires").Str()
+		if expires, ok := manifest.ParseExpires(text); ok {
+			visit.Groups[name] = expires
+		}
+	}
+	return visit
+}
+
+// Docked takes in what a docking has found, and looks at the node at once.
+func (k *Keeper) Docked(ctx context.Context, v Visit) error {
+	defer k.wakeRipening()
+	return k.with(ctx, v.Key, func(ctx context.Context, id *identity) error {
+		err := k.change(id, func(e *entry) {
+			e.InUse, e.Local, e.Names = v.InUse, v.Local, mergeNames(e.Names, v.Names)
+			for _, name := range manifest.KeyBoundNames() {
+				if v.Groups[name].After(e.Groups[name]) && !slices.Contains(e.Removed, name) {
+					e.Groups[name] = v.Groups[name].UTC()
+				}
+			}
+		})
+		id.looks.registrars = nil // a new name's certificates may be among those passed over
+		k.look(ctx, id)
+		return errors.Join(err, id.goOnFrom(ctx, v.Chain))
+	})
+}
