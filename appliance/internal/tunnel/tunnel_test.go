@@ -203,7 +203,7 @@ func TestADeviceReachesThePageAndTheNodeAlone(t *testing.T) {
 	}
 }
 
-func TestSection2_2NoDeviceReachesANodeThatMightTakeItForAPeer(t *testing.T) {
+func TestRFC0064Section2_2_NoDeviceReachesANodeThatMightTakeItForAPeer(t *testing.T) {
 	b := newBox(t).on()
 	p := b.phone(b.invite("phone"))
 	for answer, want := range map[string]string{"": nodeIsDown, "500 unknown command": nodeIsDown, "400 too many connections": "400 too many connections\r\n"} {
@@ -265,7 +265,7 @@ func TestConnectionsAreBounded(t *testing.T) {
 	eventually(t, "a place is given back", func() bool { _, err := late.dial(pagePort, patience); return err == nil })
 }
 
-func TestSection5_3OffUntilTurnedOnAndThenNothingIsLeft(t *testing.T) {
+func TestRFC0064Section5_OffUntilTurnedOnAndThenNothingIsLeft(t *testing.T) {
 	b := newBox(t)
 	if names, _ := b.options.Records.Names(); b.link != nil || b.Status().On || len(names) > 0 {
 		t.Fatal("a new box has a tunnel")
