@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"time"
 
 	"unseenet-box/appliance/internal/backup"
@@ -20,7 +19,7 @@ import (
 
 func (s *station) addBackup() error {
 	backups.Add(s.routes, backups.Options{
-		CheckPassword: func(*http.Request, string) error { return errors.ErrUnsupported }, Write: s.writeBackup, Last: backup.Last(s.records).Load, Restore: s.restore,
+		CheckPassword: s.gate.Check, Write: s.writeBackup, Last: backup.Last(s.records).Load, Restore: s.restore,
 		Locked: func() bool { return s.state().Locked }, Now: s.box.Now, Log: s.box.Log,
 	})
 	return nil

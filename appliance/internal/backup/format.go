@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -106,19 +105,17 @@ func (e keysEntry) keys() (k keyring.Keys, ok bool) {
 	return keyring.Keys{Box: [32]byte(e.Box), NodeSeed: [32]byte(e.NodeSeed), Onion: (*keyring.OnionKey)(e.Onion)}, true
 }
 
-// copied names the files and folders that are taken as they are. With the clock,
+// copied names the files and the folders that are taken as they are. With the clock,
 // a new box whose own is years ahead does not let the restored posts expire.
-func copied() (names []string) {
-	var f folder.Folder
-	for _, path := range []string{f.Bridged(), f.Clock(), f.Timers(), f.Ripening(), f.Keeper(), f.SafetyCopies()} {
-		names = append(names, filepath.Base(path))
-	}
-	return names
+func copied() (files, folders []string) {
+	var f folder.Folder // whose paths are bare names
+	return []string{f.Bridged(), f.Clock(), f.Timers()}, []string{f.Ripening(), f.Keeper(), f.SafetyCopies()}
 }
 
-// mayHold tells whether a path in the data folder can be in a backup.
+// mayHold tells whether a file in the data folder can be in a backup.
 func mayHold(path string) bool {
-	top, _, _ := strings.Cut(path, "/")
-	return slices.Contains(copied(), top) && fs.ValidPath(path) && len(path) <= maxPath && !strings.Contains(path, "/.") &&
-		!strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r > '~' })
+	files, folders := copied()
+	top, _, inFolder := strings.Cut(path, "/")
+	return slices.Contains(files, path) || inFolder && slices.Contains(folders, top) && fs.ValidPath(path) && len(path) <= maxPath &&
+		!strings.Contains(path, "/.") && !strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r > '~' })
 }

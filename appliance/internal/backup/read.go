@@ -78,9 +78,12 @@ func (a *Archive) head() error {
 	a.entries = tar.NewReader(a.plain)
 	about, err := a.small(aboutName)
 	// A later format may give the other members another meaning.
-	if faulty := json.Unmarshal(about, &a.About); a.Format > format {
+	var first struct {
+		Format int `json:"unseenet-box-backup"`
+	}
+	if json.Unmarshal(about, &first) == nil && first.Format > format {
 		return ErrNewer
-	} else if err != nil || faulty != nil || a.Format != format {
+	} else if err != nil || first.Format != format || json.Unmarshal(about, &a.About) != nil {
 		return ErrForeign
 	}
 	var entry keysEntry
@@ -186,10 +189,13 @@ func (a *Archive) place(into folder.Folder, kept *records.Folder) error {
 		return err
 	}
 	path = filepath.Join(string(into), path) // no entry makes a link, so none can lead out
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		err = os.WriteFile(path, content, 0o600)
 	}
-	return os.WriteFile(path, content, 0o600)
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) { // an earlier entry is in its way
+		return a.misfit()
+	}
+	return err
 }
 
 type readerFunc func([]byte) (int, error)

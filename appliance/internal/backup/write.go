@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -127,7 +128,7 @@ func (b *writer) files(ctx context.Context) error {
 		}
 		return nil
 	}
-	for _, top := range copied() {
+	for _, top := range slices.Concat(copied()) {
 		if err := fs.WalkDir(data, top, visit); err != nil {
 			return err
 		}
