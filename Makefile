@@ -7,7 +7,7 @@ FUZZTIME ?= 10s
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders disk-tools tor-tools browser-tools screenshots $(BINARY)
+.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders backup-tools disk-tools tor-tools browser-tools screenshots $(BINARY)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -18,10 +18,10 @@ run: $(BINARY) ## Build the box and run it; flags go in ARGS="..."
 demo: $(BINARY) ## Start a box with cheap postage, a few groups and a sample stick
 	go run ./internal/demo $(BINARY)
 
-test: reference $(BINARY) ## Run the tests, those against the Python reference too
+test: reference backup-tools $(BINARY) ## Run the tests, those against the Python reference too
 	go test $(TESTFLAGS) ./...
 
-test-race: reference ## The same under the race detector (needs a C compiler)
+test-race: reference backup-tools ## The same under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race -timeout 20m $(TESTFLAGS) ./...
 
 test-peering: ## Slow: boxes and a reference node, with links cut and nodes killed
@@ -67,6 +67,9 @@ tor-tools:
 browser-tools:
 	@scripts/install-debian chromium fonts-liberation
 	@scripts/install-axe >/dev/null
+
+backup-tools:
+	@scripts/install-debian age bsdutils time
 
 disk-tools:
 	@scripts/install-debian e2fsprogs mount
