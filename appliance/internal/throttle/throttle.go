@@ -18,6 +18,7 @@ const (
 	// forgetAfter is the quiet after which a guesser starts anew.
 	forgetAfter = time.Hour
 	// Addresses are free on a LAN, so strangers also share sharedTries, and earn one more each sharedPause.
+	// The known have such an allowance of their own.
 	sharedTries = 30
 	sharedPause = 20 * time.Second
 	maxGuessers = 1024
@@ -60,14 +61,14 @@ type Throttle struct {
 
 	mu       sync.Mutex
 	guessers *simplelru.LRU[Guesser, failures]
-	// paid is when the strangers will have all their tries back.
-	paid time.Time
+	// paid is when the known, and the strangers, will have all their tries back.
+	paid map[bool]time.Time
 }
 
 // New needs a clock that does not jump, as time.Now's readings do not.
 func New(now func() time.Time) *Throttle {
 	guessers, _ := simplelru.NewLRU[Guesser, failures](maxGuessers, nil) // fails only for a size of 0
-	return &Throttle{now: now, turn: make(chan struct{}, 1), guessers: guessers}
+	return &Throttle{now: now, turn: make(chan struct{}, 1), guessers: guessers, paid: map[bool]time.Time{}}
 }
 
 // Try runs check, one at a time, unless who must Wait. It gives ErrWrong if check says false.
@@ -106,18 +107,11 @@ func (t *Throttle) Take(who Guesser) error {
 	if f.count >= freeTries {
 		wait = min(time.Second<<min(f.count-freeTries, 10), maxPause) - now.Sub(f.last)
 	}
-	if t.paid.Before(now) {
-		t.paid = now
-	}
-	if !who.Known {
-		wait = max(wait, t.paid.Sub(now)-(sharedTries-1)*sharedPause)
-	}
-	if wait > 0 {
+	owed := max(t.paid[who.Known].Sub(now), 0)
+	if wait = max(wait, owed-(sharedTries-1)*sharedPause); wait > 0 {
 		return Wait(wait)
 	}
-	if !who.Known {
-		t.paid = t.paid.Add(sharedPause)
-	}
+	t.paid[who.Known] = now.Add(owed + sharedPause)
 	t.guessers.Add(who, failures{f.count + 1, now})
 	return nil
 }
@@ -126,7 +120,7 @@ func (t *Throttle) Take(who Guesser) error {
 func (t *Throttle) Forgive(who Guesser) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.guessers.Remove(who) && !who.Known {
-		t.paid = t.paid.Add(-sharedPause)
+	if t.guessers.Remove(who) {
+		t.paid[who.Known] = t.paid[who.Known].Add(-sharedPause)
 	}
 }
