@@ -64,7 +64,7 @@ func rootCommand() *cobra.Command {
 	// Cobra would give it -v, which to an operator of unseenet-node is --verbose.
 	root.Flags().Bool("version", false, "version for unseenet-box")
 	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand())
-	root.AddCommand(backupCommand(), restoreCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), claimCommand())
 	refuseUnknownTopics(root)
 	return root
 }
