@@ -15,6 +15,7 @@ func (s *station) addTunnel() error {
 		Records: s.records, Node: s.dialNodeForDevice, Networks: tunnel.Networks, Now: s.box.Now, Random: s.box.Random, Log: s.box.Log,
 	})
 	devices.Add(s.routes, devices.Options{Tunnel: t, Now: s.box.Now})
+	s.home.tunnel = t.Status
 	s.background(t.Run)
 	s.background(func(ctx context.Context) {
 		if err := s.page.Serve(ctx, t.Listener(), web.ViaTunnel); err != nil && ctx.Err() == nil {
