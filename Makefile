@@ -1,13 +1,13 @@
 BINARY := dist/unseenet-box
 RELEASE := GOOS=linux go build -trimpath -ldflags '-s -w'
-SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser
+SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel
 FUZZTIME ?= 10s
 
 # The box is static, and tests that are built alike share its compiled packages.
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders backup-tools disk-tools tor-tools browser-tools screenshots $(BINARY)
+.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders backup-tools disk-tools tor-tools browser-tools tunnel-tools screenshots $(BINARY)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +30,7 @@ test-disk: disk-tools ## Slow: full and damaged disks, and power cuts (needs roo
 test-newsreaders: newsreaders ## Slow: Debian's tin and slrn (installs them)
 test-tor: tor-tools ## Slow: boxes and the reference on a private Tor network (installs it)
 test-browser: browser-tools ## Slow: Debian's Chromium and axe-core on every screen (installs them)
+test-tunnel: tunnel-tools ## Slow: Debian's WireGuard as a device in the tunnel (installs it; needs root)
 $(SLOW): test-%: reference
 	go test -tags slow -count=1 -timeout 15m $(TESTFLAGS) ./internal/interop/$*/
 
@@ -70,6 +71,9 @@ browser-tools:
 
 backup-tools:
 	@scripts/install-debian age bsdutils time
+
+tunnel-tools:
+	@scripts/install-debian wireguard-go wireguard-tools iproute2 mount
 
 disk-tools:
 	@scripts/install-debian e2fsprogs mount
