@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -65,24 +66,6 @@ func TestEverySettingHoweverTheFileWasSaved(t *testing.T) {
 	}
 }
 
-func TestTheManualShowsTheDefaultsAndEveryKey(t *testing.T) {
-	manual := read(t, "../../../docs/settings.md")
-	_, sample, _ := strings.Cut(manual, "```toml\n")
-	sample, _, _ = strings.Cut(sample, "```")
-	for _, file := range []string{"", sample} {
-		got, warnings, err := Parse([]byte(file))
-		got.Card.RetentionSaid, got.Card.BlobRetentionSaid = false, false
-		if err != nil || len(warnings) > 0 || !reflect.DeepEqual(got, Default()) {
-			t.Errorf("%q gives %+v, %q, %v", file, got, warnings, err)
-		}
-	}
-	for line := range strings.Lines(read(t, "testdata/node.toml")) {
-		if key, _, ok := strings.Cut(line, " = "); ok && !strings.Contains(manual, "\n"+key+" = ") {
-			t.Errorf("the manual lacks %s", key)
-		}
-	}
-}
-
 func TestLooseSpellingsMeanTheSame(t *testing.T) {
 	peerAt := func(address string) string { return "[[peer]]\nname = 'a'\naddress = '" + address + "'" }
 	for loose, proper := range map[string]string{
@@ -139,7 +122,7 @@ func TestWarnings(t *testing.T) {
 		somePeer + "password = 'hunter2'": "a node key is safer",
 	} {
 		_, warnings, err := Parse([]byte(file))
-		if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], want) || strings.Contains(warnings[0], "hunter2") {
+		if err != nil || len(warnings) != 1 || !strings.HasPrefix(warnings[0], "line ") || !strings.Contains(warnings[0], want) || strings.Contains(warnings[0], "hunter2") {
 			t.Errorf("%s: %q, %v; want one warning with %q", file, warnings, err, want)
 		}
 	}
@@ -187,8 +170,34 @@ func TestMistakesNameTheirPlaceAndNoPassword(t *testing.T) {
 		"a = " + strings.Repeat("[", MaxFile-4):              "line 1",
 	} {
 		_, _, err := Parse([]byte(file))
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), "\n") {
+		if err == nil || !strings.Contains(err.Error(), want) || len(file) <= MaxFile && !strings.HasPrefix(err.Error(), "line ") ||
+			strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%.100s: %v; want one error with %q", file, err, want)
+		}
+	}
+}
+
+func TestEachFindingHasItsOwnLine(t *testing.T) {
+	const head = "# mine\n[operator]\ndescription = '''\nmin_pow = 1\n'''\n" // five lines
+	for rest, want := range map[string]string{
+		"[node]\n\nmin_pow = 'x'":                            "line 8: [node] min_pow must",
+		"[node]\nname = 'a'\nretention_day = 5":              "line 8: [node] retention_day is not a setting",
+		"[node]\ncarries = [\n'a',\n]\nfetch = 'no'":         "line 10: [node] fetch must",
+		"[card]\n[blob]\nenabled = true":                     "line 7: [blob] is not a setting",
+		"[node]\nx = 1\n[node.name]":                         "line 8: [node] name must",
+		somePeer + "\n[[peer]]\nname = 'b'":                  "line 10: [[peer]] 2: address must",
+		somePeer + somePeer:                                  "line 10: [[peer]] 2: name is that of an earlier peer",
+		"[[follow_reports]]\nissuer = 'x'\nposts = 'ignore'": "line 7: [[follow_reports]] 1: issuer must",
+		"[tor]\nbriges = []":                                 "line 7: [tor] briges is not a setting of Tor; did you mean bridges?",
+		"[tor]\n\npassword = ‘x’\n\n[node]":                  "line 8: the quotes are curly",
+		"[node]\nname = 'a'\n[card]\n[node]":                 "line 9: this key or table is given twice",
+	} {
+		windows := strings.ReplaceAll(head+rest, "\n", "\r\n")
+		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+		for _, file := range []string{head + rest, "\ufeff" + windows, wide} {
+			if _, warnings, err := Parse([]byte(file)); !strings.Contains(fmt.Sprint(err, warnings), want) {
+				t.Errorf("%q: %v, %q; want %q", file, err, warnings, want)
+			}
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,14 +33,14 @@ func Sample() string {
 			if s.Default == "" && (s.Required || s.none) {
 				value, note = s.literal(s.Example), "  # an example"
 			}
-			fmt.Fprintf(&file, "\n%s#%s = %s%s\n", comment(s.Label+". "+s.Help+" "+s.Takes()), s.Key, value, note)
+			fmt.Fprintf(&file, "\n%s#%s = %s%s\n", comment(s.Label+". "+s.Help+" "+s.takes()), s.Key, value, note)
 		}
 	}
 	return file.String()
 }
 
-// Takes says in a sentence what the file may hold for a setting, or is "" if its default shows that.
-func (s Setting) Takes() string {
+// takes says in a sentence what the file may hold for a setting, or is "" if its default shows that.
+func (s Setting) takes() string {
 	most := humanize.Comma(s.Most)
 	switch {
 	case s.Kind == Choice:
@@ -56,8 +55,10 @@ func (s Setting) Takes() string {
 		return "In " + s.Unit + "."
 	case s.Kind == Program:
 		return "The page cannot set this."
+	case s.Kind == List:
+		return "Up to " + most + "."
 	case s.Most > 0:
-		return "Up to " + most + " " + cmp.Or(map[Kind]string{List: "items"}[s.Kind], "bytes") + "."
+		return "Up to " + most + " bytes."
 	}
 	return ""
 }
