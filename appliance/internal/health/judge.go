@@ -27,7 +27,7 @@ type finding struct {
 
 // Judge is for a single look. It takes whatever it sees to have lasted as long as the node's phase.
 func Judge(o Observations) Report {
-	return Report{o, choose(o, findings(o), func(Code) time.Duration { return o.For })}
+	return Report{o, choose(o, findings(o), func(finding) time.Duration { return o.For })}
 }
 
 // findings are in the order in which they matter. None follows from another.
@@ -40,13 +40,13 @@ func findings(o Observations) (list []finding) {
 	return list
 }
 
-func choose(o Observations, list []finding, lasted func(Code) time.Duration) Verdict {
+func choose(o Observations, list []finding, lasted func(finding) time.Duration) Verdict {
 	var meanwhile Verdict
 	for _, f := range list {
 		switch {
 		case f.Level == Busy:
 			meanwhile = cmp.Or(meanwhile, f.Verdict)
-		case lasted(f.Code) >= f.after:
+		case lasted(f) >= f.after:
 			return f.Verdict
 		default:
 			meanwhile = cmp.Or(meanwhile, f.meanwhile)
@@ -137,7 +137,7 @@ func card(o Observations) finding {
 		return finding{}
 	}
 	f := finding{Verdict: full(o)}
-	if o.Node.Usage.FreeBytes > ample {
+	if !o.NoRoom && o.Node.Usage.FreeBytes > ample {
 		f.after = 30 * time.Second // in which old posts mostly make way
 	}
 	return f

@@ -29,7 +29,7 @@ func network(o Observations) finding {
 	}
 	f := cmp.Or(doubt(o), torTrouble(o))
 	if f.Code == "" && !o.cardFull() { // a full box pulls nothing
-		f = cutOff(o)
+		f = cmp.Or(cutOff(o), unpublished(o))
 	}
 	// A board's port is the only way that it has. A machine may have one that we do not see, so there something must have failed.
 	if o.Link != Linked && o.needsLink() && (o.Board != nil || f.Code != "" && f.Level != Busy && !o.torLacksSomething()) {
@@ -97,7 +97,7 @@ func (o Observations) setClock() string {
 
 func torTrouble(o Observations) finding {
 	t := o.Tor
-	if t == nil || t.Up && t.Cause == tor.None || t.Cause == tor.NoRoom && o.NoRoom {
+	if t == nil || t.Up && t.Cause == tor.None || t.Cause == tor.Unpublished || t.Cause == tor.NoRoom && o.NoRoom {
 		return finding{}
 	}
 	waiting := connecting("It reaches other nodes through Tor, which hides where it is. That can take a few minutes.")
@@ -126,13 +126,18 @@ func torTrouble(o Observations) finding {
 		f.Sentence, f.Remedy = "This network seems to block Tor.", alone+"If other devices are online, give the box bridges: ways into Tor that are hard to block."
 	case tor.DeadBridges:
 		f.Sentence, f.Remedy = "None of your bridges into Tor answers.", alone+"If other devices are online, give the box new bridges."
-	case tor.Unpublished:
-		f.Sentence, f.Remedy, f.Step = "The box cannot be reached at its onion address yet.", "All else works, and the box keeps trying.", ""
-		f.after, f.meanwhile = 10*time.Minute, Verdict{}
 	default:
 		f.Sentence, f.Remedy = "Tor, through which the box reaches other nodes, cannot connect.", alone+"The box keeps trying. If other devices are online and this lasts for hours, give it bridges."
 	}
 	return f
+}
+
+func unpublished(o Observations) finding {
+	if o.Tor == nil || o.Tor.Cause != tor.Unpublished {
+		return finding{}
+	}
+	return finding{after: 10 * time.Minute, Verdict: Verdict{Level: Attention, Code: Tor,
+		Sentence: "The box cannot be reached at its onion address yet.", Remedy: "All else works, and the box keeps trying."}}
 }
 
 // cutOff is for a box that hears from nobody. While one node answers, the others' trouble is not the owner's.

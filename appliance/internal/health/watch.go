@@ -11,7 +11,8 @@ const powerMemory = 10 * time.Minute
 // Watch judges one box look after look, and so knows how long each trouble has lasted. It measures
 // that apart from the date, which may jump. Its zero value is ready, for one goroutine at a time.
 type Watch struct {
-	since   map[Code]time.Time
+	// since is by the sentence, for one code stands for several troubles.
+	since   map[string]time.Time
 	lastEnd time.Time
 	ends    []time.Time
 	sagged  time.Time
@@ -34,13 +35,13 @@ func (w *Watch) Judge(o Observations) Report {
 	}
 
 	// What is not seen for one look begins anew, so that Tor gets its time once the cable is back in.
-	list, since := findings(o), map[Code]time.Time{}
+	list, since := findings(o), map[string]time.Time{}
 	for _, f := range list {
-		since[f.Code] = now
-		if began, ok := w.since[f.Code]; ok {
-			since[f.Code] = began
+		since[f.Sentence] = now
+		if began, ok := w.since[f.Sentence]; ok {
+			since[f.Sentence] = began
 		}
 	}
 	w.since = since
-	return Report{o, choose(o, list, func(code Code) time.Duration { return now.Sub(since[code]) })}
+	return Report{o, choose(o, list, func(f finding) time.Duration { return now.Sub(since[f.Sentence]) })}
 }
