@@ -35,9 +35,11 @@ func execute() int {
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
-	switch {
+	switch exit, told := errors.AsType[exitStatus](err); {
 	case err == nil:
 		return 0
+	case told:
+		return int(exit)
 	case !understood:
 		fmt.Fprintf(os.Stderr, "unseenet-box: %v\nSee: %s --help\n", err, cmd.CommandPath())
 		return 2
@@ -52,6 +54,7 @@ func rootCommand() *cobra.Command {
 		Use:   "unseenet-box",
 		Short: "A home node of Unseenet, and a dock for its people's sticks",
 		Example: `  unseenet-box run                                 start a node, and its page at http://127.0.0.1:8119/
+  unseenet-box status                              say whether all is well
   unseenet-box dock /media/stick                   sync and renew the identities on a stick
   unseenet-box import --from node-data --data box  take over from unseenet-node
   unseenet-box ripen                               show how far the box's keys have ripened
@@ -65,6 +68,7 @@ func rootCommand() *cobra.Command {
 	root.Flags().Bool("version", false, "version for unseenet-box")
 	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), claimCommand())
+	root.AddCommand(statusCommand(), doctorCommand())
 	refuseUnknownTopics(root)
 	return root
 }
