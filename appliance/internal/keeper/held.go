@@ -12,7 +12,7 @@ import (
 	"unseenet-box/internal/onntp"
 )
 
-// MaxFetched is how many posts one Fetch gives: 4 MiB at most.
+// MaxFetched is how many posts one FetchCall gives: 4 MiB at most.
 const MaxFetched = 64
 
 // Held is the outside of a post that waits for its receiver.
@@ -22,11 +22,9 @@ type Held struct {
 	Size int
 }
 
-// List looks at the inbox once more, and gives what is held, oldest first. It is for the process
-// that has the identity's vault open. An expired inbox has none until it is renewed (UN-RFC 0029 section 5).
-func (k *Keeper) List(ctx context.Context, key keys.Public) (list []Held, err error) {
+func (k *Keeper) list(ctx context.Context, key keys.Public) (list []Held, err error) {
 	err = k.with(ctx, key, func(ctx context.Context, id *identity) error {
-		if k.look(ctx, id); k.ended(id) {
+		if k.lookForDocking(ctx, id); k.ended(id) {
 			return nil
 		}
 		for _, name := range id.shelf.names(true) {
@@ -42,13 +40,13 @@ func (k *Keeper) List(ctx context.Context, key keys.Public) (list []Held, err er
 	return list, err
 }
 
+// ended is true of an inbox that has expired. Its posts are not served unless it is renewed (UN-RFC 0029 section 5).
 func (k *Keeper) ended(id *identity) bool {
 	now, _ := k.o.Clock()
 	return !now.Before(k.entryOf(id).Groups[manifest.InboxName])
 }
 
-// Fetch gives the first MaxFetched of some posts, as they were posted. Those that are no longer held are left out.
-func (k *Keeper) Fetch(ctx context.Context, key keys.Public, posts []article.ID) (raws [][]byte, err error) {
+func (k *Keeper) fetch(ctx context.Context, key keys.Public, posts []article.ID) (raws [][]byte, err error) {
 	err = k.with(ctx, key, func(_ context.Context, id *identity) error {
 		if k.ended(id) {
 			return nil
@@ -65,8 +63,8 @@ func (k *Keeper) Fetch(ctx context.Context, key keys.Public, posts []article.ID)
 	return raws, err
 }
 
-// Release deletes posts that are safe on the stick. They are not fetched again, and their room goes to those that wait.
-func (k *Keeper) Release(ctx context.Context, key keys.Public, posts []article.ID) error {
+// release gives the posts' room to those that wait on the node.
+func (k *Keeper) release(ctx context.Context, key keys.Public, posts []article.ID) error {
 	return k.with(ctx, key, func(ctx context.Context, id *identity) error {
 		for _, post := range posts {
 			name := id.shelf.nameOf(post)
@@ -77,7 +75,7 @@ func (k *Keeper) Release(ctx context.Context, key keys.Public, posts []article.I
 			}
 		}
 		id.looks.inbox = onntp.Group{}
-		k.look(ctx, id)
+		k.lookForDocking(ctx, id)
 		return nil
 	})
 }

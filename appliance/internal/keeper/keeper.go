@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -33,7 +34,7 @@ const (
 	// MaxLabel is in characters.
 	MaxLabel = 40
 	// Quota is the room for one identity's posts, in octets.
-	Quota = 32 << 20
+	Quota = 32_000_000
 )
 
 // What callers can get wrong.
@@ -50,8 +51,8 @@ type Options struct {
 	Records *records.Folder
 	// Connect reaches the box's node.
 	Connect func(ctx context.Context) (*onntp.Client, error)
-	// Registrars are the groups in which name certificates are published (UN-RFC 0019 section 7.1).
-	Registrars []string
+	// Registrars gives the groups in which name certificates are published (UN-RFC 0019 section 7.1).
+	Registrars func() []string
 	// Turn gives a key one turn at the box's prover.
 	Turn func(ctx context.Context, of ripening.Chains, key keys.Public, goal ripen.Level) error
 	// Clock gives the time, and whether it is believed.
@@ -68,10 +69,11 @@ type Keeper struct {
 	quota, reserve int64
 	// newWork wakes the ripening.
 	newWork chan struct{}
+	hot     atomic.Bool
 
 	// mu guards the list, and what its identities say is under it. It is held while the record is saved.
 	mu   sync.Mutex
-	list []*identity
+	kept []*identity
 }
 
 // entry is what the record holds of an identity.
@@ -128,7 +130,7 @@ func Open(o Options) (*Keeper, error) {
 		return nil, err
 	}
 	for _, e := range entries {
-		k.list = append(k.list, k.revive(e))
+		k.kept = append(k.kept, k.revive(e))
 	}
 	if err := k.sweep(); err != nil {
 		o.Log.Warn("the files of a forgotten identity cannot be removed; check the card", "error", err)
@@ -153,7 +155,7 @@ func (k *Keeper) sweep() error {
 		return nil
 	}
 	for _, folder := range folders {
-		if !slices.ContainsFunc(k.list, func(id *identity) bool { return id.entry.Folder == folder.Name() }) {
+		if !slices.ContainsFunc(k.kept, func(id *identity) bool { return id.entry.Folder == folder.Name() }) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(k.o.Dir, folder.Name())))
 		}
 	}
@@ -163,8 +165,8 @@ func (k *Keeper) sweep() error {
 // Keep begins to keep the identity of a visit, or gives one that is kept another label.
 func (k *Keeper) Keep(ctx context.Context, v Visit, label string) error {
 	label = keys.TrimSpace(label)
-	if !utf8.ValidString(label) || utf8.RuneCountInString(label) > MaxLabel || strings.ContainsFunc(label, unicode.IsControl) {
-		return ErrLabel
+	if err := CheckLabel(label); err != nil {
+		return err
 	}
 	id, err := k.add(v)
 	if err == nil {
@@ -173,7 +175,15 @@ func (k *Keeper) Keep(ctx context.Context, v Visit, label string) error {
 	if err != nil {
 		return err
 	}
-	return k.Docked(ctx, v)
+	return k.docked(ctx, v)
+}
+
+// CheckLabel gives ErrLabel or nil.
+func CheckLabel(label string) error {
+	if !utf8.ValidString(label) || utf8.RuneCountInString(label) > MaxLabel || strings.ContainsFunc(label, unicode.IsControl) {
+		return ErrLabel
+	}
+	return nil
 }
 
 func (k *Keeper) add(v Visit) (*identity, error) {
@@ -182,7 +192,7 @@ func (k *Keeper) add(v Visit) (*identity, error) {
 	defer k.mu.Unlock()
 	if id := k.findLocked(v.Key); id != nil {
 		return id, nil
-	} else if len(k.list) >= MaxIdentities {
+	} else if len(k.kept) >= MaxIdentities {
 		return nil, ErrTooMany
 	}
 	e := entry{Key: v.Key, Since: now.UTC().Truncate(day), Published: v.Published, Began: v.Published}
@@ -191,7 +201,7 @@ func (k *Keeper) add(v Visit) (*identity, error) {
 	}
 	e.Folder = conceal(e.Secret, "folder")
 	id := k.revive(e)
-	return id, k.saveLocked(append(slices.Clone(k.list), id))
+	return id, k.saveLocked(append(slices.Clone(k.kept), id))
 }
 
 // conceal gives a name that says nothing to whoever lacks the secret.
@@ -200,13 +210,12 @@ func conceal(secret keys.Secret, what string) string {
 	return keys.B32(sum[:15])
 }
 
-// Forget removes all that is kept of an identity, its posts and its chain too.
-func (k *Keeper) Forget(key keys.Public) error {
+func (k *Keeper) forgetKey(key keys.Public) error {
 	return k.forget(func(e entry) bool { return e.Key == key })
 }
 
-// ForgetListed is Forget for the owner, who knows an identity by the Handle in the Household's list.
-func (k *Keeper) ForgetListed(handle string) error {
+// Forget removes all that is kept of an identity, its posts and its chain too. The handle is from Household.
+func (k *Keeper) Forget(handle string) error {
 	return k.forget(func(e entry) bool { return e.Folder == handle })
 }
 
@@ -232,17 +241,17 @@ func (k *Keeper) forget(is func(entry) bool) error {
 func (k *Keeper) unlist(is func(entry) bool) (*identity, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	i := slices.IndexFunc(k.list, func(id *identity) bool { return is(id.entry) })
+	i := slices.IndexFunc(k.kept, func(id *identity) bool { return is(id.entry) })
 	if i < 0 {
 		return nil, ErrNotKept
 	}
-	id := k.list[i]
-	return id, k.saveLocked(slices.Delete(slices.Clone(k.list), i, i+1))
+	id := k.kept[i]
+	return id, k.saveLocked(slices.Delete(slices.Clone(k.kept), i, i+1))
 }
 
 func (k *Keeper) findLocked(key keys.Public) *identity {
-	if i := slices.IndexFunc(k.list, func(id *identity) bool { return id.key == key }); i >= 0 {
-		return k.list[i]
+	if i := slices.IndexFunc(k.kept, func(id *identity) bool { return id.key == key }); i >= 0 {
+		return k.kept[i]
 	}
 	return nil
 }
@@ -250,7 +259,7 @@ func (k *Keeper) findLocked(key keys.Public) *identity {
 func (k *Keeper) all() []*identity {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return slices.Clone(k.list)
+	return slices.Clone(k.kept)
 }
 
 // with runs work while nothing else is done for the identity. ctx ends if it is forgotten meanwhile.

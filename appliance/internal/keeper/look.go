@@ -33,6 +33,8 @@ const (
 // looks is what one look leaves for the next, in memory alone.
 type looks struct {
 	next, nextSearch time.Time
+	// docked is set during a look for a docking, which asks about all the key's groups itself.
+	docked bool
 	// inbox is the group as it was when all in it had been dealt with.
 	inbox onntp.Group
 	// expiredSince is when the inbox was first found to have expired.
@@ -101,6 +103,12 @@ func (k *Keeper) look(ctx context.Context, id *identity) {
 	}
 }
 
+func (k *Keeper) lookForDocking(ctx context.Context, id *identity) {
+	id.looks.docked = true
+	k.look(ctx, id)
+	id.looks.docked = false
+}
+
 func (k *Keeper) lookThrough(ctx context.Context, c *onntp.Client, id *identity, now time.Time, believed bool) error {
 	// It is made at each look, so that a backup without it does no harm.
 	unwritable := machine.MakeFolder(id.shelf.dir)
@@ -136,7 +144,7 @@ func (k *Keeper) askManifests(c *onntp.Client, id *identity, now time.Time) (ser
 	search := due(id.looks.nextSearch, now, period)
 	var groups []string
 	for _, name := range manifest.KeyBoundNames() {
-		if (search || now.Before(e.Groups[name])) && !slices.Contains(e.Removed, name) {
+		if (search || id.looks.docked || now.Before(e.Groups[name])) && !slices.Contains(e.Removed, name) {
 			groups = append(groups, manifest.GroupID(name, id.key))
 		}
 	}

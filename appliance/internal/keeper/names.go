@@ -142,7 +142,7 @@ func (k *Keeper) lookAtNames(c *onntp.Client, id *identity) error {
 	if id.looks.registrars == nil {
 		id.looks.registrars = map[string]int64{}
 	}
-	for _, group := range k.o.Registrars {
+	for _, group := range k.o.Registrars() {
 		g, err := c.Group(group)
 		if errors.Is(err, onntp.ErrNoGroup) || errors.Is(err, onntp.ErrRemoved) {
 			continue

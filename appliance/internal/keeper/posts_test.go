@@ -38,17 +38,17 @@ func TestPostsOutlastTheInboxsRetentionUntilTheyAreReleased(t *testing.T) {
 		if _, err := c.Article(first.ID.String()); !errors.Is(err, onntp.ErrNoArticle) {
 			w.Errorf("the node serves what only the household may have: %v", err)
 		}
-		if raws := must(w.Fetch(w.Context(), bo.Public(), ids)); len(raws) > 0 {
+		if raws := must(w.fetch(w.Context(), bo.Public(), ids)); len(raws) > 0 {
 			w.Error("one identity was given another's posts")
 		}
-		w.must(w.Release(w.Context(), bo.Public(), ids))
-		w.must(w.Release(w.Context(), anna.Public(), ids[1:]))
+		w.must(w.release(w.Context(), bo.Public(), ids))
+		w.must(w.release(w.Context(), anna.Public(), ids[1:]))
 		w.restart()
 		w.holds(anna, "one") // though the node still has the second
-		w.must(w.Release(w.Context(), anna.Public(), ids))
+		w.must(w.release(w.Context(), anna.Public(), ids))
 		w.live(45 * day)
 		w.holds(bo, "for bo")
-		if left := must(os.ReadDir(w.all()[0].shelf.dir)); len(left) > 0 || w.status(anna).Used != 0 {
+		if left := must(os.ReadDir(w.all()[0].shelf.dir)); len(left) > 0 || w.statusOf(anna).Used != 0 {
 			w.Errorf("%d files are left", len(left))
 		}
 	})
@@ -96,11 +96,11 @@ func TestAFloodPushesNothingOutAndIsReported(t *testing.T) {
 		w.write(bo, "for bo")
 		w.holds(anna, "dear, spam, oops, spam")
 		w.holds(bo, "for bo")
-		if w.reminds("anna posts late"); w.status(anna).Trouble != Full {
+		if w.reminds("anna posts late"); w.statusOf(anna).Trouble != Full {
 			w.Error("it is not said to be full")
 		}
 		w.cancel(author, regretted)
-		w.must(w.Release(w.Context(), anna.Public(), w.holds(anna, "dear, spam, spam, spam")))
+		w.must(w.release(w.Context(), anna.Public(), w.holds(anna, "dear, spam, spam, spam")))
 		w.holds(anna, "late")
 		w.reminds("")
 	})
@@ -111,11 +111,11 @@ func TestAFullCardIsLeftItsLastRoom(t *testing.T) {
 		anna := w.keep("anna")
 		w.reserve = math.MaxInt64
 		w.write(anna, "one")
-		if w.holds(anna, ""); w.status(anna).Trouble != NoRoom {
-			w.Errorf("the trouble is %q", w.status(anna).Trouble)
+		if w.holds(anna, ""); w.statusOf(anna).Trouble != NoRoom {
+			w.Errorf("the trouble is %q", w.statusOf(anna).Trouble)
 		}
 		w.reserve = 0
-		if w.holds(anna, "one"); w.status(anna).Trouble != "" {
+		if w.holds(anna, "one"); w.statusOf(anna).Trouble != "" {
 			w.Error("the trouble has outlasted its cause")
 		}
 	})
@@ -127,12 +127,12 @@ func TestALongInboxIsReadPageByPage(t *testing.T) {
 		for range 130 {
 			w.write(anna, "one of many")
 		}
-		list := must(w.List(w.Context(), anna.Public()))
+		list := must(w.list(w.Context(), anna.Public()))
 		ids := make([]article.ID, len(list))
 		for i, post := range list {
 			ids[i] = post.ID
 		}
-		if fetched := must(w.Fetch(w.Context(), anna.Public(), ids)); len(list) != 130 || len(fetched) != MaxFetched {
+		if fetched := must(w.fetch(w.Context(), anna.Public(), ids)); len(list) != 130 || len(fetched) != MaxFetched {
 			w.Errorf("%d are listed, and %d fetched", len(list), len(fetched))
 		}
 	})
@@ -164,11 +164,11 @@ func TestRFC0029Section6PostsEndWithAnInboxThatIsRemoved(t *testing.T) {
 		w.live(day)
 		w.post(articletest.Control(w, anna, inboxOf(anna), w.now(), "rmgroup", ""))
 		w.live(time.Hour)
-		if s := w.status(anna); s.Posts != 0 || s.HasInbox || s.Trouble != "" {
+		if s := w.statusOf(anna); s.Posts != 0 || s.HasInbox || s.Trouble != "" {
 			w.Errorf("%+v", s)
 		}
 		// The stick goes on telling of it.
-		w.must(w.Docked(w.Context(), Visit{Key: anna.Public(), Groups: map[string]time.Time{"inbox": w.now().Add(day)}}))
+		w.must(w.docked(w.Context(), Visit{Key: anna.Public(), Groups: map[string]time.Time{"inbox": w.now().Add(day)}}))
 		w.reminds("")
 	})
 }
@@ -182,17 +182,17 @@ func TestRFC0029Section5PostsEndWithAnInboxThatExpires(t *testing.T) {
 		ids := w.holds(anna, "one")
 		w.skip(728 * day)
 		w.live(29 * day)
-		if w.holds(anna, ""); len(must(w.Fetch(w.Context(), anna.Public(), ids))) > 0 {
+		if w.holds(anna, ""); len(must(w.fetch(w.Context(), anna.Public(), ids))) > 0 {
 			w.Error("an expired inbox's post was served")
 		}
 		w.publish(anna, "inbox", `"serial":2`)
 		w.doubted.Store(true)
-		if w.live(20 * day); w.status(bo).Posts != 1 {
+		if w.live(20 * day); w.statusOf(bo).Posts != 1 {
 			w.Error("a post was deleted by a clock in doubt")
 		}
 		w.doubted.Store(false)
 		w.live(3 * day)
-		if w.holds(anna, "one"); w.status(bo).Posts != 0 {
+		if w.holds(anna, "one"); w.statusOf(bo).Posts != 0 {
 			w.Error("a post has outlasted its inbox")
 		}
 	})
@@ -220,13 +220,13 @@ func TestForgettingLeavesNothing(t *testing.T) {
 			}
 		}
 
-		w.must(w.Forget(key))
-		if _, err := w.List(w.Context(), key); !errors.Is(err, ErrNotKept) || !errors.Is(w.Docked(w.Context(), Visit{Key: key}), ErrNotKept) {
+		w.must(w.forgetKey(key))
+		if _, err := w.list(w.Context(), key); !errors.Is(err, ErrNotKept) || !errors.Is(w.docked(w.Context(), Visit{Key: key}), ErrNotKept) {
 			w.Errorf("got %v", err)
 		}
 		w.restart()
 		w.holds(bo, "two")
-		w.must(w.ForgetListed(w.Household()[0].Handle))
+		w.must(w.Forget(w.Household()[0].Handle))
 		w.live(day)
 		if len(w.files()) > 0 || len(must(os.ReadDir(w.o.Dir))) > 0 {
 			w.Errorf("%d files are left", len(w.files()))

@@ -20,7 +20,7 @@ func (k *Keeper) saveLocked(list []*identity) (err error) {
 		err = k.record.Save(entries)
 	}
 	if err == nil {
-		k.list = list
+		k.kept = list
 	}
 	return err
 }
@@ -29,7 +29,7 @@ func (k *Keeper) saveLocked(list []*identity) (err error) {
 func (k *Keeper) change(id *identity, edit func(*entry)) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !slices.Contains(k.list, id) {
+	if !slices.Contains(k.kept, id) {
 		return ErrNotKept
 	}
 	before, e := id.entry, id.entry
@@ -41,7 +41,7 @@ func (k *Keeper) change(id *identity, edit func(*entry)) error {
 		return nil
 	}
 	id.entry = e
-	err := k.saveLocked(k.list)
+	err := k.saveLocked(k.kept)
 	if err != nil {
 		id.entry = before
 	}

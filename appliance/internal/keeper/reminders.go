@@ -93,12 +93,18 @@ func halfMonth(t time.Time) time.Time {
 	return time.Date(year, month, 1+14*min(date/15, 1), 0, 0, 0, 0, time.UTC)
 }
 
-// Reminders gives those that are due, the most pressing first. There are none by date while the clock is in doubt.
+// ClockInDoubt tells whether there can be no reminders by date.
+func (k *Keeper) ClockInDoubt() bool {
+	_, believed := k.o.Clock()
+	return !believed
+}
+
+// Reminders gives those that are due, the most pressing first.
 func (k *Keeper) Reminders() (list []Reminder) {
 	now, believed := k.o.Clock()
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for _, id := range k.list {
+	for _, id := range k.kept {
 		for _, d := range id.entry.deadlines(now) {
 			if !believed || !d.shown(now) {
 				continue

@@ -36,7 +36,7 @@ func (w *world) certify(by keys.Private, name string, holder keys.Private, seria
 
 func (w *world) tell(key keys.Private, names ...Name) {
 	w.Helper()
-	w.must(w.Docked(w.Context(), Visit{Key: key.Public(), InUse: true, Names: names}))
+	w.must(w.docked(w.Context(), Visit{Key: key.Public(), InUse: true, Names: names}))
 }
 
 // keepNamed keeps a key whose name expires on 10 January 2028.
@@ -93,10 +93,10 @@ func TestAStateThatIsKeptLocalMayLapse(t *testing.T) {
 	simulate(t, func(w *world) {
 		anna := w.keep("anna")
 		visit := Visit{Key: anna.Public(), InUse: true, Local: true, Groups: map[string]time.Time{"state": w.now().Add(20 * day)}}
-		w.must(w.Docked(w.Context(), visit))
+		w.must(w.docked(w.Context(), visit))
 		w.reminds("")
 		visit.Local = false
-		w.must(w.Docked(w.Context(), visit))
+		w.must(w.docked(w.Context(), visit))
 		w.reminds("anna groups by 2027-01-15")
 	})
 }
@@ -245,7 +245,7 @@ func appointments(t testing.TB, file []byte) (list []appointment) {
 func TestEveryAlarmForANameRingsInItsWindowInEveryTimeZone(t *testing.T) {
 	now := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 	for expires := now.AddDate(0, 6, 0); expires.Year() < 2029; expires = expires.Add(7 * time.Hour) {
-		k := &Keeper{o: Options{Clock: func() (time.Time, bool) { return now, true }}, list: []*identity{{entry: entry{Names: []Name{{Expires: expires}}}}}}
+		k := &Keeper{o: Options{Clock: func() (time.Time, bool) { return now, true }}, kept: []*identity{{entry: entry{Names: []Name{{Expires: expires}}}}}}
 		alarms := appointments(t, k.Calendar())[0].alarms
 		if len(alarms) != 2 || alarms[0].Add(-14*time.Hour).Before(expires.Add(-nameWindow)) || alarms[1].Add(12*time.Hour).After(expires.Add(-day)) {
 			t.Fatalf("it expires at %v, and the alarms are at %v", expires, alarms)

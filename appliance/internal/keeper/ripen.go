@@ -11,7 +11,6 @@ import (
 	"unseenet-box/internal/machine"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/ripen"
-	"unseenet-box/internal/vault"
 )
 
 // roundPause parts two rounds of turns, so that a prover which fails at once does not spin.
@@ -37,6 +36,9 @@ func (id *identity) goOnFrom(ctx context.Context, chain ripen.Chain) error {
 	}
 	return id.chains.Adopt(ctx, id.key, chain)
 }
+
+// SetHot is told whether the prover rests for heat, which the page then says.
+func (k *Keeper) SetHot(hot bool) { k.hot.Store(hot) }
 
 func (k *Keeper) wakeRipening() {
 	select {
@@ -68,7 +70,7 @@ func (k *Keeper) ripenAll(ctx context.Context) {
 }
 
 func (k *Keeper) giveTurn(ctx context.Context, id *identity) (worked bool) {
-	// The chain to go on from may be on its way in.
+	// This waits for a docking, which may be bringing the chain to go on from.
 	err := k.with(ctx, id.key, func(context.Context, *identity) error { return machine.MakeFolder(id.chains.Dir) })
 	var chain ripen.Chain
 	if err == nil {
@@ -85,28 +87,12 @@ func (k *Keeper) giveTurn(ctx context.Context, id *identity) (worked bool) {
 	return worked && err == nil
 }
 
-// Chain gives a key's finished segments, for TakeChain.
-func (k *Keeper) Chain(ctx context.Context, key keys.Public) (chain ripen.Chain, err error) {
+// chain gives a key's finished segments.
+func (k *Keeper) chain(ctx context.Context, key keys.Public) (chain ripen.Chain, err error) {
 	err = k.with(ctx, key, func(ctx context.Context, id *identity) error {
-		k.look(ctx, id)
+		k.lookForDocking(ctx, id)
 		chain, err = id.chains.Chain(key)
 		return err
 	})
 	return chain, err
-}
-
-// TakeChain is called before a sync, in the process that has the vault open. The sync publishes a new level.
-func TakeChain(ctx context.Context, v *vault.Vault, key keys.Public, chain ripen.Chain) error {
-	held := v.Chain(key)
-	if chain.End().T <= held.End().T {
-		return nil
-	}
-	if !chain.Extends(held) {
-		held = nil
-	}
-	if err := ripen.Verify(ctx, key, chain, len(held)); err != nil {
-		return err
-	}
-	v.OfferChain(key, chain)
-	return nil
 }

@@ -50,7 +50,9 @@ func (w *world) served(key keys.Private, name string) *manifest.Manifest {
 	return m
 }
 
-func (w *world) chain(key keys.Private) ripen.Chain { return must(w.Chain(w.Context(), key.Public())) }
+func (w *world) chainOf(key keys.Private) ripen.Chain {
+	return must(w.chain(w.Context(), key.Public()))
+}
 
 // extend gives chain with a short segment added.
 func extend(key keys.Public, chain ripen.Chain, length uint64) ripen.Chain {
@@ -74,14 +76,14 @@ func TestTheNextDockingPublishesTheGain(t *testing.T) {
 		}
 		w.giveTurn(w.Context(), w.all()[0])
 		w.restart()
-		if s := w.status(anna.Private); s.Reached != 0 || s.Published != ripen.Unripe || s.Percent != 12 {
+		if s := w.statusOf(anna.Private); s.Reached != 0 || s.Published != ripen.Unripe || s.Percent != 12 {
 			w.Errorf("%+v", s)
 		}
 		v := w.dock(s, "")
 		if !slices.Equal(keybound.ChainIn(w.served(anna.Private, "ripe").Fields), anna.chain) || !slices.Equal(v.Chain(anna.Public()), anna.chain) {
 			w.Error("the network or the vault lacks the chain")
 		}
-		if s := w.status(anna.Private); s.Published != 0 || s.Began != ripen.Unripe {
+		if s := w.statusOf(anna.Private); s.Published != 0 || s.Began != ripen.Unripe {
 			w.Errorf("%+v", s)
 		}
 	})
@@ -94,16 +96,16 @@ func TestRFC0025Section3_3TheChainGoesOnFromThePublishedOne(t *testing.T) {
 		w.publishChain(anna.Private, 1, anna.chain[:1])
 		w.must(w.Keep(w.Context(), visit, ""))
 		w.publishChain(anna.Private, 2, anna.chain[:2])
-		if !slices.Equal(w.chain(anna.Private), anna.chain[:3]) {
+		if !slices.Equal(w.chainOf(anna.Private), anna.chain[:3]) {
 			w.Error("the stick's unpublished work was not taken, or was lost")
 		}
 		apart := extend(anna.Public(), anna.chain[:2], 10)
 		w.publishChain(anna.Private, 3, apart)
 		w.live(time.Hour)
-		w.must(w.Docked(w.Context(), visit))
+		w.must(w.docked(w.Context(), visit))
 		visit.Chain = append(slices.Clone(apart), anna.chain[3])
-		w.must(w.Docked(w.Context(), visit))
-		if !slices.Equal(w.chain(anna.Private), apart) {
+		w.must(w.docked(w.Context(), visit))
+		if !slices.Equal(w.chainOf(anna.Private), apart) {
 			w.Error("it goes on from a chain that nodes would refuse")
 		}
 	})
@@ -124,7 +126,7 @@ func TestAVaultTakesNoChainThatIsFalseShorterOrApartFromThePublished(t *testing.
 	} {
 		v := must(vault.Parse(fmt.Appendf(nil, `{"identities":{},"ripening":{%q:{"segments":%s,"published":%d}}}`,
 			anna.Public(), c.held.Value().Get("segments").Canonical(), c.published.End().T)))
-		err := TakeChain(t.Context(), v, anna.Public(), c.offered)
+		err := takeChain(t.Context(), v, func(edit func(*vault.Vault) error) error { return edit(v) }, anna.Public(), c.offered)
 		if !slices.Equal(v.Chain(anna.Public()), c.want) || (err != nil) != (name == "false") ||
 			!strings.Contains(string(v.Plaintext()), fmt.Sprint(c.published.End().T, "}")) {
 			t.Errorf("%s: %d segments, %v", name, len(v.Chain(anna.Public())), err)
@@ -162,12 +164,12 @@ func TestKeysTakeTurnsAndAForgottenOneIsStopped(t *testing.T) {
 		if a != 6 || b != 6 || f > 7 {
 			w.Errorf("%d, %d and %d turns", a, b, f)
 		}
-		w.must(w.Forget(first))
+		w.must(w.forgetKey(first))
 		_, _, _, second := look()
 		if second == first || second == failing {
 			w.Fatal("the turn did not pass on")
 		}
-		w.must(w.Forget(second))
+		w.must(w.forgetKey(second))
 		time.Sleep(time.Hour)
 		if _, _, later, _ := look(); later > f+7 || len(must(os.ReadDir(w.o.Dir))) != 1 {
 			w.Errorf("%d more turns for a key that fails, or a folder has come back", later-f)

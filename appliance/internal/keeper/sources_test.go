@@ -85,7 +85,7 @@ func TestKeptInboxesComeFromTheSourcesWhateverIsCarried(t *testing.T) {
 				w.write(anna, "later")
 				renewed := must(manifest.Parse(w.publish(bo, "inbox", `"serial":2`)))
 				time.Sleep(3 * time.Hour)
-				if got := w.status(bo).Expires; !got.Equal(renewed.Expires) {
+				if got := w.statusOf(bo).Expires; !got.Equal(renewed.Expires) {
 					w.Errorf("the renewal by another device was missed: %v", got)
 				}
 
@@ -155,8 +155,8 @@ func TestAGroupThatTheBoxDoesNotCarryIsLookedUpOnlyWhenItsDateIsNear(t *testing.
 func TestAnInboxThatTheOwnerShutsOutIsReported(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.boxWith("excludes = 'inbox@*'")
-		if anna := w.keep("anna"); w.status(anna).Trouble != NotServed {
-			w.Errorf("%+v", w.status(anna))
+		if anna := w.keep("anna"); w.statusOf(anna).Trouble != NotServed {
+			w.Errorf("%+v", w.statusOf(anna))
 		}
 	})
 }

@@ -12,11 +12,13 @@ import (
 type Status struct {
 	Listed
 	Now time.Time
+	// Hot is set while ripening rests for the board to cool.
+	Hot bool
 	// Expires is when the first of its groups does, and zero if it has none.
 	Expires  time.Time
 	HasInbox bool
 	Names    []NameStatus
-	Posts    int
+	Posts    int64
 	// Published is the level that nodes know, Reached the keeper's, and Began the first when the keeper began.
 	Published, Reached, Began ripen.Level
 	// Percent is of the work for the level after Reached, and ToNext the prover's time that is left, or 0 if unknown.
@@ -49,28 +51,28 @@ func (id *identity) listed() Listed {
 func (k *Keeper) Household() (list []Listed) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for _, id := range k.list {
+	for _, id := range k.kept {
 		list = append(list, id.listed())
 	}
 	return list
 }
 
-// Status waits for no look, and no prover.
-func (k *Keeper) Status(key keys.Public) (Status, error) {
+// status waits for no look, and no prover.
+func (k *Keeper) status(key keys.Public) (*Status, error) {
 	now, _ := k.o.Clock()
 	k.mu.Lock()
 	id := k.findLocked(key)
 	if id == nil {
 		k.mu.Unlock()
-		return Status{}, ErrNotKept
+		return nil, ErrNotKept
 	}
 	e, listed := id.entry, id.listed()
 	k.mu.Unlock()
 
 	groups, _ := e.groupsReminder()
-	s := Status{
-		Listed: listed, Now: now, Expires: groups.expires, HasInbox: now.Before(e.Groups[manifest.InboxName]),
-		Posts: len(id.shelf.names(true)), Published: e.Published, Began: e.Began,
+	s := &Status{
+		Listed: listed, Now: now, Hot: k.hot.Load(), Expires: groups.expires, HasInbox: now.Before(e.Groups[manifest.InboxName]),
+		Posts: int64(len(id.shelf.names(true))), Published: e.Published, Began: e.Began,
 	}
 	for _, n := range e.Names {
 		if d := n.at(now).reminder(); !n.Expires.IsZero() {

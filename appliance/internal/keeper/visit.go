@@ -33,7 +33,7 @@ func VisitOf(v *vault.Vault, id vault.Identity) Visit {
 	key := id.Key.Public()
 	visit := Visit{
 		Key: key, InUse: v.InUse(id), Local: id.Local, Groups: map[string]time.Time{}, Names: namesIn(v, key), Chain: v.Chain(key),
-		Published: keybound.ChainIn(v.Manifest(manifest.GroupID(manifest.RipeName, key))).Level(),
+		Published: publishedIn(v, key),
 	}
 	for _, name := range manifest.KeyBoundNames() {
 		text, _ := v.Manifest(manifest.GroupID(name, key)).Get("expires").Str()
@@ -44,8 +44,12 @@ func VisitOf(v *vault.Vault, id vault.Identity) Visit {
 	return visit
 }
 
-// Docked takes in what a docking has found, and looks at the node at once.
-func (k *Keeper) Docked(ctx context.Context, v Visit) error {
+func publishedIn(v *vault.Vault, key keys.Public) ripen.Level {
+	return keybound.ChainIn(v.Manifest(manifest.GroupID(manifest.RipeName, key))).Level()
+}
+
+// docked takes in what a docking has found, and looks at the node at once.
+func (k *Keeper) docked(ctx context.Context, v Visit) error {
 	defer k.wakeRipening()
 	return k.with(ctx, v.Key, func(ctx context.Context, id *identity) error {
 		err := k.change(id, func(e *entry) {
@@ -57,7 +61,7 @@ func (k *Keeper) Docked(ctx context.Context, v Visit) error {
 			}
 		})
 		id.looks.registrars = nil // a new name's certificates may be among those passed over
-		k.look(ctx, id)
+		k.lookForDocking(ctx, id)
 		return errors.Join(err, id.goOnFrom(ctx, v.Chain))
 	})
 }

@@ -88,7 +88,7 @@ func (w *world) restart() {
 		Dir:        filepath.Join(w.dir, "keeper"),
 		Records:    must(records.Open(records.Options{Dir: filepath.Join(w.dir, "records"), Key: [32]byte{7}, Random: rand.Reader, Log: log})),
 		Connect:    func(ctx context.Context) (*onntp.Client, error) { return onntp.Dial(ctx, w.box.dial, "", time.Minute) },
-		Registrars: []string{"unseenet.names@aaaaaaaaaaaaaaaa", namesGroup()},
+		Registrars: func() []string { return []string{"unseenet.names@aaaaaaaaaaaaaaaa", namesGroup()} },
 		Turn: func(ctx context.Context, of ripening.Chains, key keys.Public, goal ripen.Level) error {
 			if w.turn == nil {
 				<-ctx.Done()
@@ -250,8 +250,8 @@ func (w *world) keep(name string) keys.Private {
 // held opens what a docking would be given.
 func (w *world) held(key keys.Private) (texts []string, ids []article.ID) {
 	w.Helper()
-	for _, post := range must(w.List(w.Context(), key.Public())) {
-		a := must(article.Read(must(w.Fetch(w.Context(), key.Public(), []article.ID{post.ID}))[0]))
+	for _, post := range must(w.list(w.Context(), key.Public())) {
+		a := must(article.Read(must(w.fetch(w.Context(), key.Public(), []article.ID{post.ID}))[0]))
 		inner, _, err := inbox.Open(a, key)
 		w.must(err)
 		texts, ids = append(texts, strings.TrimSpace(inner.Body)), append(ids, a.ID)
@@ -268,7 +268,7 @@ func (w *world) holds(key keys.Private, want string) []article.ID {
 	return ids
 }
 
-func (w *world) status(key keys.Private) Status { return must(w.Status(key.Public())) }
+func (w *world) statusOf(key keys.Private) *Status { return must(w.status(key.Public())) }
 
 // reminds expects reminders like "anna name by 2027-12-15, bo groups late".
 func (w *world) reminds(want string) {
@@ -334,9 +334,9 @@ func (w *world) dock(s stick, label string) *vault.Vault {
 	}))
 	defer d.Close()
 	for _, id := range d.Vault().Identities() {
-		if chain, err := w.Chain(ctx, id.Key.Public()); !errors.Is(err, ErrNotKept) {
+		if chain, err := w.chain(ctx, id.Key.Public()); !errors.Is(err, ErrNotKept) {
 			w.must(err)
-			must(d.Change(func(v *vault.Vault) error { return TakeChain(ctx, v, id.Key.Public(), chain) }))
+			w.must(takeChain(ctx, d.Vault(), func(edit func(*vault.Vault) error) error { _, err := d.Change(edit); return err }, id.Key.Public(), chain))
 		}
 	}
 	if report := d.Sync(ctx, dock.Plan{}); !report.OK {

@@ -30,7 +30,7 @@ func (w *world) visit(m *member) {
 	for _, key := range m.keys {
 		texts, ids := w.held(key)
 		m.read = append(m.read, texts...)
-		w.must(w.Release(w.Context(), key.Public(), ids))
+		w.must(w.release(w.Context(), key.Public(), ids))
 	}
 	m.docked = w.now()
 }

@@ -115,7 +115,8 @@ func (q *Queue) prove(ctx context.Context, of Chains, key keys.Public, goal ripe
 		if err != nil || status.Working || status.Chain.Level() >= goal {
 			return err
 		}
-		err = supervise.Once(ctx, supervise.Options{Name: "prover", Command: q.command, Stderr: q.stderr, Order: line})
+		// The environment may hold the box's passphrase.
+		err = supervise.Once(ctx, supervise.Options{Name: "prover", Command: q.command, Env: []string{}, Stderr: q.stderr, Order: line})
 		if err != nil && ctx.Err() == nil {
 			return err
 		}
