@@ -19,7 +19,7 @@ func (v *Visit) Chat(upTo int64) (*Chat, error) {
 	top := v.top(upTo)
 	chat := &Chat{}
 	var cards []*card
-	for from, lines, read := top, 0, 0; from > 0 && lines <= PostsPerPage && read < stretch; read += 2 * PostsPerPage {
+	for from, lines, read := top, 0, 0; from > 0 && lines <= PostsPerPage && read < v.stretch; read += 2 * PostsPerPage {
 		rows, earlier, err := v.rows(0, from, 2*PostsPerPage)
 		if err != nil {
 			return nil, err
@@ -59,8 +59,8 @@ func (v *Visit) reactionsAfter(top int64, cards []*card, chat *Chat) ([]*card, e
 	if top >= v.held.High {
 		return nil, nil
 	}
-	chat.Later = min(top+stretch, v.held.High)
-	rows, _, err := v.rows(top+1, chat.Later, stretch)
+	chat.Later = min(top+int64(v.stretch), v.held.High)
+	rows, _, err := v.rows(top+1, chat.Later, v.stretch)
 	if err != nil {
 		return nil, err
 	}

@@ -50,6 +50,7 @@ type Options struct {
 // Library reads from one node. What it remembers is in memory alone, and holds no text of any post.
 type Library struct {
 	o        Options
+	limits   limits
 	seats    *semaphore.Weighted
 	cards    *lru.Cache[article.ID, *card]
 	noted    *lru.Cache[string, notes]
@@ -59,6 +60,7 @@ type Library struct {
 // New connects to nothing yet.
 func New(o Options) *Library {
 	l := &Library{o: o, seats: semaphore.NewWeighted(maxConnections)}
+	l.limits = limits{stretch: 1000, reach: 10_000, noteStep: 2500, keptSpan: 200}
 	// They fail only for a size below 1.
 	l.cards, _ = lru.New[article.ID, *card](maxCards)
 	l.noted, _ = lru.New[string, notes](maxNoted)

@@ -9,14 +9,8 @@ import (
 	"unseenet-box/internal/article"
 )
 
-const (
-	// noteStep is how many numbers a request searches for markers and edits. Later requests go on from there.
-	noteStep = 2500
-	// keptSpan is how many of the oldest are searched first, since what is pinned outlives the rest.
-	keptSpan = 200
-
-	maxMarkers, maxEdits = 256, 4096
-)
+// What is noted of one group. The newest stay.
+const maxMarkers, maxEdits = 256, 4096
 
 // notes say where a group's markers and edits are, which bear on posts however far away.
 type notes struct {
@@ -38,17 +32,17 @@ func (v *Visit) noted() (*notes, error) {
 	}
 	n, known := v.l.noted.Get(v.Group.Group)
 	var spans [][2]int64
-	if !known || n.high > v.held.High || v.held.High-n.high > reach {
+	if !known || n.high > v.held.High || v.held.High-n.high > int64(v.reach) {
 		n = notes{low: v.held.High + 1, high: v.held.High}
-		if v.held.High-v.held.Low >= noteStep {
+		if v.held.High-v.held.Low >= v.noteStep {
 			oldest, err := v.oldestPost()
 			if err != nil {
 				return nil, err
 			}
-			spans = append(spans, [2]int64{oldest, oldest + keptSpan})
+			spans = append(spans, [2]int64{oldest, oldest + v.keptSpan})
 		}
 	}
-	low := min(n.low, max(v.held.Low, n.low-noteStep))
+	low := min(n.low, max(v.held.Low, n.low-v.noteStep))
 	spans = append(spans, [2]int64{low, n.low - 1}, [2]int64{n.high + 1, v.held.High})
 	// Other visits share the slices.
 	n = notes{low, v.held.High, slices.Clone(n.pins), slices.Clone(n.closes), slices.Clone(n.edits)}
@@ -130,7 +124,7 @@ func (v *Visit) editsOf(ids []article.ID) ([]*card, error) {
 			numbers = append(numbers, e.number)
 		}
 	}
-	return v.cardsAt(newest(slices.Compact(numbers), stretch))
+	return v.cardsAt(newest(slices.Compact(numbers), v.stretch))
 }
 
 func newest[T any](all []T, limit int) []T { return all[max(0, len(all)-limit):] }

@@ -23,7 +23,7 @@ func (v *Visit) Thread(id article.ID, at Place) (*Thread, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, earlier, err := v.rows(0, v.top(at.UpTo), reach)
+	rows, earlier, err := v.rows(0, v.top(at.UpTo), v.reach)
 	if err != nil {
 		return nil, err
 	}
@@ -43,10 +43,10 @@ func (v *Visit) Thread(id article.ID, at Place) (*Thread, error) {
 			earlier = 0
 		}
 	}
-	if len(own) > stretch {
-		earlier = own[len(own)-stretch-1].number
+	if len(own) > v.stretch {
+		earlier = own[len(own)-v.stretch-1].number
 	}
-	cards, err := v.cardsOf(newest(own, stretch))
+	cards, err := v.cardsOf(newest(own, v.stretch))
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ type bundle struct {
 // Threads gives those with the newest articles first, or in a feed the newest entries (UN-RFC 0034 section 4).
 // next is nil on the last page.
 func (v *Visit) Threads(at Place) (threads []Summary, next *Place, err error) {
-	rows, earlier, err := v.rows(0, v.top(at.UpTo), stretch)
+	rows, earlier, err := v.rows(0, v.top(at.UpTo), v.stretch)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -91,7 +91,7 @@ func (l *layout) bundles(feed bool) (bundles []*bundle) {
 			b = &bundle{root: root, isRun: startsAlone}
 			bundles = append(bundles, b)
 		}
-		if run = nil; b.isRun {
+		if run = nil; startsAlone {
 			run = b
 		}
 		byRoot[root], b.entries, b.latest = b, append(b.entries, e), max(b.latest, e.number)

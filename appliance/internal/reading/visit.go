@@ -12,13 +12,17 @@ import (
 	"unseenet-box/internal/onntp"
 )
 
-// What one request reads, in articles.
-const (
+// limits are what one request reads, in articles.
+type limits struct {
 	// stretch is how many it lays out.
-	stretch = 1000
+	stretch int
 	// reach is how many overviews it searches for a thread's replies.
-	reach = 10_000
-)
+	reach int
+	// noteStep is how many it searches for markers and edits. Later requests go on from there.
+	noteStep int64
+	// keptSpan is how many of the oldest are searched first, since what is pinned outlives the rest.
+	keptSpan int64
+}
 
 // Visit is one request's view of one group.
 type Visit struct {
@@ -26,6 +30,7 @@ type Visit struct {
 	// KeepsFiles is false if the node carries no attachments.
 	KeepsFiles bool
 
+	limits
 	l       *Library
 	c       *onntp.Client
 	held    onntp.Group
@@ -40,7 +45,7 @@ func (l *Library) Visit(ctx context.Context, group string, ignores func(keys.Pub
 		if err := l.mayName(c, group); err != nil {
 			return err
 		}
-		v := &Visit{l: l, c: c, ignores: ignores}
+		v := &Visit{limits: l.limits, l: l, c: c, ignores: ignores}
 		_, v.KeepsFiles = c.Capability("UNSEENET-BLOB")
 		if v.held, err = c.Group(group); err != nil {
 			return err
@@ -84,7 +89,7 @@ func (v *Visit) rows(low, high int64, want int) (rows []row, earlier int64, err 
 	const maxSteps = 1000 // over gaps, such as the one after a manifest that has outlived many posts
 	low = max(low, v.held.Low, 1)
 	for step := 0; high >= low && len(rows) < want && step < maxSteps; step++ {
-		from, had := max(low, high-int64(min(want, stretch))+1), len(rows)
+		from, had := max(low, high-int64(min(want, v.stretch))+1), len(rows)
 		if err := table(v.c, "OVER", 224, from, high, func(number int64, line string) {
 			if fields := strings.SplitN(line, "\t", 6); len(fields) == 6 {
 				r := row{number: number}
