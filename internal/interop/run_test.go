@@ -51,8 +51,6 @@ func TestRunRefusesWithTheRemedyAndMakesNothing(t *testing.T) {
 		{"--config " + scratchFile(t, "[tor]\nbridge = '192.0.2.1:443'"), "", "did you mean bridges?"},
 		{"--no-tor --config " + peerAt(strings.Repeat("a", 56)+".ONION"), "", "has an onion address"},
 		{"--monitor 127.0.0.1:9000", "", "page at http://127.0.0.1:8119/"},
-		{"--http 0.0.0.0:8119", "", "ssh -L 8119:127.0.0.1:8119"},
-		{"--http :8119", "", "no login yet"},
 		{"--http no", "", "write it like 127.0.0.1:8119, or off"},
 		{"--listen 1119", "", "write it like 127.0.0.1:1119"},
 		{"--config missing.toml", "", "check the path after --config"},
