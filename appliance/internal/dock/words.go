@@ -3,6 +3,7 @@ package dock
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -68,7 +69,7 @@ func (r Report) Text(now time.Time) string {
 			continue // nothing happened that the Error does not tell
 		}
 		fmt.Fprintln(&out, strings.TrimSpace("Identity "+quoted(id.Name)+" "+id.Fingerprint))
-		for _, line := range id.Lines(now) {
+		for _, line := range slices.Concat(id.Events(), id.Problems(), id.Standing(now)) {
 			fmt.Fprintln(&out, "  "+line)
 		}
 		fmt.Fprintln(&out)
@@ -96,36 +97,47 @@ func (r Report) Text(now time.Time) string {
 	return out.String()
 }
 
-// Lines are what happened to the identity, in sentences.
-func (id Identity) Lines(now time.Time) []string {
-	var lines []string
-	list := func(format string, has func(Group) bool) {
+// list gives a sentence about the groups with each outcome, where there are any.
+func (id Identity) list(formats ...outcomeWords) (lines []string) {
+	for _, f := range formats {
 		var nouns []string
 		for _, g := range id.Groups {
-			if has(g) {
+			if g.Outcome == f.outcome || f.outcome == "" && g.Fetched {
 				nouns = append(nouns, noun(g.Name))
 			}
 		}
 		if len(nouns) > 0 {
-			lines = append(lines, fmt.Sprintf(format, english.WordSeries(nouns, "and")))
+			lines = append(lines, fmt.Sprintf(f.format, english.WordSeries(nouns, "and")))
 		}
 	}
-	list("Fetched: %s.", func(g Group) bool { return g.Fetched })
-	for _, o := range []struct {
-		outcome Outcome
-		format  string
-	}{
-		{Published, "Published: %s."},
-		{Renewed, "Renewed: %s."},
-		{Restored, "Given to this node, which lacked it or had an older one: %s."},
-		{PutOff, "Put off: the %s may be written only once an hour. Dock again later; nothing is lost."},
-		{NotCarried, "Not kept by this node: %s. To renew that, use a node that keeps it."},
-		{KeptLocal, "An old %s is still in the network. It is not renewed, and will run out."},
-		{Removed, "Removed for good by its owner, so not renewed: %s."},
-	} {
-		list(o.format, func(g Group) bool { return g.Outcome == o.outcome })
+	return lines
+}
+
+// outcomeWords without an outcome are for what was fetched.
+type outcomeWords struct {
+	outcome Outcome
+	format  string
+}
+
+// Events are what the docking changed for the identity, in sentences.
+func (id Identity) Events() []string {
+	lines := id.list(
+		outcomeWords{"", "Fetched: %s."},
+		outcomeWords{Published, "Published: %s."},
+		outcomeWords{Renewed, "Renewed: %s."},
+		outcomeWords{Restored, "Given to this node, which lacked it or had an older one: %s."},
+	)
+	if changes := id.Received.words(); changes != "" {
+		lines = append(lines, "Changed on your other devices: "+changes+".")
 	}
-	lines = append(lines, id.stateLines()...)
+	if changes := id.Sent.words(); changes != "" && id.State == StatePublished {
+		lines = append(lines, "Sent to your other devices: "+changes+".")
+	}
+	return lines
+}
+
+// Problems are the identity's errors at any depth, in sentences.
+func (id Identity) Problems() (lines []string) {
 	for _, g := range id.Groups {
 		if g.Error != nil && (id.Error == nil || *g.Error != *id.Error) {
 			lines = append(lines, fmt.Sprintf("Problem with the %s: %s.", noun(g.Name), g.Error.Message))
@@ -134,18 +146,23 @@ func (id Identity) Lines(now time.Time) []string {
 	if id.Error != nil {
 		lines = append(lines, "Problem: "+id.Error.Message+".")
 	}
-	return append(lines, id.dateLines(now)...)
+	return lines
+}
+
+// Standing is how the docking left the identity, in sentences.
+func (id Identity) Standing(now time.Time) []string {
+	return slices.Concat(id.list(
+		outcomeWords{PutOff, "Put off: the %s may be written only once an hour. Dock again later; nothing is lost."},
+		outcomeWords{NotCarried, "Not kept by this node: %s. To renew that, use a node that keeps it."},
+		outcomeWords{KeptLocal, "An old %s is still in the network. It is not renewed, and will run out."},
+		outcomeWords{Removed, "Removed for good by its owner, so not renewed: %s."},
+	), id.stateLines(), id.dateLines(now))
 }
 
 func (id Identity) stateLines() []string {
 	const what = "Your groups, contacts and settings (the state) "
 	var lines []string
-	if changes := id.Received.words(); changes != "" {
-		lines = append(lines, "Changed on your other devices: "+changes+".")
-	}
-	if changes := id.Sent.words(); changes != "" && id.State == StatePublished {
-		lines = append(lines, "Sent to your other devices: "+changes+".")
-	} else if changes != "" {
+	if changes := id.Sent.words(); changes != "" && id.State != StatePublished {
 		lines = append(lines, "Waiting to be sent to your other devices: "+changes+".")
 	}
 	switch id.State {
@@ -187,14 +204,12 @@ func (id Identity) dateLines(now time.Time) []string {
 		return []string{"It has nothing in the network that can expire."}
 	case id.Expires == nil:
 		return nil
-	case id.Held:
-		return nil // who holds it back knows what comes next
 	case !id.Expires.After(now):
 		return []string{"Some of it expired on " + day(*id.Expires) + ", and comes back when it can be renewed."}
 	}
 	lines := []string{fmt.Sprintf("Expires on %s, in %s. Dock again before then.", day(*id.Expires),
 		english.Plural(int(id.Expires.Sub(now).Round(manifest.Day)/manifest.Day), "day", ""))}
-	if id.RenewAt != nil && id.RenewAt.After(now) {
+	if id.RenewAt != nil && id.RenewAt.After(now) && !id.Held {
 		const due = "It is due, and will be renewed at the first docking after "
 		if overdue := id.Expires.Add(keybound.MomentWithin - keybound.DueWithin); overdue.After(now) && overdue.Before(*id.RenewAt) {
 			lines = append(lines, due+day(overdue)+".")
