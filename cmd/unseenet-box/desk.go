@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unseenet-box/appliance"
+	"unseenet-box/hw"
 )
 
 // deskCommand is the child that run starts for a stick.
@@ -24,4 +25,17 @@ func deskCommand() *cobra.Command {
 			return nil
 		},
 	}
+}
+
+// watchSticks is for run's --sticks.
+func watchSticks(box *appliance.Box, folder, page string) error {
+	switch {
+	case folder == "":
+		return nil
+	case page == appliance.Off:
+		return errors.New("sticks are docked on the page, so --sticks does not go with --http off; leave one out, or use: unseenet-box dock")
+	}
+	mounts, err := hw.MountsIn(folder)
+	box.Board.Sticks = mounts
+	return err
 }
