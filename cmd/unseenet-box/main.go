@@ -66,7 +66,7 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("unseenet-box {{.Version}}\n")
 	// Cobra would give it -v, which to an operator of unseenet-node is --verbose.
 	root.Flags().Bool("version", false, "version for unseenet-box")
-	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand())
+	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand(), deskCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), claimCommand())
 	root.AddCommand(statusCommand(), doctorCommand())
 	refuseUnknownTopics(root)

@@ -15,7 +15,7 @@ import (
 type runFlags struct {
 	boxFlags
 	appliance.RunOptions
-	monitor string
+	monitor, sticks string
 
 	showKey                            bool
 	sign, drop, undrop, refuse, reason string
@@ -52,6 +52,7 @@ whether or not the box is running.`,
 	flags.StringVar(&f.HTTP, "http", appliance.DefaultHTTP, "the page's `HOST:PORT`, or off for a bare node in one process")
 	flags.BoolVar(&f.NoTor, "no-tor", false, "use no Tor, and dial host:port peers and sources directly")
 	flags.StringVar(&f.Tor, "tor", "", torUsage)
+	flags.StringVar(&f.sticks, "sticks", "", "dock the sticks that this machine mounts in `FOLDER`, like /media/$USER")
 	flags.StringVar(&f.monitor, "monitor", appliance.Off, "only `off`: the figures are on the page")
 	flags.BoolVar(&f.showKey, "show-key", false, "print the node key, for your peers' node.toml")
 	flags.StringVar(&f.sign, "sign", "", "sign a `CHALLENGE` with the node key, to prove that you run the node")
@@ -59,6 +60,7 @@ whether or not the box is running.`,
 	flags.StringVar(&f.undrop, "undrop-group", "", "let the dropped group with this `ID` come back")
 	flags.StringVar(&f.refuse, "refuse-blob", "", "delete the attached file with this `ID`, and never take it again")
 	flags.StringVar(&f.reason, "reason", "", "a `NOTE` to keep with --refuse-blob, on this node alone")
+	cobra.CheckErr(cmd.MarkFlagDirname("sticks"))
 	cmd.MarkFlagsMutuallyExclusive("show-key", "sign", "drop-group", "undrop-group", "refuse-blob")
 	for name, words := range map[string][]string{
 		"listen": {appliance.DefaultListen}, "http": {appliance.DefaultHTTP, appliance.Off}, "monitor": {appliance.Off},
@@ -86,6 +88,9 @@ func (f *runFlags) do(cmd *cobra.Command, box *appliance.Box) error {
 		return box.UndropGroup(ctx, f.undrop)
 	}
 	if err := f.refuseMonitor(); err != nil {
+		return err
+	}
+	if err := watchSticks(box, f.sticks, f.HTTP); err != nil {
 		return err
 	}
 	self, err := os.Executable()
