@@ -17,11 +17,6 @@ import (
 
 type keeperPart struct{ *keeper.Keeper }
 
-// notice is for the screen where sticks are plugged in. Its text is empty if no stick is wanted.
-func (p keeperPart) notice(viewer web.Viewer) (text string, link web.Link) {
-	return keeperscreens.Notice(p.Keeper, viewer)
-}
-
 func (s *station) addKeeper() error {
 	b, nodeClock := s.box, &keeper.NodeClock{Machine: s.box.Now}
 	queue := ripening.NewQueue(b.chains(), []string{s.options.Child[0], ProverCommand}, b.Err)
@@ -33,6 +28,8 @@ func (s *station) addKeeper() error {
 		return err
 	}
 	s.keeper.Keeper = k
+	k.Answer(&s.sticks.calls)
+	s.sticks.notice = func(viewer web.Viewer) (string, web.Link) { return keeperscreens.Notice(k, viewer) }
 	keeperscreens.Add(s.routes, k)
 	s.home.add(func(time.Time) home.News { return keeperscreens.News(k) })
 	s.background(k.Run)
