@@ -2,6 +2,7 @@ package appliance
 
 import (
 	"unseenet-box/appliance/internal/desk"
+	keeperscreens "unseenet-box/appliance/internal/web/keeper"
 	"unseenet-box/appliance/internal/web/sticks"
 )
 
@@ -10,5 +11,6 @@ func deskParts() []desk.Part {
 	return []desk.Part{
 		sticks.Overview,
 		sticks.Pairing,
+		keeperscreens.Part, // last, so that it tells the keeper what the others have done
 	}
 }
