@@ -158,19 +158,3 @@ func (s *station) join(ctx context.Context) error {
 func (s *station) setLAN(ctx context.Context, on bool) error {
 	return s.changeProfile(ctx, func(p *profile) error { p.LAN = on; return nil })
 }
-
-// setLock locks the keys under a passphrase, or with none makes the box unattended.
-func (s *station) setLock(ctx context.Context, passphrase string) error {
-	return s.change(ctx, func(c *choices) error {
-		lock, err := s.box.folder().LockKeys()
-		if err != nil {
-			return err
-		}
-		defer lock.Close()
-		file, err := s.box.saveKeys(s.keys, passphrase)
-		if err == nil {
-			s.file, c.Locked = file, file.Locked
-		}
-		return err
-	})
-}

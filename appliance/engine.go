@@ -111,7 +111,7 @@ func (e *engine) run(ctx context.Context) error {
 
 // prepare sets the port and Tor as c wants them, while no node runs.
 func (e *engine) prepare(ctx context.Context, old, c choices) (nodeOrder, error) {
-	order := e.box.nodeOrder(e.options, e.keys, c.file)
+	order := e.box.nodeOrder(e.options, e.opened, c.file)
 	if err := e.share(c.LAN && e.listen.loopback()); err != nil {
 		return order, err
 	}
@@ -125,7 +125,7 @@ func (e *engine) prepare(ctx context.Context, old, c choices) (nodeOrder, error)
 		e.setTor(nil, func() {})
 	}
 	if e.tor == nil && may {
-		t, stop, err := e.box.startTor(ctx, c.Settings, e.options.Tor, e.keys)
+		t, stop, err := e.box.startTor(ctx, c.Settings, e.options.Tor, e.opened)
 		if err != nil {
 			return order, err
 		}

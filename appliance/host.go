@@ -21,9 +21,9 @@ type host struct {
 	page         *pageServer
 	log          *sharedLog
 
-	// file and keys are those last opened, so that a restart does not ask for the passphrase again.
-	file keyring.File
-	keys keyring.Keys
+	// file and opened are the last keys, so that a restart does not ask for the passphrase again.
+	file   keyring.File
+	opened keyring.Keys
 
 	carried heritage
 	// mishap is why the last reset or restore did not happen.
@@ -79,17 +79,17 @@ func (h *host) openKeys(ctx context.Context) error {
 	case file.Equal(h.file):
 		return nil
 	case made != nil:
-		h.keys = *made
+		h.opened = *made
 	case !file.Locked:
-		h.keys, err = b.unlock(file)
+		h.opened, err = b.unlock(file)
 	default:
-		h.keys, err = h.unlockKeys(ctx, file)
+		h.opened, err = h.unlockKeys(ctx, file)
 	}
 	if err != nil {
 		return err
 	}
 	h.file = file
-	b.sayNodeKey(h.keys)
+	b.sayNodeKey(h.opened)
 	return nil
 }
 

@@ -111,15 +111,19 @@ func (b *Box) loadOrMakeKeys() (file keyring.File, made *keyring.Keys, err error
 }
 
 func (b *Box) saveKeys(k keyring.Keys, passphrase string) (keyring.File, error) {
-	if spare := machine.SpareKiB(); passphrase != "" && spare < uint64(b.Cost.KiB) {
-		return keyring.File{}, fmt.Errorf("locking the box takes %d MiB of memory for a moment, and %d are free; "+
-			"free some, or leave the box unattended, without %s", b.Cost.KiB>>10, spare>>10, PassphraseVariable)
-	}
-	file, err := keyring.Seal(k, passphrase, b.Cost, b.Random)
+	file, err := b.sealKeys(k, passphrase)
 	if err != nil {
 		return file, err
 	}
 	return file, keyring.Save(b.folder(), file)
+}
+
+func (b *Box) sealKeys(k keyring.Keys, passphrase string) (keyring.File, error) {
+	if spare := machine.SpareKiB(); passphrase != "" && spare < uint64(b.Cost.KiB) {
+		return keyring.File{}, fmt.Errorf("locking the box takes %d MiB of memory for a moment, and %d are free; "+
+			"free some, or leave the box unattended, without %s", b.Cost.KiB>>10, spare>>10, PassphraseVariable)
+	}
+	return keyring.Seal(k, passphrase, b.Cost, b.Random)
 }
 
 func (b *Box) unlock(file keyring.File) (keyring.Keys, error) {

@@ -11,14 +11,9 @@ import (
 func (s *station) reset(next role, keep ...string) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	carried := heritage{role: next, records: map[string][]byte{}}
-	for _, name := range keep {
-		content, err := s.records.Read(name)
-		if err == nil {
-			carried.records[name] = content
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	kept, err := s.readRecords(keep)
+	if err != nil {
+		return err
 	}
 	dir := s.box.folder()
 	if _, err := dir.Stage(); err != nil {
@@ -31,10 +26,24 @@ func (s *station) reset(next role, keep ...string) error {
 		if err := dir.Commit(); err != nil {
 			return err
 		}
-		s.carried = carried
+		s.carried = heritage{next, kept}
 		return nil
 	})
 	return nil
+}
+
+// readRecords leaves out those that were never written.
+func (s *station) readRecords(names []string) (map[string][]byte, error) {
+	contents := map[string][]byte{}
+	for _, name := range names {
+		content, err := s.records.Read(name)
+		if err == nil {
+			contents[name] = content
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return contents, nil
 }
 
 // heritage is what a box takes over from the one that was reset.

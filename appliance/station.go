@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"unseenet-box/appliance/internal/control"
+	"unseenet-box/appliance/internal/keyring"
 	"unseenet-box/appliance/internal/records"
 	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/appliance/internal/tor"
@@ -22,6 +23,8 @@ import (
 // station is one life of a box with a page, from the opening of its keys to a stop, a restart, a reset or a restore.
 type station struct {
 	*host
+	// keys stay this life's, for a request that outlasts it.
+	keys    keyring.Keys
 	records *records.Folder
 	routes  *web.Routes
 	light   *light
@@ -48,8 +51,8 @@ type station struct {
 }
 
 func (h *host) newStation() (s *station, err error) {
-	s = &station{host: h, routes: web.NewRoutes(), light: &light{show: h.showLight}, began: h.box.Now()}
-	if s.records, err = h.box.openRecords(h.keys); err != nil {
+	s = &station{host: h, keys: h.opened, routes: web.NewRoutes(), light: &light{show: h.showLight}, began: h.box.Now()}
+	if s.records, err = h.box.openRecords(s.keys); err != nil {
 		return nil, err
 	}
 	s.records.Mend()
@@ -82,7 +85,11 @@ func (s *station) run(ctx context.Context) error {
 		parts.Go(func() error { task(ctx); return nil })
 	}
 	parts.Go(func() error { s.showPage(ctx); return nil })
-	return errors.Join(parts.Wait(), s.engine.close())
+	err := errors.Join(parts.Wait(), s.engine.close())
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.records.Close()
+	return err
 }
 
 // restart ends this life and returns at once. Once all has stopped, between is called, and the next life begins.

@@ -41,6 +41,8 @@ const (
 // ErrDamaged is a record of which neither file can be read.
 var ErrDamaged = errors.New("both copies are damaged")
 
+var errClosed = errors.New("the box is restarting, so nothing was saved; try again in a moment")
+
 // Options are what a Folder is made from.
 type Options struct {
 	Dir    string
@@ -54,6 +56,7 @@ type Folder struct {
 	options Options
 	seal    cipher.AEAD
 	mu      sync.Mutex
+	closed  bool
 }
 
 // Open touches nothing on the disk.
@@ -64,6 +67,13 @@ func Open(o Options) (*Folder, error) {
 	}
 	seal, err := chacha20poly1305.NewX(key)
 	return &Folder{options: o, seal: seal}, err
+}
+
+// Close ends all writing, so that a late request cannot put a record into the box that replaces this one.
+func (f *Folder) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.closed = true
 }
 
 func (f *Folder) twins(name string) [2]string {
@@ -140,6 +150,9 @@ func (f *Folder) Write(name string, content []byte) error {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.closed {
+		return errClosed
+	}
 	twins := f.twins(name)
 	if err := f.replace(twins[0], file); err != nil {
 		return fmt.Errorf("nothing was saved: %w; check that the card or disk has room and can be written", err)
@@ -168,6 +181,9 @@ func (f *Folder) GiveUpSpare() bool { return remove(filepath.Join(f.options.Dir,
 func (f *Folder) Remove(name string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.closed {
+		return errClosed
+	}
 	twins := f.twins(name)
 	for _, path := range []string{twins[1], twins[0]} {
 		if err := errors.Join(machine.RemoveDrafts(path), remove(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {

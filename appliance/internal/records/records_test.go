@@ -117,6 +117,16 @@ func TestAValueOfALaterVersionIsRefused(t *testing.T) {
 	}
 }
 
+func TestAClosedFolderChangesNothing(t *testing.T) {
+	f := open(t, t.TempDir(), 1)
+	must(t, f.Write("a", []byte("kept")))
+	f.Close()
+	if f.Write("a", nil) == nil || f.Remove("a") == nil {
+		t.Error("a change was taken")
+	}
+	holds(t, f, "a", "kept")
+}
+
 func FuzzOpen(f *testing.F) {
 	folder := open(f, f.TempDir(), 1)
 	must(f, folder.Write("a", []byte("content")))
