@@ -139,12 +139,7 @@ func (b *Box) openStopped(k keyring.Keys, settings node.Settings) (*node.Node, e
 }
 
 func (b *Box) reportBackup(to io.Writer, path string, note backup.Note, of backedUp) {
-	posts := "no posts"
-	if store := note.Store; !note.WithoutPosts {
-		posts = fmt.Sprintf("%s, %s and %s",
-			web.Count(store.LocalGroups, "local group"), web.Count(store.Articles, "post"), web.Count(store.Blobs, "attached file"))
-	}
-	text := fmt.Sprintf("Wrote %s (%s): the keys, the settings, %s.\nOnion address: %s\n", path, web.Size(note.Size), posts, of.keys.OnionKey().Address())
+	text := fmt.Sprintf("Wrote %s (%s): %s.\nOnion address: %s\n", path, web.Size(note.Size), note.Holds(), of.keys.OnionKey().Address())
 	if of.locked {
 		text += "This box is locked. Restored from this backup, it will be locked under the backup's passphrase.\n"
 	}

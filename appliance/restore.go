@@ -8,11 +8,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"unseenet-box/appliance/internal/backup"
 	"unseenet-box/appliance/internal/folder"
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/appliance/internal/web/backups"
+	"unseenet-box/appliance/internal/web/gate"
 	"unseenet-box/internal/machine"
 	"unseenet-box/node"
 )
@@ -54,7 +56,8 @@ func (b *Box) stageBackup(ctx context.Context, a *backup.Archive, lock string) (
 		return dir, fmt.Errorf("%w (%w)", backup.ErrDamaged, err)
 	}
 	p.Role, p.Joined = cmp.Or(p.Role, homeRole), true
-	if err := cmp.Or(profileIn(kept).Save(p), kept.Write(settingsRecord, a.Settings)); err != nil {
+	note := backup.Note{Made: a.Made, Restored: true}
+	if err := cmp.Or(profileIn(kept).Save(p), kept.Write(settingsRecord, a.Settings), backup.Last(kept).Save(note)); err != nil {
 		return dir, err
 	}
 	_, err = staged.saveKeys(a.Keys, lock)
@@ -85,7 +88,8 @@ func (s *station) restore(ctx context.Context, file io.Reader, passphrase string
 	}
 	staged, err := b.stageBackup(ctx, a, lock)
 	if err == nil {
-		err = s.suit(staged, a.Settings)
+		_, absent := os.Stat(filepath.Join(staged.Records(), gate.PasswordRecord))
+		restored.NoPassword, err = absent != nil, s.suit(staged, a.Settings)
 	}
 	if err == nil {
 		err = b.folder().Decide()

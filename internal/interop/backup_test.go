@@ -102,7 +102,7 @@ func TestARestoredBoxHasItsAddressKeySettingsAndGroups(t *testing.T) {
 				flags = []string{"--config", scratchFile(t, old.Config)}
 			}
 			file, said := s.backup(old.Dir, flags...)
-			textHolds(t, said, "1 local group, 2 posts")
+			textHolds(t, said, "1 local group and 2 posts")
 
 			dir := s.path("new")
 			textHolds(t, rig.Run(t, s.box("restore", "--data", dir, file)), "Onion address: "+regexp.MustCompile(`\w{56}\.onion`).FindString(said)+"\n")
@@ -159,7 +159,7 @@ func TestABoxThatWaitsForItsPassphraseIsBackedUp(t *testing.T) {
 	old.Stop()
 	startUntil(t, s.box("run", "--no-tor", "--data", old.Dir, "--listen", old.Addr, "--http", rig.FreeAddr(t)), "page is at")
 	said := rig.Run(t, boxWith(t, []string{"UNSEENET_BACKUP_PASSPHRASE=" + backupPassphrase}, "backup", "--data", old.Dir, t.TempDir()))
-	textHolds(t, said, "box-backup-2", "1 local group, 2 posts")
+	textHolds(t, said, "box-backup-2", "1 local group and 2 posts")
 }
 
 func TestARefusedRestoreChangesNothing(t *testing.T) {

@@ -103,7 +103,7 @@ func (s *screens) download(w http.ResponseWriter, r *http.Request) {
 		view.Again.Problem = "the two passphrases differ; type both again"
 	}
 	if view.Password.Problem+view.Passphrase.Problem+view.Again.Problem != "" {
-		s.showBackup(w, r, view, "no backup was made; see below")
+		s.showBackup(w, r, view, "check the field that is marked below")
 		return
 	}
 	if !s.busy.TryLock() {
@@ -136,6 +136,9 @@ func (a *attachment) Write(p []byte) (int, error) {
 		a.w.Header().Set("Content-Type", "application/octet-stream")
 		a.w.Header().Set("Content-Disposition", `attachment; filename="`+a.name+`"`)
 	}
-	_ = http.NewResponseController(a.w).SetWriteDeadline(time.Now().Add(patience)) // not every writer has deadlines
+	control := http.NewResponseController(a.w)
+	_ = control.SetWriteDeadline(time.Now().Add(patience)) // not every writer has deadlines
+	// A large store is searched for minutes before the next octet. By then the browser must have seen the download begin.
+	defer func() { _, _ = control.Flush(), control.SetWriteDeadline(time.Time{}) }()
 	return a.w.Write(p)
 }

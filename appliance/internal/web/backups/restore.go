@@ -21,6 +21,8 @@ type Restored struct {
 	Locked, AsBackup bool
 	// Config is set if the box runs with --config, which goes before the backup's settings.
 	Config bool
+	// NoPassword is set if the old box never had a page.
+	NoPassword bool
 	// Programs are the settings that were left out because they name one.
 	Programs []string
 }
@@ -36,7 +38,8 @@ func (s *screens) showRestore(w http.ResponseWriter, r *http.Request, failure er
 		Help: "The one that you chose when you made it, not the box's password.",
 	}}
 	if errors.Is(failure, backup.ErrPassphrase) {
-		frame.Problem, view.Passphrase.Problem = "nothing was changed; see below, and choose the file again", failure.Error()
+		frame.Problem = "nothing was changed; type the passphrase again, and choose the file again"
+		view.Passphrase.Problem = "that passphrase does not open this backup"
 	} else if failure != nil {
 		frame.Problem = "nothing was changed: " + failure.Error()
 	}
