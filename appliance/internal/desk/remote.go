@@ -11,6 +11,8 @@ import (
 	"net/http/httputil"
 	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -48,6 +50,8 @@ type Host struct {
 type Remote struct {
 	screens caller
 	done    chan struct{}
+	// requests counts those that are being passed on.
+	requests atomic.Int32
 
 	mu      sync.Mutex
 	outcome *Outcome
@@ -111,6 +115,10 @@ func (r *Remote) calls(host Host) *Calls {
 	unpairCall.Answer(calls, func(_ context.Context, id string) (none, error) { return none{}, host.Unpair(id) })
 	writableCall.Answer(calls, func(_ context.Context, writable bool) (none, error) { return none{}, r.setWritable(host, writable) })
 	outcomeCall.Answer(calls, func(_ context.Context, o Outcome) (none, error) {
+		// The desk goes once this is answered, and the request that ended it may still wait for its own answer.
+		for deadline := time.Now().Add(time.Second); r.requests.Load() > 0 && time.Now().Before(deadline); {
+			time.Sleep(time.Millisecond)
+		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.outcome == nil {
@@ -202,5 +210,7 @@ func (r *Remote) Proxy(w http.ResponseWriter, request *http.Request, ended http.
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { ended(w, request) },
 		ErrorLog:     slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}
+	r.requests.Add(1)
+	defer r.requests.Add(-1)
 	proxy.ServeHTTP(w, request)
 }

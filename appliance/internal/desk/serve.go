@@ -48,7 +48,10 @@ func Serve(ctx context.Context, w World, order []byte, screens, calls *os.File) 
 	if d.run, err = callOver(callsConn); err != nil {
 		return err
 	}
-	outcome := d.live(ctx, screensConn)
+	// The screens are served until the box has the outcome.
+	server := &http.Server{}
+	defer func() { _ = server.Close() }()
+	outcome := d.live(ctx, func(handler http.HandlerFunc) { server = serveOver(screensConn, handler) })
 	if outcome.Problem != nil {
 		// The folder is named for the stick's label, which may be its owner's name.
 		outcome.Problem.Message = strings.NewReplacer(string(d.order.Root)+"/", "", string(d.order.Root), "the stick").Replace(outcome.Problem.Message)
@@ -57,7 +60,7 @@ func Serve(ctx context.Context, w World, order []byte, screens, calls *os.File) 
 	return err
 }
 
-func (d *Desk) live(ctx context.Context, screens net.Conn) Outcome {
+func (d *Desk) live(ctx context.Context, serve func(http.HandlerFunc)) Outcome {
 	const patience = 10 * time.Second // the node is on this machine, but a desk's postage takes every core
 	d.options = dock.Options{
 		Path: string(d.order.Root), SpareKiB: d.world.SpareKiB, Writable: d.Writable,
@@ -81,13 +84,7 @@ func (d *Desk) live(ctx context.Context, screens net.Conn) Outcome {
 		add(d)
 	}
 	d.beginDocking()
-	server := serveOver(screens, d.handler())
-	defer func() {
-		// The answer to the request that ended the desk may still be on its way.
-		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer stop()
-		_ = server.Shutdown(ctx)
-	}()
+	serve(d.handler())
 	d.work(ctx)
 	return d.conclude()
 }

@@ -66,6 +66,7 @@ type Home struct {
 	routes   *web.Routes
 	describe func(*http.Request, *web.Viewer)
 	stop     func()
+	in       []*Stick
 	// last is the desk that was opened last.
 	last atomic.Pointer[desk.Desk]
 }
@@ -124,6 +125,10 @@ func (h *Home) startNode() {
 func (h *Home) Restart() {
 	h.stop()
 	h.startQueue()
+	for i, s := range h.in {
+		s.number = i + 1
+	}
+	h.Until("the sticks are seen again", func() bool { return len(h.Queue.View("").Sticks) == len(h.in) })
 }
 
 func (h *Home) process(ctx context.Context, order []byte, screensEnd, callsEnd *os.File) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"unseenet-box/appliance/internal/sticks"
@@ -73,7 +74,7 @@ func (s *Stick) Plug() *Stick {
 		return number
 	}
 	before := newest()
-	s.Plugged = s.h.Board.Plug("LABEL", s.Root)
+	s.Plugged, s.h.in = s.h.Board.Plug("LABEL", s.Root), append(s.h.in, s)
 	s.h.Until("the stick is seen", func() bool { s.number = newest(); return s.number > before })
 	s.h.Until("the stick has been looked at", func() bool { return s.View().State != sticks.Looking || !s.h.Queue.On() })
 	return s
@@ -102,5 +103,5 @@ func (s *Stick) Pull() {
 	open := s.View().State == sticks.Open
 	s.Plugged.Pull()
 	s.h.Until("the stick is missed", func() bool { return s.View().Number == 0 && !(open && s.h.Queue.View("").Busy) })
-	s.Plugged = nil
+	s.Plugged, s.h.in = nil, slices.DeleteFunc(s.h.in, func(other *Stick) bool { return other == s })
 }
