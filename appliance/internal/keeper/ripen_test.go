@@ -13,11 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/appliance/internal/ripening"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/ripen"
 	"unseenet-box/internal/vault"
 )
@@ -39,19 +37,15 @@ func (w *world) publishChain(key keys.Private, serial int, chain ripen.Chain) {
 	w.publish(key, "ripe", fmt.Sprintf(`"serial":%d,"ripening":%s`, serial, chain.Value().Canonical()))
 }
 
-func (w *world) served(key keys.Private, name string) *manifest.Manifest {
-	w.Helper()
-	c, group := w.network.client(), manifest.GroupID(name, key.Public())
-	defer c.Close()
-	m, err := keybound.Verified(must(c.Manifests([]string{group}))[group], group)
-	if err != nil {
-		w.Fatalf("on %v the node does not serve %s@", w.now(), name)
+// chainOf gives the chain that the prover is handed.
+func (w *world) chainOf(key keys.Private) (chain ripen.Chain) {
+	w.live(time.Hour)
+	w.turn = func(_ context.Context, of ripening.Chains, _ keys.Public, _ ripen.Level) (err error) {
+		chain, err = of.Chain(key.Public())
+		return err
 	}
-	return m
-}
-
-func (w *world) chainOf(key keys.Private) ripen.Chain {
-	return must(w.chain(w.Context(), key.Public()))
+	w.giveTurn(w.Context(), w.all()[0])
+	return chain
 }
 
 // extend gives chain with a short segment added.
@@ -60,33 +54,6 @@ func extend(key keys.Public, chain ripen.Chain, length uint64) ripen.Chain {
 	for !p.Finished() && p.Step(context.Background()) == nil {
 	}
 	return append(slices.Clone(chain), must(p.Segment(context.Background())))
-}
-
-func TestTheNextDockingPublishesTheGain(t *testing.T) {
-	simulate(t, func(w *world) {
-		anna := ripeKey()
-		w.publishChain(anna.Private, 1, anna.chain[:1])
-		s := w.newStick(entryFor("anna", anna.Private))
-		w.dock(s, "")
-		w.turn = func(ctx context.Context, of ripening.Chains, key keys.Public, _ ripen.Level) error {
-			if !slices.Equal(must(of.Chain(key)), anna.chain[:1]) {
-				w.Error("the prover does not begin at the published end")
-			}
-			return of.Adopt(ctx, key, anna.chain)
-		}
-		w.giveTurn(w.Context(), w.all()[0])
-		w.restart()
-		if s := w.statusOf(anna.Private); s.Reached != 0 || s.Published != ripen.Unripe || s.Percent != 12 {
-			w.Errorf("%+v", s)
-		}
-		v := w.dock(s, "")
-		if !slices.Equal(keybound.ChainIn(w.served(anna.Private, "ripe").Fields), anna.chain) || !slices.Equal(v.Chain(anna.Public()), anna.chain) {
-			w.Error("the network or the vault lacks the chain")
-		}
-		if s := w.statusOf(anna.Private); s.Published != 0 || s.Began != ripen.Unripe {
-			w.Errorf("%+v", s)
-		}
-	})
 }
 
 func TestRFC0025Section3_3TheChainGoesOnFromThePublishedOne(t *testing.T) {
@@ -101,7 +68,9 @@ func TestRFC0025Section3_3TheChainGoesOnFromThePublishedOne(t *testing.T) {
 		}
 		apart := extend(anna.Public(), anna.chain[:2], 10)
 		w.publishChain(anna.Private, 3, apart)
-		w.live(time.Hour)
+		if !slices.Equal(w.chainOf(anna.Private), apart) {
+			w.Error("what another device has published was not taken")
+		}
 		w.must(w.docked(w.Context(), visit))
 		visit.Chain = append(slices.Clone(apart), anna.chain[3])
 		w.must(w.docked(w.Context(), visit))

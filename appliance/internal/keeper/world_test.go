@@ -320,12 +320,8 @@ func (w *world) save(s stick, doc canon.Value) {
 	w.must(errors.Join(os.WriteFile(string(s), file, 0o600), os.Chtimes(string(s), w.now(), w.now())))
 }
 
-func (w *world) content(s stick) canon.Value {
-	return must(canon.Parse(must(vault.Unseal(must(os.ReadFile(string(s))), passphrase, 1<<20))))
-}
-
-// dock runs the real dock between the keeper's two hooks, and has every identity kept under label.
-func (w *world) dock(s stick, label string) *vault.Vault {
+// dock runs the real dock, and has every identity kept under label.
+func (w *world) dock(s stick, label string) {
 	w.Helper()
 	ctx := w.Context()
 	d := must(dock.Open(dock.Options{
@@ -333,12 +329,6 @@ func (w *world) dock(s stick, label string) *vault.Vault {
 		Node: "box:119", Dial: w.box.dial, Patience: time.Minute, Now: w.now, Random: rand.Reader, Progress: func(string) {},
 	}))
 	defer d.Close()
-	for _, id := range d.Vault().Identities() {
-		if chain, err := w.chain(ctx, id.Key.Public()); !errors.Is(err, ErrNotKept) {
-			w.must(err)
-			w.must(takeChain(ctx, d.Vault(), func(edit func(*vault.Vault) error) error { _, err := d.Change(edit); return err }, id.Key.Public(), chain))
-		}
-	}
 	if report := d.Sync(ctx, dock.Plan{}); !report.OK {
 		w.Fatalf("on %v: %s %v", w.now(), report.Text(w.now()), report.Error)
 	}
@@ -346,5 +336,4 @@ func (w *world) dock(s stick, label string) *vault.Vault {
 	for _, id := range d.Vault().Identities() {
 		w.must(w.Keep(ctx, VisitOf(d.Vault(), id), label))
 	}
-	return d.Vault()
 }

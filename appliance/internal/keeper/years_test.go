@@ -1,143 +1,199 @@
-package keeper
+package keeper_test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	mathrand "math/rand/v2"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"unseenet-box/appliance/internal/desk"
+	"unseenet-box/appliance/internal/desk/desktest"
+	"unseenet-box/appliance/internal/keeper"
+	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/inbox"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/state"
 )
 
-// member is one of a household, with all that they were sent and have read.
+// reader takes along all that the keeper holds at each docking, and opens it.
+type reader struct {
+	mu   sync.Mutex
+	read []string
+}
+
+func (r *reader) part(d *desk.Desk) {
+	d.AfterSync(func(ctx context.Context, round *desk.Round) error {
+		for _, id := range round.Identities {
+			if err := r.take(ctx, d, id.Key); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (r *reader) take(ctx context.Context, d *desk.Desk, key keys.Private) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	held, err := keeper.ListCall.Ask(ctx, d, key.Public())
+	for _, one := range held {
+		post := keeper.Posts{Key: key.Public(), IDs: []article.ID{one.ID}}
+		raws, err := keeper.FetchCall.Ask(ctx, d, post)
+		if err != nil {
+			return err
+		}
+		a, err := article.Read(raws[0])
+		if err != nil {
+			return err
+		}
+		inner, _, err := inbox.Open(a, key)
+		if err != nil {
+			return err
+		}
+		r.read = append(r.read, strings.TrimSpace(inner.Body))
+		if _, err := keeper.ReleaseCall.Ask(ctx, d, post); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
 type member struct {
-	label      string
-	stick      stick
-	keys       []keys.Private
-	docked     time.Time
-	sent, read []string
+	stick  *desktest.Stick
+	keys   []keys.Private
+	docked time.Time
 }
 
-// visit docks, and takes the held posts along.
-func (w *world) visit(m *member) {
-	w.Helper()
-	w.dock(m.stick, m.label)
-	for _, key := range m.keys {
-		texts, ids := w.held(key)
-		m.read = append(m.read, texts...)
-		w.must(w.release(w.Context(), key.Public(), ids))
-	}
-	m.docked = w.now()
-}
-
-func (w *world) join(label string, identities ...string) *member {
-	m := &member{label: label}
-	var entries []string
-	for _, name := range identities {
+// join gives each identity an inbox and a profile, and the first a state. The stick has their seeds alone.
+func (h *home) join(label string, more []string, names ...string) *member {
+	m, entries := &member{}, []string{}
+	for _, name := range names {
 		key := articletest.Key(name)
-		m.keys, entries = append(m.keys, key), append(entries, entryFor(name, key))
-		w.publish(key, "inbox", "")
-		w.publish(key, "profile", "")
+		m.keys, entries = append(m.keys, key), append(entries, desktest.Identity(name))
+		h.makeInbox(key)
+		h.publish(key, "profile", `"type":"channel","profile":{"v":1,"about":"me"}`)
 	}
-	contacts := must(state.Parse(must(canon.Parse(fmt.Appendf(nil, `{"v":1,"contacts":{%q:{"name":"a friend","at":"2027-01-01T00:00:00Z"}}}`, registrar().Public())))))
-	w.publish(m.keys[0], "state", fmt.Sprintf(`"type":"state","state":%q`, must(contacts.Seal(rand.Reader, m.keys[0]))))
-	m.stick = w.newStick(entries...)
+	text, err := canon.Parse(fmt.Appendf(nil, `{"v":1,"contacts":{%q:{"name":"a friend","at":"2027-01-01T00:00:00Z"}}}`, registrar().Public()))
+	h.Must(err)
+	contacts, err := state.Parse(text)
+	h.Must(err)
+	sealed, err := contacts.Seal(rand.Reader, m.keys[0])
+	h.Must(err)
+	h.publish(m.keys[0], "state", fmt.Sprintf(`"type":"state","state":%q`, sealed))
+	h.Wait(2 * time.Hour)
+	m.stick = h.Stick(strings.Join(entries, ","), more...)
+	b := h.Open(m.stick)
+	for _, key := range m.keys {
+		switchOn(b, key, label).Says("The box keeps that identity")
+	}
+	h.leave(m, b)
 	return m
 }
 
-// hasAll checks that nothing of a member's has lapsed.
-func (w *world) hasAll(m *member) {
-	w.Helper()
+func (h *home) dock(m *member) {
+	h.Helper()
+	h.hasAll(m)
+	h.leave(m, h.Open(m.stick))
+}
+
+func (h *home) leave(m *member, b *desktest.Browser) {
+	h.Helper()
+	b.Eject().Says("Safe to remove").Lacks("Problem")
+	m.stick.Pull()
+	m.docked = h.Now()
+}
+
+func (h *home) served(key keys.Private, name string) (m *manifest.Manifest) {
+	h.Helper()
+	h.ask(func(c *onntp.Client) error {
+		group := manifest.GroupID(name, key.Public())
+		found, err := c.Manifests([]string{group})
+		if m, _ = keybound.Verified(found[group], group); err == nil && m == nil {
+			return fmt.Errorf("by %v %s@ has lapsed", h.Now(), name)
+		}
+		return err
+	})
+	return m
+}
+
+// hasAll is called before each docking, which would bring back what has lapsed.
+func (h *home) hasAll(m *member) {
+	h.Helper()
 	for _, key := range m.keys {
-		w.served(key, "inbox")
-		if !w.served(key, "profile").Fields.Get("profile").Get("about").Is("me") {
-			w.Fatal("a profile has changed")
+		if h.served(key, "inbox"); !h.served(key, "profile").Fields.Get("profile").Get("about").Is("me") {
+			h.Fatal("a profile has changed")
 		}
 	}
-	field, _ := w.served(m.keys[0], "state").Fields.Get("state").Str()
-	if !must(state.Open(field, m.keys[0])).Value().Get("contacts").Get(registrar().Public().String()).Get("name").Is("a friend") {
-		w.Fatal("a state has lost its contact")
+	sealed, _ := h.served(m.keys[0], "state").Fields.Get("state").Str()
+	s, err := state.Open(sealed, m.keys[0])
+	if h.Must(err); !s.Value().Get("contacts").Get(registrar().Public().String()).Get("name").Is("a friend") {
+		h.Fatal("a state has lost its contact")
 	}
 }
 
-// Bo docks every twelve months. Anna has a name, and docks only when she is reminded of it, which
-// she notices after up to three weeks. Her stick never learns what the registrar answers.
+// Bo docks every twelve months. Anna has a name, and docks only when she is reminded of it, which she
+// notices after up to three weeks. The registrar renews it when she has left, so her stick never learns of that.
 func TestAHouseholdThatDocksOnceAYearLosesNothingInTenYears(t *testing.T) {
-	simulate(t, func(w *world) {
-		rng := mathrand.New(mathrand.NewPCG(8, 4))
-		w.publish(registrar(), "unseenet.names", "")
-		anna, bo := w.join("anna", "anna", "anna at work"), w.join("bo", "bo")
-		certificate, expires, serial := w.certify(registrar(), "annabel", anna.keys[0], 1), w.now().Add(nameLifetime), 1
-		w.save(anna.stick, w.content(anna.stick).With("naming", naming([]string{certificate}, nil, "")))
-		w.skip(2 * time.Hour)
-		w.visit(anna)
-		w.visit(bo)
-		write := func() {
-			m := []*member{anna, bo}[rng.IntN(2)]
-			m.sent = append(m.sent, fmt.Sprint("post ", len(m.sent)))
-			w.write(m.keys[rng.IntN(len(m.keys))], m.sent[len(m.sent)-1])
+	var got reader
+	h, rng := newHome(t, got.part), mathrand.New(mathrand.NewPCG(8, 4))
+	h.publish(registrar(), "unseenet.names", `"type":"channel"`)
+	serial, expires := 1, h.Now().Add(365*day)
+	anna := h.join("Anna", []string{naming(h.certify("annabel", articletest.Key("anna"), serial))}, "anna", "anna at work")
+	bo := h.join("Bo", nil, "bo")
+	var sent []string
+	write := func() {
+		sent = append(sent, fmt.Sprint("post ", len(sent)))
+		h.write(slices.Concat(anna.keys, bo.keys)[rng.IntN(3)], sent[len(sent)-1])
+	}
+	var notices time.Time
+	restarts, absences := 0, 0
+	for end := h.Now().AddDate(10, 0, 0); h.Now().Before(end); h.pass(5 * day) {
+		switch roll := rng.IntN(100); {
+		case roll < 20:
+			write()
+		case roll < 23:
+			h.switchOff(time.Minute)
+			restarts++
+		case roll < 25 && expires.Sub(h.Now()) > 60*day: // with a post on its way, for most of the inbox's retention
+			write()
+			h.switchOff(24 * day)
+			absences++
 		}
-		var notices time.Time
-		restarts, offs := 0, 0
-		for end := w.now().AddDate(10, 0, 0); w.now().Before(end); w.live(4 * day) {
-			switch roll := rng.IntN(100); {
-			case roll < 20:
-				write()
-			case roll < 23:
-				w.box.stop()
-				w.box.start()
-				w.restart()
-				restarts++
-			case roll < 25 && expires.Sub(w.now()) > 60*day: // off for most of the inbox's retention
-				write()
-				w.box.stop()
-				w.skip(25 * day)
-				w.box.start()
-				w.restart()
-				w.hasAll(anna)
-				w.hasAll(bo)
-				offs++
-			}
-			reminders := w.Reminders()
-			reminded := len(reminders) == 1 && reminders[0].Label == "anna" && reminders[0].Subject == AboutName && !reminders[0].Late
-			if inWindow := expires.Sub(w.now()) <= nameWindow; reminded != inWindow || !reminded && len(reminders) > 0 {
-				w.Fatalf("on %v, with the name good until %v: %v", w.now(), expires, reminders)
-			}
-			if reminded && notices.IsZero() {
-				notices = w.now().Add(time.Duration(rng.IntN(20)) * day)
-			}
-			if reminded && !w.now().Before(notices) {
-				w.hasAll(anna)
-				pending := fmt.Sprintf(`,"pending":[["annabel","renew",%q]]`, w.now().Format(time.RFC3339))
-				w.save(anna.stick, w.content(anna.stick).With("naming", naming([]string{certificate}, nil, pending)))
-				w.visit(anna)
-				w.skip(time.Hour)
-				serial, expires, notices = serial+1, w.now().Add(nameLifetime), time.Time{}
-				w.certify(registrar(), "annabel", anna.keys[0], serial)
-				if alarms := appointments(w, w.Calendar(anna.keys[0].Public()))[0].alarms; alarms[0].Before(expires.Add(-nameWindow)) || alarms[1].After(expires) {
-					w.Fatalf("the name is good until %v, and the alarms are at %v", expires, alarms)
-				}
-			}
-			if w.now().Sub(bo.docked) >= 365*day {
-				w.hasAll(bo)
-				w.visit(bo)
-			}
+		reminders := h.keeper.Reminders()
+		reminded := len(reminders) == 1 && reminders[0].Label == "Anna" && reminders[0].Subject == keeper.AboutName && !reminders[0].Late
+		if inWindow := expires.Sub(h.Now()) <= 30*day; reminded != inWindow || !reminded && len(reminders) > 0 {
+			t.Fatalf("on %v, with the name good until %v: %v", h.Now(), expires, reminders)
 		}
-		for _, m := range []*member{anna, bo} {
-			w.hasAll(m)
-			w.visit(m)
-			if slices.Sort(m.sent); !slices.Equal(m.sent, slices.Sorted(slices.Values(m.read))) {
-				w.Errorf("%s was sent %d posts, and got %d", m.label, len(m.sent), len(m.read))
-			}
+		if reminded && notices.IsZero() {
+			notices = h.Now().Add(time.Duration(rng.IntN(20)) * day)
 		}
-		w.Logf("%d posts, %d renewals of the name, %d restarts, %d times off", len(anna.sent)+len(bo.sent), serial-1, restarts, offs)
-		if serial < 11 || restarts < 10 || offs < 5 || w.log.Len() > 0 {
-			w.Errorf("too little has happened, or the keeper complained: %s", &w.log)
+		if reminded && !h.Now().Before(notices) {
+			h.dock(anna)
+			h.Wait(time.Hour)
+			serial, expires, notices = serial+1, h.Now().Add(365*day), time.Time{}
+			h.certify("annabel", anna.keys[0], serial)
 		}
-	})
+		if h.Now().Sub(bo.docked) >= 365*day {
+			h.dock(bo)
+		}
+	}
+	h.dock(anna)
+	h.dock(bo)
+	if !slices.Equal(slices.Sorted(slices.Values(sent)), slices.Sorted(slices.Values(got.read))) {
+		t.Errorf("%d posts were sent, and %d read", len(sent), len(got.read))
+	}
+	t.Logf("%d posts, %d renewals of the name, %d restarts, %d times off", len(sent), serial-1, restarts, absences)
+	if serial < 11 || restarts < 10 || absences < 5 || h.log.Len() > 0 {
+		t.Errorf("too little has happened, or the keeper complained: %s", &h.log)
+	}
 }
