@@ -147,7 +147,7 @@ func (d *doctor) checkSettings() diagnosis {
 			return failed("Those that the box keeps cannot be read.", "save them again on the box's page, or restore a backup")
 		}
 	}
-	const where = "run, and the box's page, say what is wrong in words that may not be safe to share"
+	const where = "the box says more when it starts, and on its page; those words may not be safe to share"
 	s, warnings, err := node.ParseSettings(file)
 	if err != nil {
 		return failed("They have a mistake"+linesIn(err.Error())+".", where)

@@ -2,7 +2,6 @@ package interop_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -18,20 +17,22 @@ import (
 	"unseenet-box/internal/interop/rig"
 )
 
-// pageSays waits until the page holds the words, and gives it. The page must answer throughout.
-func pageSays(t *testing.T, address, words string) (page string) {
+// ownersPage is a box's page, with its owner logged in.
+type ownersPage struct {
+	t     *testing.T
+	base  string
+	owner *http.Client
+}
+
+func claimPage(t *testing.T, box *rig.Process, address string) ownersPage {
 	t.Helper()
-	rig.Eventually(t, "the page says "+words, time.Minute, func() bool {
-		response, err := http.Get("http://" + address)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer response.Body.Close()
-		body, _ := io.ReadAll(response.Body)
-		page = string(body)
-		return strings.Contains(page, words)
-	})
-	return page
+	return ownersPage{t, "http://" + address, box.Claim(t)}
+}
+
+// says waits until the screen at path holds the words, and gives it.
+func (p ownersPage) says(path, words string) string {
+	p.t.Helper()
+	return rig.AwaitPage(p.t, p.owner, p.base+path, words, time.Minute)
 }
 
 func childrenOf(pid int) (children []int) {
@@ -45,10 +46,12 @@ func childrenOf(pid int) (children []int) {
 	return children
 }
 
-func startWithPage(t *testing.T) (box *rig.Process, page string, child int) {
+func startWithPage(t *testing.T) (box *rig.Process, page ownersPage, child int) {
 	t.Helper()
-	page = rig.FreeAddr(t)
-	box = rig.StartBox(t, rig.Node{Config: articletest.CheapNode, Args: []string{"--http", page}})
+	address := rig.FreeAddr(t)
+	box = rig.StartBox(t, rig.Node{Config: articletest.CheapNode, Args: []string{"--http", address}})
+	page = claimPage(t, box, address)
+	page.says("/", "All is well.")
 	children := childrenOf(box.Pid())
 	if len(children) != 1 {
 		t.Fatalf("the box's children: %v", children)
@@ -59,17 +62,19 @@ func startWithPage(t *testing.T) (box *rig.Process, page string, child int) {
 func TestPageTellsANewcomerHowToMakeTheFirstGroup(t *testing.T) {
 	t.Parallel()
 	_, page, _ := startWithPage(t)
-	_, groups, _ := strings.Cut(pageSays(t, page, "no groups yet"), "<pre>")
+	_, groups, _ := strings.Cut(page.says("/connect", "Make the first group"), `id="first-group">`)
 	script, _, _ := strings.Cut(groups, "</pre>")
 	rig.Run(t, pasted(t, t.TempDir(), script))
-	textHolds(t, pageSays(t, page, "The box is up"), "alt.home<wbr>@")
+	page.says("/", "<dt>Groups</dt><dd>1</dd>")
 }
 
 func TestPageStaysUpAndSaysWhyTheNodeIsDown(t *testing.T) {
 	t.Parallel()
 	box, page, child := startWithPage(t)
-	_, owner, _ := strings.Cut(plantGroup(t, box.Addr, "alt.garden", `"title":"Beans & <peas>"`), "@")
-	textHolds(t, pageSays(t, page, "The box is up"), "Beans &amp; &lt;peas&gt;", owner, "2 articles", " used, ", "This box is locked", "node-add "+box.Addr)
+	plantGroup(t, box.Addr, "alt.garden", "")
+	const posts = "<dt>Posts</dt><dd>2</dd>"
+	textHolds(t, page.says("/", "All is well."), posts, " used, ", "This box is locked", shownKey(t, box.Dir))
+	page.says("/connect", "node-add "+box.Addr)
 
 	// With a file in its store's place, the node cannot come back.
 	store := filepath.Join(box.Dir, "store")
@@ -80,14 +85,17 @@ func TestPageStaysUpAndSaysWhyTheNodeIsDown(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = syscall.Kill(child, syscall.SIGKILL)
-	textHolds(t, pageSays(t, page, "not a directory"), "The node is down")
+	textHolds(t, page.says("/", "not a directory"), "has stopped.</h1>", "/settings/log")
+	page.says("/connect", "when the node is running")
+	statusIs(t, box.Dir, 1, "has stopped")
 	textHolds(t, box.Output(), "the node was killed")
 
 	// It may try again at any moment, and must not find the place empty.
 	if err := unix.Renameat2(unix.AT_FDCWD, store+".away", unix.AT_FDCWD, store, unix.RENAME_EXCHANGE); err != nil {
 		t.Fatal(err)
 	}
-	textHolds(t, pageSays(t, page, "The box is up"), "Beans &amp; &lt;peas&gt;", "It was started again")
+	page.says("/", posts)
+	page.says("/", "not a directory") // what ended it is still told
 }
 
 func TestPageKeepsSecretsFromItsChildAndTakesItAlong(t *testing.T) {

@@ -29,7 +29,7 @@ func TestDemoWorksAsItSaysTwice(t *testing.T) {
 			}
 		}
 		textHolds(t, rig.Run(t, pasted(t, home, strings.ReplaceAll(script, "Hello", fmt.Sprintf("'Hello %d'", run)))), want...)
-		textHolds(t, pageSays(t, page, "The box is up"), "Gardens and allotments", "4 articles")
+		textHolds(t, statusIs(t, filepath.Join(home, "demo", "box"), 1, "has not joined"), "groups")
 
 		_ = cmd.Process.Signal(syscall.SIGINT)
 		if err := cmd.Wait(); err != nil {

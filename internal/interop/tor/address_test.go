@@ -33,6 +33,7 @@ func TestTheAddressAndTheGuardsLast(t *testing.T) {
 	// No socket in this folder could be named.
 	node.Dir = filepath.Join(t.TempDir(), strings.Repeat(`a "long" name # `, 10), "blåbær")
 	box := rig.StartBox(t, node)
+	box.Claim(t)
 	post, onion := plant(t, box, "alt.home", "For life"), onionOf(t, box)
 	awaitOnion(t, n.socks, onion, post)
 

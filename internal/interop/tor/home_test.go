@@ -30,10 +30,12 @@ func TestABoxJoinsTheNetworkThroughTorAlone(t *testing.T) {
 	home := through(w, fmt.Sprintf("%s[network]\nsources = [%q]\n", articletest.CheapNode, sourceOnion), "--http", page)
 	home.Under = seen.command()
 	box := rig.StartBox(t, home)
+	awaitPage := claim(t, box, page)
 
 	step(t, "it fills itself")
 	rig.Eventually(t, "the box has the source's article", patience, func() bool { return serves(t.Context(), onntp.Direct, box.Addr, old) })
-	awaitPage(t, page, "Tor is connected, and the onion address is published")
+	awaitPage("Tor is connected, and the onion address is published")
+	awaitPage("All is well.")
 
 	step(t, "a post leaves")
 	ada := n.person(t, box.Addr)
@@ -53,7 +55,7 @@ func TestABoxJoinsTheNetworkThroughTorAlone(t *testing.T) {
 	step(t, "without Tor it reads, and puts posts off")
 	must(t, os.WriteFile(w.beside("down"), nil, 0o600))
 	must(t, syscall.Kill(w.pid(t), syscall.SIGKILL))
-	awaitPage(t, page, "Tor stopped")
+	awaitPage("Tor stopped")
 	late, began := articletest.Post(t, articletest.Key("late"), old.Group, time.Now(), "While Tor is down"), time.Now()
 	poster := local(t, box)
 	_, err := poster.Ask("POST", 340)

@@ -7,10 +7,8 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"io"
 	"log"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -150,19 +148,12 @@ func (n *testNetwork) person(t *testing.T, node string) func(args ...string) str
 	return unseenet
 }
 
-func awaitPage(t *testing.T, address, words string) {
+// claim lets a new box's Tor start, and gives a function that waits for words on its home page.
+func claim(t *testing.T, box *rig.Process, page string) (awaitPage func(words string)) {
 	t.Helper()
-	var page []byte
-	defer func() {
-		if t.Failed() {
-			t.Logf("the page:\n%.2000s", page)
-		}
-	}()
-	rig.Eventually(t, "the page says "+words, patience, func() bool {
-		answer, err := http.Get("http://" + address + "/")
-		must(t, err)
-		defer answer.Body.Close()
-		page, _ = io.ReadAll(answer.Body)
-		return strings.Contains(string(page), words)
-	})
+	owner := box.Claim(t)
+	return func(words string) {
+		t.Helper()
+		rig.AwaitPage(t, owner, "http://"+page+"/", words, patience)
+	}
 }

@@ -25,7 +25,7 @@ func TestAStallIsNamedAndRetriesSlowDown(t *testing.T) {
 			t.Parallel()
 			page := rig.FreeAddr(t)
 			box := rig.StartBox(t, through(n.wrap(t, before), alone+"[tor]\npatience = 5\n", "--http", page))
-			awaitPage(t, page, cause)
+			claim(t, box, page)(cause)
 			awaitWords(t, box, "in=1s patience=10s")
 			awaitWords(t, box, "in=2s patience=20s")
 			if post := plant(t, box, "alt.home", "Meanwhile"); !serves(t.Context(), onntp.Direct, box.Addr, post) {
@@ -50,10 +50,11 @@ func TestAWrongClockIsNamedAndTorComesUpOnceItIsSet(t *testing.T) {
 			must(t, os.WriteFile(w.beside("time"), []byte(offset), 0o600))
 			page := rig.FreeAddr(t)
 			box := rig.StartBox(t, through(w, alone+"[tor]\npatience = 100\n", "--http", page))
-			awaitPage(t, page, "the clock seems wrong")
+			awaitPage := claim(t, box, page)
+			awaitPage("the clock seems wrong")
 			must(t, os.WriteFile(w.beside("time"), []byte("+0"), 0o600))
 			onionOf(t, box)
-			awaitPage(t, page, "Tor is connected")
+			awaitPage("Tor is connected")
 		})
 	}
 }
@@ -65,7 +66,7 @@ func TestTheConsensusVouchesForAClockThatJumped(t *testing.T) {
 	node.Dir = t.TempDir()
 	saved := machine.RecordFile{Path: filepath.Join(node.Dir, "clock"), Format: clock.Format}
 	must(t, saved.Save([]byte(time.Now().UTC().AddDate(0, -2, 0).Format(time.RFC3339))))
-	rig.StartBox(t, node)
+	rig.StartBox(t, node).Claim(t)
 	believed := func() bool { return rig.Box(t, "clock", "--data", node.Dir).Run() == nil }
 	if believed() {
 		t.Fatal("a jump of two months is believed without a witness")

@@ -34,6 +34,7 @@ func TestARunningTorIsUsed(t *testing.T) {
 	reader := fmt.Sprintf("%s[network]\nsources = [%q]\n[tor]\n", articletest.CheapNode, onion)
 	for _, tor := range []string{fmt.Sprintf("control = %s\npassword = '%s'", portOf(port), password), fmt.Sprintf("socks = %q", socks)} {
 		box := rig.StartBox(t, rig.Node{Tor: true, Config: reader + tor, Args: []string{"--http", rig.FreeAddr(t)}})
+		box.Claim(t)
 		rig.Eventually(t, "the box fills itself", patience, func() bool { return serves(t.Context(), onntp.Direct, box.Addr, post) })
 		if strings.HasPrefix(tor, "control") {
 			awaitOnion(t, n.socks, onionOf(t, box), post)

@@ -1,0 +1,176 @@
+//go:build slow
+
+package browser_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"unseenet-box/hw"
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/clock"
+	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/machine"
+	"unseenet-box/internal/onntp"
+)
+
+// homeSource is a node with 400 articles, behind a line that stalls halfway until it is released.
+func homeSource(t *testing.T) (address string, release func()) {
+	source, author := rig.StartBox(t, rig.Node{Config: articletest.CheapNode}), articletest.Key("author")
+	client, err := onntp.Dial(t.Context(), onntp.Direct, source.Addr, patience)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	next, size := articletest.Manifest(t, author, "alt.garden", time.Now(), ""), 0
+	for i := range 400 {
+		if err := client.Post(next.Raw); err != nil {
+			t.Fatal(err)
+		}
+		next, size = articletest.Post(t, author, next.Group, time.Now(), fmt.Sprint("Post ", i)), size+len(next.Raw)
+	}
+	line, err := net.Listen("tcp", rig.FreeAddr(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	released := make(chan struct{})
+	release = sync.OnceFunc(func() { close(released) })
+	t.Cleanup(func() { release(); line.Close() })
+	go func() {
+		for near, err := line.Accept(); err == nil; near, err = line.Accept() {
+			far, err := net.Dial("tcp", source.Addr)
+			if err != nil {
+				return
+			}
+			go func() { _, _ = io.Copy(far, near); far.Close() }()
+			go func() {
+				_, _ = io.CopyN(near, far, int64(size/2))
+				<-released
+				_, _ = io.Copy(near, far)
+				near.Close()
+			}()
+		}
+	}()
+	return line.Addr().String(), release
+}
+
+func (b *box) homeLight(want hw.Pattern) {
+	b.t.Helper()
+	rig.Eventually(b.t, fmt.Sprint("the light shows pattern ", want), patience, func() bool { return b.Board.Light() == want })
+}
+
+// homeNode is the process that has the box's store open.
+func (b *box) homeNode() int {
+	b.t.Helper()
+	files, _ := filepath.Glob("/proc/[0-9]*/fd/*")
+	for _, file := range files {
+		if target, _ := os.Readlink(file); strings.HasPrefix(target, filepath.Join(b.Dir, "store")) {
+			pid, _ := strconv.Atoi(strings.Split(file, "/")[2])
+			return pid
+		}
+	}
+	b.t.Fatal("no process has the store open")
+	return 0
+}
+
+func TestHomeFollowsTheFirstFillAndExplainsAKilledNode(t *testing.T) {
+	t.Parallel()
+	source, release := homeSource(t)
+	b, p := claimedBox(t, boxOptions{Config: fmt.Sprintf("%s[network]\nsources = [%q]\n", articletest.CheapNode, source)})
+	b.Board.Sense(hw.Reading{Celsius: 48})
+	p.see("The box is fetching posts for the first time.", " of 400 posts, in 1 group so far")
+	b.homeLight(hw.Starting)
+	p.check("home-filling")
+	release()
+	p.see("All is well.", "400", "1 of 1", "Upkeep of the store")
+	b.homeLight(hw.Well)
+
+	// With a file in its store's place, the node cannot come back.
+	store, pid := filepath.Join(b.Dir, "store"), b.homeNode()
+	exchange := func() {
+		p.must(unix.Renameat2(unix.AT_FDCWD, store+".away", unix.AT_FDCWD, store, unix.RENAME_EXCHANGE))
+	}
+	p.must(os.WriteFile(store+".away", nil, 0o600))
+	exchange()
+	p.must(syscall.Kill(pid, syscall.SIGKILL))
+	p.see("The node, which keeps and serves the posts, has stopped.", "The box starts it again by itself.")
+	exchange()
+	p.see("The node was started again after a stop", "400")
+}
+
+func TestHomeAtRest(t *testing.T) {
+	t.Parallel()
+	b, p := claimedBox(t, boxOptions{})
+	b.Board.Sense(hw.Reading{Celsius: 48})
+	p.until("the charts have begun", func() bool { p.visit("/"); return strings.Contains(p.text(), "New posts") })
+	p.see("All is well.")
+	p.check("home")
+	p.withoutScripts().visit("/?span=month")
+	p.see("The last month", "written in 30 days")
+	p.press("The same as a table")
+	p.press("More about this box")
+	p.see(time.Now().UTC().Format("2006"), "This box is unattended", "48 °C")
+	p.check("home-details")
+
+	b.Board.Sense(hw.Reading{UnderVoltage: true})
+	p.click("Refresh")
+	p.see("The power supply is too weak.")
+	b.homeLight(hw.NeedsAttention)
+}
+
+func TestHomeHasTheOwnerConfirmTheClock(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	saved := machine.RecordFile{Path: filepath.Join(dir, "clock"), Format: clock.Format}
+	if err := saved.Save([]byte(time.Now().UTC().AddDate(0, -2, 0).Format(time.RFC3339))); err != nil {
+		t.Fatal(err)
+	}
+	_, p := claimedBox(t, boxOptions{Dir: dir})
+	p.withoutScripts().visit("/")
+	p.see("its clock", "new posts are turned away")
+	p.check("home-clock")
+	p.click("Check the date")
+	p.see(time.Now().UTC().Format("2006"), "cannot be undone")
+	p.check("home-confirm")
+	p.click("Yes, the date is right")
+	p.see("The clock is confirmed.", "All is well.")
+}
+
+func TestHomeSaysHowToConnect(t *testing.T) {
+	t.Parallel()
+	b, p := claimedBox(t, boxOptions{Tor: true})
+	p.click("Connect an app")
+	p.see("unseenet node-add "+b.Node, "your household’s secret", "set use_metamail 0", "Set up the tunnel")
+	if strings.Contains(p.text(), ".onion") {
+		t.Error("the onion address is shown unasked")
+	}
+	p.press("Show the onion address")
+	p.see(".onion, port 119")
+	p.check("connect")
+
+	// All of 127.0.0.0/8 is this machine's, and only a port that is open to the network answers beside 127.0.0.1.
+	open := func() bool {
+		conn, err := net.Dial("tcp", strings.Replace(b.Node, "127.0.0.1", "127.0.0.2", 1))
+		return err == nil && conn.Close() == nil
+	}
+	for _, c := range []struct {
+		button, says string
+		open         bool
+	}{{"Turn on for the home network", "can now connect", true}, {"Turn off", "can no longer connect", false}} {
+		p.click(c.button)
+		if p.see(c.says); open() != c.open {
+			t.Errorf("after %q, the port's being open is not %t", c.button, c.open)
+		}
+	}
+}

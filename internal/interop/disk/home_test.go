@@ -1,0 +1,80 @@
+//go:build slow
+
+package disk_test
+
+import (
+	"bytes"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"unseenet-box/internal/interop/rig"
+)
+
+// homeSays logs in afresh, and waits for words on the home page.
+func homeSays(t *testing.T, address, words string, more ...string) {
+	t.Helper()
+	owner := rig.Visitor(t)
+	rig.Send(t, owner, "http://"+address+"/login", url.Values{"password": {rig.Password}})
+	page := rig.AwaitPage(t, owner, "http://"+address+"/", words, time.Minute)
+	for _, want := range more {
+		if !strings.Contains(page, want) {
+			t.Errorf("%q is not in:\n%s", want, page)
+		}
+	}
+}
+
+func TestThePageTellsWhatWasSetAside(t *testing.T) {
+	page, articles := rig.FreeAddr(t), corpus(t, "alt.index", 200, 100)
+	box := rig.StartBox(t, rig.Node{Config: config, Args: []string{"--http", page}})
+	owner := box.Claim(t)
+	postAll(t, dial(t, box), articles)
+	if sound := rig.AwaitPage(t, owner, "http://"+page+"/", "All is well.", time.Minute); strings.Contains(sound, "damage") {
+		t.Errorf("a sound store is told of damage:\n%s", sound)
+	}
+	box.Stop()
+	key, path := showKey(t, box.Dir), filepath.Join(box.Dir, "store", "index.db")
+	index, err := os.ReadFile(path)
+	at := bytes.LastIndex(index, articles[100].ID[:8]) &^ (os.Getpagesize() - 1)
+	if err != nil || at <= 0 {
+		t.Fatalf("no page of the index has the article: %v", err)
+	}
+	copy(index[at:], bytes.Repeat([]byte{0xa5}, os.Getpagesize()))
+	if err := os.WriteFile(path, index, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	// It is still told after the next start, which finds nothing wrong.
+	for range 2 {
+		box = rig.StartBox(t, box.Node)
+		homeSays(t, page, "It set the damaged index aside", "All is well.", "<dd>201</dd>", key)
+		box.Stop()
+	}
+}
+
+func TestThePageSaysThatTheDiskIsFull(t *testing.T) {
+	root, page, articles := smallDisk(t), rig.FreeAddr(t), corpus(t, "alt.full", 400, 20_000)
+	box := rig.StartBox(t, rig.Node{Dir: filepath.Join(root, "box"), Config: config, Args: []string{"--http", page}})
+	box.Claim(t)
+	postAll(t, dial(t, box), articles[:10])
+	filler := fillUp(t, root)
+	untilPutOff(t, dial(t, box), articles[10:])
+	for _, restart := range []bool{false, true} {
+		if restart {
+			box.Stop()
+			box = rig.StartBox(t, box.Node)
+		}
+		homeSays(t, page, "<h1>The disk is full.</h1>", "Reading works", "Delete other files", `href="/settings/space"`)
+		for command, words := range map[string]string{"status": "The disk is full.", "doctor": "It is full"} {
+			if output, err := rig.Box(t, command, "--data", box.Dir).Output(); err == nil || !strings.Contains(string(output), words) {
+				t.Errorf("%s: %v\n%s", command, err, output)
+			}
+		}
+	}
+	if err := os.Remove(filler); err != nil {
+		t.Fatal(err)
+	}
+	homeSays(t, page, "All is well.")
+}
