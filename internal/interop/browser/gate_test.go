@@ -46,8 +46,8 @@ func TestGateLeadsFromTheLinkThroughFiveStepsAndAPowerCut(t *testing.T) {
 	p.click("Continue")
 
 	p.see("Step 3 of 5", "thief")
-	p.check("setup-lock")
 	p.choose("Locked")
+	p.check("setup-lock")
 	p.gateChoose("Passphrase", gatePassphrase)
 	p.click("Continue")
 	p.see("Step 4 of 5")
@@ -91,9 +91,15 @@ func TestGateLeadsFromTheLinkThroughFiveStepsAndAPowerCut(t *testing.T) {
 }
 
 func TestGateGivesABoxToTheHandThatHoldsIt(t *testing.T) {
-	b := startBox(t, boxOptions{Boot: t.TempDir()})
+	_, port, _ := strings.Cut(rig.FreeAddr(t), ":")
+	b := startBox(t, boxOptions{Boot: t.TempDir(), Page: rig.LANHost(t) + ":" + port})
 	p := b.newTab()
 	p.visit("/")
+	p.see("your browser will warn you")
+	p.check("plain")
+	p.click("Go on")
+	p.press("Is this really your box?")
+	p.see(b.says(`[0-9A-F]{2}( [0-9A-F]{2}){31}`))
 	p.check("claim")
 	p.click("I am at the box")
 	p.see("Now press the button, or plug in a stick")
@@ -119,7 +125,7 @@ func TestGateGivesABoxToTheHandThatHoldsIt(t *testing.T) {
 
 	p.visit("/claim")
 	p.click("I am at the box")
-	rig.Send(t, rig.Visitor(t), b.URL+"/claim/wait", nil)
+	rig.Send(t, rig.Visitor(t), "https://"+b.Page+"/claim/wait", nil)
 	p.see("Another browser is asking too")
 	p.check("claim-crowded")
 	if strings.Contains(b.output.String(), "key=") {

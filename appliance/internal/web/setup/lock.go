@@ -33,7 +33,7 @@ func (f *lockForm) read(r *http.Request) (passphrase string, change bool, err er
 	typed := r.PostFormValue(f.First.Name)+r.PostFormValue(f.Again.Name) != ""
 	switch {
 	case !f.Locked && typed: // the owner would believe the box to be locked
-		return "", false, errors.New("nothing was saved: you typed a passphrase, but chose Unattended; choose Locked, or leave it empty")
+		return "", false, errors.New("nothing was saved: you typed a passphrase, but chose Unattended; choose again")
 	case !f.Locked || f.Was && !typed:
 		return "", f.Locked != f.Was, nil
 	}
@@ -57,6 +57,7 @@ func (s *steps) addLock() {
 	screen := web.NewScreen[lockForm](files, "relock.html", "parts.html")
 	handler := func(w http.ResponseWriter, r *http.Request) {
 		frame, form := gate.UnderAccess("Unattended or locked"), s.beginLock()
+		frame.Style = style
 		if r.Method == http.MethodPost {
 			message, err := s.changeLock(r, &form)
 			if err == nil {

@@ -3,8 +3,10 @@ package setup
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/node"
@@ -25,7 +27,7 @@ func (s *steps) value(of setting) string {
 func (s *steps) set(r *http.Request, field *web.Field, values map[setting]string) (warnings string, err error) {
 	var changes []node.SettingChange
 	for of, value := range values {
-		if strings.Join(strings.Fields(value), " ") != strings.Join(strings.Fields(s.value(of)), " ") {
+		if !slices.Equal(wordsOf(value), wordsOf(s.value(of))) {
 			changes = append(changes, node.SettingChange{Table: of.table, Key: of.key, Value: value, Remove: value == ""})
 		}
 	}
@@ -44,6 +46,13 @@ type carryForm struct {
 	Topics      web.Field
 }
 
+// wordsOf drops the quotes of one who copies the example.
+func wordsOf(text string) []string {
+	return strings.FieldsFunc(strings.ReplaceAll(text, "! ", "!"), func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune(`,;"“”`, r)
+	})
+}
+
 func (s *steps) addCarry() {
 	topics, attached := setting{"node", "carries"}, setting{"blobs", "enabled"}
 	begin := func() carryForm {
@@ -51,24 +60,20 @@ func (s *steps) addCarry() {
 			Name: topics.key, Label: "Topics",
 			Help: "The first part of the groups' names, with spaces between. “comp sci dk” is computing, science and Denmark.",
 		}}
-		if now := strings.Fields(s.value(topics)); len(now) != 1 || now[0] != "*" {
+		if now := wordsOf(s.value(topics)); len(now) != 1 || now[0] != "*" {
 			form.Some, form.Topics.Value = true, strings.Join(now, " ")
 		}
 		return form
 	}
 	addStep(s, carryStep, "What should the box carry?", "carry.html", begin, func(_ http.ResponseWriter, r *http.Request, form *carryForm) (string, error) {
-		before := form.Topics.Value
 		form.Some, form.Files = r.PostFormValue("carry") == "some", r.PostFormValue("files") != ""
 		form.Topics.Value = strings.TrimSpace(r.PostFormValue(topics.key))
 		chosen := "*"
-		switch typed := form.Topics.Value; {
-		case form.Some && typed == "":
+		if form.Some {
+			chosen = strings.Join(wordsOf(form.Topics.Value), "\n")
+		}
+		if chosen == "" {
 			form.Topics.Problem = "Name at least one topic, or choose Everything."
-			return "", errField
-		case form.Some:
-			chosen = strings.Join(strings.Fields(strings.ReplaceAll(typed, "! ", "!")), "\n")
-		case typed != "" && typed != before:
-			form.Topics.Problem = "You named topics, but chose Everything. Choose “Only some topics”, or leave this empty."
 			return "", errField
 		}
 		return s.set(r, &form.Topics, map[setting]string{topics: chosen, attached: strconv.FormatBool(form.Files)})

@@ -13,8 +13,10 @@ import (
 	"unseenet-box/appliance/internal/web/gate"
 )
 
-//go:embed *.html
+//go:embed *.html setup.css
 var files embed.FS
+
+const style = "/setup.css"
 
 // State is what the box holds of the owner's choices.
 type State struct {
@@ -75,6 +77,7 @@ func Add(o Options) error {
 	for _, pattern := range []string{"GET /setup", "GET /setup/{$}"} {
 		o.Routes.Handle(pattern, web.Owner, func(w http.ResponseWriter, r *http.Request) { web.Done(w, r, pathOf(s.next()), "") })
 	}
+	o.Routes.Handle("GET "+style, web.Anyone, http.FileServerFS(files).ServeHTTP)
 	s.addPassword()
 	s.addRole()
 	s.addLock()
@@ -123,7 +126,7 @@ func addStep[T any](s *steps, step int, title, file string, begin func() T, save
 			web.Done(w, r, pathOf(next), "")
 			return
 		}
-		frame, form := web.Frame{Title: title}, begin()
+		frame, form := web.Frame{Title: title, Style: style}, begin()
 		if step > roleStep {
 			frame.Back = web.Link{To: pathOf(step - 1), Text: "Back"}
 		}
