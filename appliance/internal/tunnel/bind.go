@@ -124,13 +124,12 @@ func (b *bind) Send(buffers [][]byte, to conn.Endpoint, offset int) (err error) 
 	for _, buffer := range buffers {
 		switch packet := buffer[offset:]; to := to.(type) {
 		case *whereabouts:
-			err = b.write(packet, to.routeOf(packet))
+			b.out.deliver(buffer, func() { err = b.write(packet, to.routeOf(packet)) })
 		case *arrival: // a cookie reply
 			err = b.write(packet, to.route)
 		default:
 			err = conn.ErrWrongEndpointType
 		}
-		b.out.leave(buffer)
 	}
 	return err
 }

@@ -92,9 +92,8 @@ func (n *netstack) Read(buffers [][]byte, sizes []int, offset int) (int, error) 
 func (n *netstack) Write(buffers [][]byte, offset int) (int, error) {
 	for _, b := range buffers {
 		packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(b[offset:])})
-		n.link.InjectInbound(ipv4.ProtocolNumber, packet)
+		n.in.deliver(b, func() { n.link.InjectInbound(ipv4.ProtocolNumber, packet) })
 		packet.DecRef()
-		n.in.leave(b)
 	}
 	return len(buffers), nil
 }

@@ -143,6 +143,7 @@ type phone struct {
 	t     *testing.T
 	stack *netstack
 	box   netip.Addr
+	stuck *sync.RWMutex
 	close func()
 }
 
@@ -156,11 +157,12 @@ func (b *box) invite(name string) Invitation {
 func (b *box) phone(i Invitation) *phone {
 	udp, err := listenUDP(netip.AddrPortFrom(loopback, 0))
 	must(b.t, err)
-	bind := newBind(udp, i.Private.public(), anybody)
+	stuck := new(sync.RWMutex)
+	bind := newBind(stuckSocket{udp, stuck}, i.Private.public(), anybody)
 	inner, err := newNetstack(netip.MustParsePrefix(field(i.File, "Address")).Addr(), bind.in, bind.out, func(r *tcp.ForwarderRequest) { r.Complete(true) })
 	must(b.t, err)
 	w := join(b.t, i.File, bind, inner, netip.AddrPortFrom(loopback, b.port))
-	p := &phone{b.t, inner, b.Status().Box, sync.OnceFunc(func() { w.close(); inner.destroy() })}
+	p := &phone{b.t, inner, b.Status().Box, stuck, sync.OnceFunc(func() { w.close(); inner.destroy() })}
 	b.t.Cleanup(p.close)
 	return p
 }
@@ -263,6 +265,39 @@ func TestConnectionsAreBounded(t *testing.T) {
 	}
 	_ = last.Close()
 	eventually(t, "a place is given back", func() bool { _, err := late.dial(pagePort, patience); return err == nil })
+}
+
+// stuckSocket is one whose line takes nothing.
+type stuckSocket struct {
+	socket
+	stuck *sync.RWMutex
+}
+
+func (s stuckSocket) WriteMsgUDPAddrPort(b, oob []byte, to netip.AddrPort) (int, int, error) {
+	s.stuck.RLock()
+	defer s.stuck.RUnlock()
+	return s.socket.WriteMsgUDPAddrPort(b, oob, to)
+}
+
+func TestPacketsForASlowLineWaitOutsideWireGuard(t *testing.T) {
+	b := newBox(t).on()
+	p := b.phone(b.invite("phone")) // it is built of the box's own parts
+	var conns []net.Conn
+	for range maxConnectionsPerDevice {
+		conns = append(conns, p.talk(pagePort, ""))
+	}
+	p.stuck.Lock()
+	defer p.stuck.Unlock()
+	for _, c := range conns {
+		_, _ = c.Write(make([]byte, 8*mtu))
+	}
+	for range 4 {
+		time.Sleep(windowPatience)
+		// Without the window all would be inside by now. A starved process may give up on some.
+		if waiting := p.stack.link.NumQueued(); waiting < 2*windowSize {
+			t.Fatalf("only %d packets wait", waiting)
+		}
+	}
 }
 
 func TestRFC0064Section5_OffUntilTurnedOnAndThenNothingIsLeft(t *testing.T) {

@@ -343,8 +343,8 @@ func TestTheWindowHoldsBackWhatIsTooMany(t *testing.T) {
 		for range windowSize - 2 {
 			w.enter(make([]byte, 1))
 		}
-		time.AfterFunc(time.Millisecond, func() { w.leave(first) })
-		for _, want := range []time.Duration{time.Millisecond, windowPatience} {
+		time.AfterFunc(time.Millisecond, func() { w.deliver(first, func() { time.Sleep(time.Second) }) })
+		for _, want := range []time.Duration{time.Millisecond + time.Second, time.Millisecond + time.Second + windowPatience} {
 			if w.enter(make([]byte, 1)); time.Since(began) != want {
 				t.Errorf("entered after %v, want %v", time.Since(began), want)
 			}

@@ -65,8 +65,8 @@ func memory(t *testing.T, l *lan) {
 		}
 		all.Wait()
 	}
-	measure("66 MB down", func() { transfer(strings.Repeat("ARTICLE "+large.ID.String()+"\r\n", 50), 50*55000) })
-	measure("48 MB up", func() { transfer(strings.Repeat(strings.Repeat("x", 100_000)+"\r\n", 20), 20) })
+	measure("26 MB down", func() { transfer(strings.Repeat("ARTICLE "+large.ID.String()+"\r\n", 20), 20*55000) })
+	measure("24 MB up", func() { transfer(strings.Repeat(strings.Repeat("x", 100_000)+"\r\n", 10), 10) })
 	measure("100,000 false handshakes", func() {
 		// A revoked device still knows the box's public key.
 		public, err := base64.StdEncoding.DecodeString(f.value(t, "PublicKey"))

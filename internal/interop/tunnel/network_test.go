@@ -75,6 +75,7 @@ func (l *lan) newHost(t *testing.T) *host {
 	ip(t, "netns add %s", h.name)
 	t.Cleanup(func() { ip(t, "netns del %s", h.name) })
 	ip(t, "link add %s up master lan type veth peer name eth0 netns %[1]s", h.name)
+	t.Cleanup(func() { ip(t, "link del %s", h.name) })
 	h.run("ip link set eth0 up")
 	h.run("ip address add dev eth0 %s/24", h.address())
 	return h

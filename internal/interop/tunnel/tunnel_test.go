@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
@@ -19,8 +20,8 @@ import (
 )
 
 func TestTunnel(t *testing.T) {
-	if _, err := os.OpenFile("/dev/net/tun", os.O_RDWR, 0); err != nil {
-		t.Fatalf("%v; Debian's WireGuard needs it, so run this suite as root", err)
+	if err := unix.Access("/dev/net/tun", unix.R_OK|unix.W_OK); err != nil {
+		t.Fatalf("/dev/net/tun: %v; Debian's WireGuard needs it, so run this suite as root", err)
 	}
 	l := newLAN(t)
 	for name, test := range map[string]func(*testing.T, *lan){
@@ -86,10 +87,12 @@ func roaming(t *testing.T, l *lan) {
 	s := h.session(f)
 	h.wg("set %s listen-port 4321", h.tunnel)
 	s.ask("DATE", "111 ")
-	h.move(fmt.Sprintf("192.168.77.%d/24", h.number+100))
-	s.ask("DATE", "111 ")
 
-	for _, step := range [][2]string{{h.address() + "/24", boxSecond4}, {fmt.Sprintf("2001:db8:77::%d/64 nodad", h.number), boxSecond6}} {
+	for _, step := range [][2]string{
+		{fmt.Sprintf("192.168.77.%d/24", h.number+100), boxAtHome}, {h.address() + "/24", boxSecond4},
+		{fmt.Sprintf("2001:db8:77::%d/64 nodad", h.number), boxSecond6},
+	} {
+		// Setting the endpoint also makes the device forget its old source address, as the apps do on a new network.
 		endpoint := net.JoinHostPort(step[1], b.port)
 		h.move(step[0])
 		h.wg("set %s peer %s endpoint %s", h.tunnel, f.value(t, "PublicKey"), endpoint)
