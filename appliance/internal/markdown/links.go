@@ -82,7 +82,7 @@ func (w *writer) link(destination string, label func()) {
 		if outside, ok := ParseOutside(destination); ok && route == "/away?to=" {
 			where = "↗ " + outside.Host
 		}
-		w.raw(` <span class="where" dir="ltr">`, html.EscapeString(where), "</span>")
+		w.raw(`<span class="where" dir="ltr"> `, html.EscapeString(where), "</span>")
 	})
 }
 

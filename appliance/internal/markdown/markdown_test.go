@@ -77,9 +77,9 @@ func TestRFC0031Section3_3ChatStaysChat(t *testing.T) {
 func TestRFC0031Section3_4LinksShowWhereTheyLead(t *testing.T) {
 	shows(t,
 		sample{Post, "[bank.example](https://evil.example/x)",
-			`<p><a href="/read/away?to=https%3A%2F%2Fevil.example%2Fx">bank.example <span class="where">↗ evil.example</span></a></p>`},
+			`<p><a href="/read/away?to=https%3A%2F%2Fevil.example%2Fx">bank.example<span class="where"> ↗ evil.example</span></a></p>`},
 		sample{Plain, "(see http://а.example/a_b).",
-			`<p class="plain">(see <a href="/read/away?to=http%3A%2F%2F%D0%B0.example%2Fa_b">http://а.example/a_b <span class="where">↗ xn--80a.example</span></a>).</p>`},
+			`<p class="plain">(see <a href="/read/away?to=http%3A%2F%2F%D0%B0.example%2Fa_b">http://а.example/a_b<span class="where"> ↗ xn--80a.example</span></a>).</p>`},
 		sample{Post, "[a](JavaScript:x) [b](data:text/html,y) [c](/settings) [d](//e.example) <file:///f> [g](https://h.example@i.example)",
 			"<p>a (JavaScript:x) b (data:text/html,y) c (/settings) d (//e.example) file:///f g (https://h.example@i.example)</p>"})
 }
@@ -108,7 +108,7 @@ func TestRFC0031Section3_4_1Addresses(t *testing.T) {
 		}
 	}
 	shows(t, sample{Post, "[a](https://any.example/a/" + group + ")",
-		`<p><a href="/read/open?address=https%3A%2F%2Fany.example%2Fa%2Falt.test%40abcdefghijklmnop">a <span class="where">in Unseenet</span></a></p>`})
+		`<p><a href="/read/open?address=https%3A%2F%2Fany.example%2Fa%2Falt.test%40abcdefghijklmnop">a<span class="where"> in Unseenet</span></a></p>`})
 }
 
 func TestRFC0031Section3_4_2GroupReferences(t *testing.T) {

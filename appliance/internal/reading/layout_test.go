@@ -191,3 +191,20 @@ func TestAPostIsFoundOnlyInItsOwnGroup(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAStrangersEditOfWhatIsGoneInheritsNeitherThreadNorPin(t *testing.T) {
+	s := newShelf(t, "")
+	a, welcome, regretted := s.Post("ada", "a"), s.Post("owner", "welcome"), s.Post("ben", "regretted")
+	s.Post("ben", "a1", under(a))
+	for _, post := range []*article.Article{a, welcome, regretted} {
+		s.Control("owner", "pin", post, "")
+	}
+	s.Post("ada", "A", replacing(a))
+	second := s.Post("owner", "Welcome", replacing(welcome))
+	s.Control("ben", "cancel", regretted, "")
+	for _, post := range []*article.Article{a, welcome, regretted} {
+		s.Post("mallory", "forged", replacing(post))
+	}
+	s.Post("owner", "WELCOME", replacing(second))
+	same(t, s.pinned()+", "+told(s.thread(a, Place{}).Posts...)+", "+s.listed(), "WELCOME*, A* a1, WELCOME*+0 forged*+0 forged*+0 forged*+0 A*+1")
+}

@@ -62,10 +62,16 @@ func (v *Visit) pinned() (inForce map[article.ID]*card, shown []*entry, err erro
 	slices.SortFunc(pins, latestFirst)
 	inForce = map[article.ID]*card{}
 	for _, c := range pins {
-		if e := found.byID[c.last]; e != nil && inForce[e.ID] == nil && len(inForce) < v.Group.MaxPins {
-			if inForce[e.ID] = c; found.visible(e.ID) != nil {
-				shown = append(shown, e)
-			}
+		e := found.byID[c.last]
+		if e == nil || inForce[e.ID] != nil || len(inForce) == v.Group.MaxPins {
+			continue
+		}
+		// A stranger must not inherit a pin by claiming to edit its post.
+		if e.ID != c.last && !v.Group.Moderates(e.author) && (found.contested[c.last] || slices.Contains(n.cancelled, c.last)) {
+			continue
+		}
+		if inForce[e.ID] = c; found.visible(e.ID) != nil {
+			shown = append(shown, e)
 		}
 	}
 	return inForce, shown, nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/keys"
 )
 
 // What is noted of one group. The newest stay.
@@ -18,6 +19,8 @@ type notes struct {
 	low, high    int64
 	pins, closes []*card
 	edits        []edit
+	// cancelled are the targets of cancels, valid or not.
+	cancelled []article.ID
 }
 
 type edit struct {
@@ -45,7 +48,7 @@ func (v *Visit) noted() (*notes, error) {
 	low := min(n.low, max(v.held.Low, n.low-v.noteStep))
 	spans = append(spans, [2]int64{low, n.low - 1}, [2]int64{n.high + 1, v.held.High})
 	// Other visits share the slices.
-	n = notes{low, v.held.High, slices.Clone(n.pins), slices.Clone(n.closes), slices.Clone(n.edits)}
+	n = notes{low, v.held.High, slices.Clone(n.pins), slices.Clone(n.closes), slices.Clone(n.edits), slices.Clone(n.cancelled)}
 	for _, span := range spans {
 		if err := v.note(&n, span[0], span[1]); err != nil {
 			return nil, err
@@ -74,7 +77,13 @@ func (v *Visit) oldestPost() (number int64, err error) {
 func (v *Visit) note(n *notes, from, to int64) error {
 	var pins, closes []int64
 	if err := table(v.c, "HDR Control", 225, from, to, func(number int64, control string) {
-		switch word, _, _ := strings.Cut(control, " "); markerKind(word) {
+		words := keys.Fields(control)
+		if len(words) != 2 {
+			return
+		} else if target, ok := article.ParseID(words[1]); ok && words[0] == "cancel" {
+			n.cancelled = newest(append(n.cancelled, target), maxEdits)
+		}
+		switch markerKind(words[0]) {
 		case pin, unpin:
 			pins = append(pins, number)
 		case closing, opening:

@@ -1,6 +1,7 @@
 package reading
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -25,6 +26,8 @@ type layout struct {
 	reactions []*entry
 	// byID finds an entry, hidden or not, by any of its versions (UN-RFC 0042 section 5.1).
 	byID map[article.ID]*entry
+	// contested are the versions that more than one author claims to replace.
+	contested map[article.ID]bool
 }
 
 // layOut takes cards of articles that are held, in any order and with repeats.
@@ -34,22 +37,9 @@ func (v *Visit) layOut(cards []*card) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A version names all before it, so this puts it after them.
-	slices.SortFunc(cards, func(a, b *card) int {
-		return cmp.Or(cmp.Compare(len(a.replaces), len(b.replaces)), cmp.Compare(b.number, a.number))
-	})
-	l := &layout{byID: map[article.ID]*entry{}}
+	l := &layout{byID: map[article.ID]*entry{}, contested: map[article.ID]bool{}}
 	var entries []*entry
-	seen := map[article.ID]bool{}
-	for _, c := range cards {
-		if seen[c.ID] {
-			continue
-		}
-		seen[c.ID] = true
-		if !mayReplace(c, earlier) {
-			plain := *c
-			c, plain.replaces = &plain, nil
-		}
+	for _, c := range v.byClaim(cards, earlier) {
 		if e := l.add(c, earlier); len(e.held) == 1 {
 			entries = append(entries, e)
 		}
@@ -66,6 +56,30 @@ func (v *Visit) layOut(cards []*card) (*layout, error) {
 	}
 	l.order()
 	return l, nil
+}
+
+// byClaim gives each card once, with failed edits as ordinary posts, the better claim to a version first.
+// Nobody can check an edit of what is gone, and nodes take a stranger's. But that comes after
+// the author's own, which removed the version.
+func (v *Visit) byClaim(cards []*card, earlier map[article.ID]*card) []*card {
+	slices.SortFunc(cards, func(a, b *card) int { return cmp.Or(bytes.Compare(a.ID[:], b.ID[:]), cmp.Compare(b.number, a.number)) })
+	cards = slices.CompactFunc(cards, func(a, b *card) bool { return a.ID == b.ID })
+	for i, c := range cards {
+		if !mayReplace(c, earlier) {
+			plain := *c
+			cards[i], plain.replaces = &plain, nil
+		}
+	}
+	rank := func(c *card) int {
+		if len(c.replaces) == 0 {
+			return 0
+		} else if v.Group.Moderates(c.author) {
+			return 1
+		}
+		return 2
+	}
+	slices.SortFunc(cards, func(a, b *card) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.number, b.number)) })
+	return cards
 }
 
 // earlierVersions gives what edits name, as far as it is remembered or still held.
@@ -108,6 +122,8 @@ func (l *layout) add(c *card, earlier map[article.ID]*card) *entry {
 	for _, id := range versions {
 		if l.byID[id] == nil || id == c.ID {
 			l.byID[id], e.versions = e, append(e.versions, id)
+		} else if l.byID[id] != e {
+			l.contested[id] = true
 		}
 		if old := earlier[id]; old != nil && old.number > 0 {
 			e.place = min(e.place, old.number)

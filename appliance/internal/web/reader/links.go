@@ -25,7 +25,6 @@ func (s *reader) away(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Referrer-Policy", "no-referrer")
-	w.Header().Set("X-DNS-Prefetch-Control", "off")
 	s.awayScreen.Show(w, r, s.frame("This link leaves Unseenet", web.Link{}), awayView{link, template.URL(link.URL)})
 }
 
