@@ -287,3 +287,21 @@ func TestEjectingTwiceDropsTheWorkAndStillSaves(t *testing.T) {
 	expect(t, s.View().State, sticks.Troubled)
 	expect(t, s.Look("subscribed").Len(), 1)
 }
+
+func TestWhatAWorkChangesIsSavedBeforeTheStickIsSafe(t *testing.T) {
+	h := home(t, desktest.Options{})
+	s := stickOf(h, false, "ann")
+	b := h.Open(s)
+	_, err := b.Desk.Queue(desk.Work{Do: func(context.Context) error { return b.Desk.Note(subscribe(groupOne)) }})
+	h.Must(err)
+	b.Settle()
+	expect(t, s.Look("subscribed").Len(), 1)
+}
+
+func TestALinkLeadsNoDeskOutOfItsStick(t *testing.T) {
+	h := home(t, desktest.Options{})
+	other, s := stickOf(h, false, "ann"), h.StickAt(t.TempDir())
+	h.Must(os.Symlink(other.Root+"/Unseenet", s.Root+"/Unseenet"))
+	h.Browser().Unlock(s.Plug(), desktest.Passphrase).Says("only a link")
+	expect(t, exists(other.Path+".lock"), false)
+}

@@ -22,7 +22,9 @@ type ledger struct {
 	// problems are those of the last docking and since, that are no one identity's.
 	problems []string
 	// unsaved is why the last write failed.
-	unsaved     *dock.Problem
+	unsaved *dock.Problem
+	// posted names the identities that have published.
+	posted      []string
 	stateWrites []time.Time
 	// unsent is set while the network lacks a change of the state.
 	unsent bool
@@ -74,6 +76,7 @@ func (d *Desk) enter(report dock.Report) {
 	if d.reports == nil {
 		d.reports = map[string]dock.Identity{}
 	}
+	posted := d.posted
 	for _, id := range report.Identities {
 		if id.Error != nil && report.Error != nil && *id.Error == *report.Error {
 			id.Error = nil // it is told once, for the whole stick
@@ -83,6 +86,9 @@ func (d *Desk) enter(report dock.Report) {
 		}
 		d.reports[id.Name] = id
 		d.tell(id.Name, id.Events()...)
+		if id.Posted() {
+			d.posted = appendNew(d.posted, id.Name)
+		}
 		if id.Default {
 			d.unsent = id.State == dock.StatePending || id.State == dock.StateNotSynced
 		}
@@ -90,8 +96,9 @@ func (d *Desk) enter(report dock.Report) {
 			d.stateWrites = append(d.stateWrites, d.Now())
 		}
 	}
-	if len(report.Linked) > 0 {
-		d.tell("", linkWords(report.Linked))
+	if len(d.posted) > max(len(posted), 1) {
+		d.news[""] = slices.DeleteFunc(slices.Clone(d.news[""]), func(line string) bool { return line == linkWords(posted) })
+		d.tell("", linkWords(d.posted))
 	}
 }
 
@@ -100,7 +107,7 @@ func linkWords(names []string) string {
 	for _, name := range names {
 		quoted = append(quoted, fmt.Sprintf("“%.64s”", name))
 	}
-	return english.WordSeries(quoted, "and") + " published at the same time, so somebody who watches the network could guess that they are one person's."
+	return english.WordSeries(quoted, "and") + " published at about the same time, so somebody who watches the network could guess that they are one person's."
 }
 
 func (l *ledger) troubled() bool {

@@ -46,8 +46,8 @@ type Outcome struct {
 	NotPaired, PairingEnded bool
 	// Paired is set if the box can open it again by itself.
 	Paired bool
-	// Trouble is set if anything could not be done, and Again if it is worth another try.
-	Trouble, Again bool
+	// Trouble is set if anything could not be done, and Unsent if the state has changes that must wait for the hour to pass.
+	Trouble, Unsent bool
 	// Ejected is set if the person asked for their stick.
 	Ejected bool
 	// Next is the next moment of any identity, or zero.

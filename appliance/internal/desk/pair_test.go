@@ -187,3 +187,28 @@ func TestAPairedDockingThatFailsIsTriedAgain(t *testing.T) {
 	s.Becomes(sticks.Done)
 	expect(t, serials(h, "ann"), "2")
 }
+
+func TestAPairedStickThatIsLeftInSendsWhatWasPutOff(t *testing.T) {
+	h := home(t, desktest.Options{Idle: 15 * time.Minute})
+	s := stickOf(h, false, "ann")
+	b := h.Open(s)
+	h.Must(errors.Join(b.Desk.Pair(t.Context(), "blue", 0), b.Desk.Change(subscribe(groupOne))))
+	b.Settle()
+	h.Wait(20 * time.Minute)
+	s.Becomes(sticks.Done)
+	expect(t, subscribed(h, "ann"), 0)
+	h.Wait(2 * time.Hour)
+	h.Until("the change is sent", func() bool { return subscribed(h, "ann") == 1 })
+}
+
+func TestAStickHasRoomForSixteenBoxes(t *testing.T) {
+	h := home(t, desktest.Options{})
+	s := stickOf(h, false, "ann")
+	others := bytes.Repeat(fmt.Appendf(nil, `,{"id":"x","secret":"%043d="}`, 0), 16)[1:]
+	h.Must(os.WriteFile(pairingFile(s), fmt.Appendf(nil, `{"v":1,"pairings":[%s]}`, others), 0o600))
+	b := h.Open(s)
+	b.Post("/me/pairing", "name", "blue").Says("can be paired with 16 boxes", `value="blue"`)
+	expect(t, len(h.Queue.Pairings()), 0)
+	b.Post("/me/pairing/end", "from", "all")
+	b.Post("/me/pairing", "name", "blue").Says("Paired with this box")
+}

@@ -165,7 +165,7 @@ func (r *Remote) finish(err error) {
 			err = errors.New("it was stopped")
 		}
 		message := fmt.Sprintf("the docking was cut short (%v). The vault is whole, and the next docking finishes the job", err)
-		r.outcome = &Outcome{Problem: &dock.Problem{Code: dock.CodeInterrupted, Message: message}, Trouble: true, Again: true}
+		r.outcome = &Outcome{Problem: &dock.Problem{Code: dock.CodeInterrupted, Message: message}, Trouble: true}
 	}
 }
 

@@ -97,7 +97,7 @@ const maxWrites = 3
 // syncChanges saves what the person has changed, and sends it. The state is the default identity's.
 func (d *Desk) syncChanges(ctx context.Context, last bool) error {
 	d.mu.Lock()
-	due := !d.changed.IsZero() || last && d.unsent
+	due := !d.changed.IsZero() || last && d.unsent && d.Attended()
 	d.changed, d.unsent = time.Time{}, d.unsent || due
 	d.stateWrites = slices.DeleteFunc(d.stateWrites, func(at time.Time) bool { return d.Now().Sub(at) > 24*time.Hour })
 	due = due && (last || len(d.stateWrites) < maxWrites)
@@ -137,9 +137,8 @@ func (d *Desk) conclude() Outcome {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	cutShort := d.added > d.finished || d.dropped || !d.ending
-	out.Problem, out.Ejected, out.Farewell = d.unsaved, d.ejecting, d.farewellLines()
+	out.Problem, out.Ejected, out.Farewell = d.unsaved, d.ejecting && out.Until.IsZero(), d.farewellLines()
 	out.Trouble = d.unsaved != nil || d.troubled() || cutShort
-	out.Paired = d.paired != nil
-	out.Again = out.Trouble || d.unsent
+	out.Paired, out.Unsent = d.paired != nil, d.unsent
 	return out
 }

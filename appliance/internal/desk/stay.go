@@ -97,10 +97,8 @@ func (d *Desk) Dock() error {
 func (d *Desk) dock(ctx context.Context) error {
 	d.sync(ctx, dock.Plan{Hold: d.holdable()}, false)
 	d.mu.Lock()
-	waiting, staying, alone := d.waiting, d.staying(), len(d.waiting) == 1 && len(d.problems) == 0
-	for name, id := range d.reports {
-		alone = alone && (name == waiting[0] || !id.Posted())
-	}
+	waiting, staying := d.waiting, d.staying()
+	alone := len(waiting) == 1 && len(appendNew(waiting, d.posted...)) == 1
 	d.mu.Unlock()
 	switch {
 	case alone && !(staying && d.Attended()): // it is linked to nobody
@@ -269,7 +267,7 @@ func inStay(moment, until time.Time) bool {
 // concludeStay says when the box is to open the stick again, and takes the ticket back if there is no need.
 func (d *Desk) concludeStay(out *Outcome) {
 	d.mu.Lock()
-	until, ejecting, troubled := d.until, d.ejecting, d.troubled()
+	until, troubled := d.until, d.troubled()
 	d.mu.Unlock()
 	v := d.Vault()
 	for _, id := range d.Identities() {
@@ -278,7 +276,7 @@ func (d *Desk) concludeStay(out *Outcome) {
 		if !moment.IsZero() && (moment.After(d.Now()) || !troubled) && (out.Next.IsZero() || moment.Before(out.Next)) {
 			out.Next = moment
 		}
-		if inStay(moment, until) && !ejecting {
+		if inStay(moment, until) {
 			out.Until = until
 		}
 	}

@@ -116,7 +116,7 @@ func TestRenewNowSaysWhatItReveals(t *testing.T) {
 	b := h.Open(overdue(h))
 	b.Post("/me/stay", "hours", "9999").Says("choose a shorter one")
 	b.Post("/me/renew")
-	b.Settle().Get("/me/").Says("Safe to remove", "“ann”, “bob” and “cat” published at the same time")
+	b.Settle().Get("/me/").Says("Safe to remove", "“ann”, “bob” and “cat” published at about the same time")
 	expect(t, serials(h, three...), "2 2 2")
 }
 
@@ -139,7 +139,7 @@ func TestAStateWithNewsGoesOutAtOnceAndTheOthersWait(t *testing.T) {
 
 func TestRFC0029Section4WhatIsOverdueIsNeverLeftToLapse(t *testing.T) {
 	for name, leave := range map[string]func(*desktest.Home, *desktest.Stick){
-		"ejected without an answer":  func(h *desktest.Home, s *desktest.Stick) { h.Open(s).Eject().Says("published at the same time") },
+		"ejected without an answer":  func(h *desktest.Home, s *desktest.Stick) { h.Open(s).Eject().Says("published at about the same time") },
 		"left without an answer":     func(h *desktest.Home, s *desktest.Stick) { h.Open(s); h.Wait(time.Hour) },
 		"ejected during the stay":    func(h *desktest.Home, s *desktest.Stick) { stay(h, s); h.Open(s).Eject() },
 		"the button during the stay": func(h *desktest.Home, s *desktest.Stick) { stay(h, s); h.Queue.Press() },

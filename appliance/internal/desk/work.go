@@ -11,7 +11,7 @@ import (
 	"unseenet-box/appliance/internal/web"
 )
 
-// Work is something slow that the person asked for. A desk does one thing at a time, and ejects after the last.
+// Work is something slow that the person asked for. A desk does one thing at a time, saves what that changed, and ejects after the last.
 type Work struct {
 	// Title is like "Sending your post".
 	Title string
@@ -192,7 +192,11 @@ func (d *Desk) phase() Phase {
 }
 
 func (d *Desk) do(ctx context.Context, p *Progress) {
+	before := d.Vault()
 	err := d.shielded(func() error { return p.Do(ctx) })
+	if !d.Vault().Same(before) {
+		d.save()
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if p.Ended, p.Do = true, nil; err != nil {

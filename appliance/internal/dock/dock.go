@@ -18,6 +18,8 @@ import (
 type Options struct {
 	// Path is a vault, or the root of a stick that holds one.
 	Path string
+	// Confined keeps a symbolic link from leading out of Path, for a stick that may be a stranger's.
+	Confined bool
 	// Copies is the folder that keeps the safety copy. Without one, the copy
 	// lies beside the vault while that is being replaced.
 	Copies string

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -40,6 +41,9 @@ func openStick(o Options) (*stick, error) {
 	s := &stick{named: named}
 	if s.path, err = filepath.EvalSymlinks(named); err != nil {
 		return nil, failure(CodeNoVault, "the stick cannot be read: %w", err)
+	}
+	if root, _ := filepath.EvalSymlinks(o.Path); o.Confined && !strings.HasPrefix(s.path, root+"/") {
+		return nil, failure(CodeNoVault, "its vault is only a link to somewhere else; put the file itself on the stick")
 	}
 	read := func() error { return s.read(o.SpareKiB) }
 	lock := func() error {

@@ -209,7 +209,9 @@ func (id Identity) dateLines(now time.Time) []string {
 	}
 	lines := []string{fmt.Sprintf("Expires on %s, in %s. Dock again before then.", day(*id.Expires),
 		english.Plural(int(id.Expires.Sub(now).Round(manifest.Day)/manifest.Day), "day", ""))}
-	if id.RenewAt != nil && id.RenewAt.After(now) && !id.Held {
+	if id.Held { // who holds it back says what comes next
+		lines[0], _, _ = strings.Cut(lines[0], " Dock again")
+	} else if id.RenewAt != nil && id.RenewAt.After(now) {
 		const due = "It is due, and will be renewed at the first docking after "
 		if overdue := id.Expires.Add(keybound.MomentWithin - keybound.DueWithin); overdue.After(now) && overdue.Before(*id.RenewAt) {
 			lines = append(lines, due+day(overdue)+".")

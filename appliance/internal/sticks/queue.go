@@ -26,6 +26,8 @@ const (
 	lookAgain = 5 * time.Second
 	// dockAgain is for a paired stick that is left in. It is well within the 30 days of a renewal's window.
 	dockAgain = 7 * 24 * time.Hour
+	// sendAgain is for one whose state had to wait for the hour (UN-RFC 0044 section 7.1), whose Date is rounded.
+	sendAgain = 75 * time.Minute
 	// A failed docking is tried again after firstPause, which doubles up to longestPause.
 	firstPause, longestPause = 30 * time.Second, 24 * time.Hour
 )
@@ -202,6 +204,7 @@ func (q *Queue) step() bool {
 
 // look finds out whether there is a vault, and whether it is worth trying the pairings.
 func (q *Queue) look(s *stick) {
+	_ = s.Mount() // if that fails, so does the search
 	path, err := dock.Find(s.Root())
 	paired := err == nil && len(q.kept.pairings()) > 0 && desk.MayBePaired(path)
 	q.mu.Lock()
@@ -223,7 +226,6 @@ func (q *Queue) Press() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if t := q.turn; t != nil {
-		t.ejecting = true
 		q.running.Go(func() { t.ask(q.life, (*desk.Remote).Eject) })
 		return
 	}

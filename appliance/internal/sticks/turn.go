@@ -29,8 +29,8 @@ type turn struct {
 	// entered is when the phase began, and active when the person last did anything.
 	entered, active time.Time
 	// visitor is the cookie of the browser that unlocked.
-	visitor           string
-	locking, ejecting bool
+	visitor string
+	locking bool
 }
 
 func (t *turn) ask(ctx context.Context, to func(*desk.Remote, context.Context)) {
@@ -57,10 +57,7 @@ func (q *Queue) begin(s *stick, order desk.Order) *turn {
 		defer close(t.ended)
 		defer stop()
 		t.outcome = q.runDesk(ctx, t, order)
-		var err error
-		if !wrongPassphrase(t.outcome) {
-			err = s.Eject()
-		}
+		err := s.Eject()
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if q.turn, s.state = nil, was; !wrongPassphrase(t.outcome) {
@@ -86,7 +83,7 @@ func (q *Queue) runDesk(ctx context.Context, t *turn, order desk.Order) desk.Out
 	}
 	clear(order.Passphrase)
 	if close(t.started); err != nil {
-		return desk.Outcome{Trouble: true, Again: true, Problem: &dock.Problem{Code: dock.CodeOther, Message: "the stick cannot be opened (" + err.Error() + "); take it out, and plug it in again"}}
+		return desk.Outcome{Trouble: true, Problem: &dock.Problem{Code: dock.CodeOther, Message: "the stick cannot be opened (" + err.Error() + "); take it out, and plug it in again"}}
 	}
 	return t.remote.Outcome()
 }
@@ -110,7 +107,7 @@ func (q *Queue) settle(t *turn, order desk.Order, ejectErr error) {
 		q.o.Log.Warn("a docking was cut short; the next one finishes it", "why", o.Problem.Message)
 	}
 	if t.phase == desk.Unlocking && !o.NotPaired || o.Problem != nil && o.Problem.Code == dock.CodeInterrupted {
-		o.Until, o.Ticket, o.Paired, o.Again = order.Until, s.ticket, s.paired, true // it could not say, so all goes on as it was
+		o.Until, o.Ticket, o.Paired = order.Until, s.ticket, s.paired // it could not say, so all goes on as it was
 	}
 	s.since, s.problem, s.due = now, "", time.Time{}
 	s.next, s.ticket, s.paired = desk.Order{Waking: true, Until: o.Until}, o.Ticket, o.Paired
@@ -133,24 +130,36 @@ func (q *Queue) settle(t *turn, order desk.Order, ejectErr error) {
 	default:
 		s.state = Done
 	}
-	if o.Ejected || t.ejecting || order.Ejecting || !s.paired && s.ticket == nil {
+	s.plan(order, o, now)
+}
+
+// plan says when the box is next to open the stick by itself, and what for.
+func (s *stick) plan(order desk.Order, o desk.Outcome, now time.Time) {
+	if o.Ejected || order.Ejecting || !s.paired && s.ticket == nil {
 		s.next, s.ticket, s.wholeAt = desk.Order{}, nil, time.Time{}
 		return
 	}
-	if s.paired && !order.Waking {
+	switch {
+	case !s.paired:
+		s.wholeAt = time.Time{}
+	case o.Unsent && !o.Trouble:
+		s.wholeAt = now.Add(sendAgain)
+	case !order.Waking:
 		s.wholeAt = now.Add(dockAgain)
 	}
 	s.due = earlier(o.Next, s.wholeAt)
-	if !o.Again {
+	// A moment that is still there once its desk has ended must not call one desk after another.
+	passed := !s.due.IsZero() && !s.due.After(now)
+	if !o.Trouble && !passed {
 		s.pause = 0
 		return
 	}
 	s.pause = min(max(2*s.pause, firstPause), longestPause)
-	if s.due = earlier(s.due, now.Add(s.pause)); !s.due.After(now) {
-		s.due = now.Add(s.pause)
-	}
-	if !order.Waking && s.due.Equal(now.Add(s.pause)) {
-		s.next.Waking, s.next.LeftIn = false, order.LeftIn
+	if again := now.Add(s.pause); passed || earlier(s.due, again).Equal(again) {
+		s.due = again
+		if o.Trouble && !order.Waking {
+			s.next.Waking, s.next.LeftIn = false, order.LeftIn
+		}
 	}
 }
 

@@ -62,7 +62,7 @@ func (q *Queue) View(cookie string) Views {
 	defer q.mu.Unlock()
 	all := Views{Busy: q.turn != nil, PulledEarly: !q.pulledEarly.IsZero()}
 	for _, s := range q.sticks {
-		v := View{Number: s.number, Arrived: s.arrived, State: s.state, Problem: s.problem, Until: s.next.Until, Retries: s.pause > 0 && !s.due.IsZero()}
+		v := View{Number: s.number, Arrived: s.arrived, State: s.state, Problem: s.problem, Until: s.next.Until, Retries: (s.state == Troubled || s.state == Failed) && !s.due.IsZero()}
 		if t := q.turn; s.state == Open {
 			v.Attended, v.Phase, v.Yours = t.attended, t.phase, same(cookie, t.visitor)
 		} else if same(cookie, s.visitor) && q.o.Now().Sub(s.since) < q.o.Idle {
