@@ -70,7 +70,7 @@ func fine(o Observations) Verdict {
 	case n.Fill.Total > longPull:
 		return Verdict{Level: Busy, Code: Filling, Sentence: "The box is catching up on posts.", Remedy: "You can read what has come already."}
 	case len(n.Sources)+len(n.Peers) == 0:
-		return Verdict{Level: Well, Code: OK, Sentence: "All is well.", Remedy: "The box has no sources and no peers, so what is posted here stays here."}
+		return Verdict{Level: Well, Code: OK, Sentence: "All is well.", Remedy: "The box has no sources and no peers, so it fetches no posts and passes none on."}
 	}
 	return Verdict{Level: Well, Code: OK, Sentence: "All is well."}
 }

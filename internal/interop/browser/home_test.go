@@ -117,14 +117,14 @@ func TestHomeAtRest(t *testing.T) {
 	p.see("All is well.")
 	p.check("home")
 	p.withoutScripts().visit("/?span=month")
-	p.see("The last month", "written in 30 days")
+	p.see("The last month", "in 30 days")
 	p.press("The same as a table")
 	p.press("More about this box")
 	p.see(time.Now().UTC().Format("2006"), "This box is unattended", "48 °C")
 	p.check("home-details")
 
 	b.Board.Sense(hw.Reading{UnderVoltage: true})
-	p.click("Refresh")
+	p.visit("/")
 	p.see("The power supply is too weak.")
 	b.homeLight(hw.NeedsAttention)
 }

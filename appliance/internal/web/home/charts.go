@@ -63,7 +63,7 @@ func draw(c charts, spans []history.Span, during, each string) charts {
 	one("New posts", humanize.Comma(all.Taken)+" "+during, func(s history.Span) int64 { return s.Taken },
 		func(most int64) string { return humanize.Comma(most) + " " + each })
 	one("Space used", web.Size(all.Used)+" now", func(s history.Span) int64 { return s.Used }, web.Size)
-	one("Wear on the card", web.Size(all.Written)+" written "+during, func(s history.Span) int64 { return s.Written },
+	one("Wear (data written)", web.Size(all.Written)+" "+during, func(s history.Span) int64 { return s.Written },
 		func(most int64) string { return web.Size(most) + " " + each })
 	return c
 }

@@ -170,9 +170,9 @@ func TestChartsAndTheirTable(t *testing.T) {
 		b.history.Add(s)
 	}
 	b.holds(b.get("/"), `aria-label="New posts: 75 in 24 hours, and at most 50 an hour.`,
-		`d="M0 100v-100h8v100zM220 100v-2h8v2zM230 100v-50h8v50z"`, "4.0 MB now", "1.0 MB written in 24 hours",
+		`d="M0 100v-100h8v100zM220 100v-2h8v2zM230 100v-50h8v50z"`, "4.0 MB now", "1.0 MB in 24 hours",
 		"31 Mar 2030, 12:00 UTC", "<td>25</td><td>4.0 MB</td><td>0 B</td>", "30 Mar 2030, 13:00 UTC", "<td>50</td>")
-	b.holds(b.get("/?span=month"), "4,075 in 30 days", "4,000 a day", "2 March", "9.0 MB written in 30 days", "2 March 2030</th><td>4,000</td>")
+	b.holds(b.get("/?span=month"), "4,075 in 30 days", "4,000 a day", "2 March", "9.0 MB in 30 days", "2 March 2030</th><td>4,000</td>")
 }
 
 func TestOnlyTheTimeThatWasShownIsConfirmed(t *testing.T) {
