@@ -57,7 +57,7 @@ func (k *Keeper) Calendar(of ...keys.Public) []byte {
 		if !believed || len(of) > 0 && !slices.Contains(of, e.Key) {
 			continue
 		}
-		if d, ok := e.groupsReminder(); ok {
+		if d, ok := e.groupsReminder(now); ok {
 			add("groups", d)
 		}
 		for _, n := range e.Names {

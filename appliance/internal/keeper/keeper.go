@@ -71,7 +71,7 @@ type Keeper struct {
 	newWork chan struct{}
 	hot     atomic.Bool
 
-	// mu guards the list, and what its identities say is under it. It is held while the record is saved.
+	// mu guards kept, and what its identities say is under it. It is held while the record is saved.
 	mu   sync.Mutex
 	kept []*identity
 }
@@ -168,14 +168,15 @@ func (k *Keeper) Keep(ctx context.Context, v Visit, label string) error {
 	if err := CheckLabel(label); err != nil {
 		return err
 	}
-	id, err := k.add(v)
-	if err == nil {
-		err = k.change(id, func(e *entry) { e.Label = label })
-	}
+	id, isNew, err := k.add(v, label)
 	if err != nil {
 		return err
 	}
-	return k.docked(ctx, v)
+	return errors.Join(k.docked(ctx, v), k.change(id, func(e *entry) {
+		if e.Label = label; isNew {
+			e.Began = e.Published // the node may know more than the stick
+		}
+	}))
 }
 
 // CheckLabel gives ErrLabel or nil.
@@ -186,22 +187,22 @@ func CheckLabel(label string) error {
 	return nil
 }
 
-func (k *Keeper) add(v Visit) (*identity, error) {
+func (k *Keeper) add(v Visit, label string) (id *identity, isNew bool, err error) {
 	now, _ := k.o.Clock()
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if id := k.findLocked(v.Key); id != nil {
-		return id, nil
+		return id, false, nil
 	} else if len(k.kept) >= MaxIdentities {
-		return nil, ErrTooMany
+		return nil, false, ErrTooMany
 	}
-	e := entry{Key: v.Key, Since: now.UTC().Truncate(day), Published: v.Published, Began: v.Published}
+	e := entry{Key: v.Key, Label: label, Since: now.UTC().Truncate(day), Published: v.Published, Began: v.Published}
 	if _, err := io.ReadFull(k.o.Random, e.Secret[:]); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	e.Folder = conceal(e.Secret, "folder")
-	id := k.revive(e)
-	return id, k.saveLocked(append(slices.Clone(k.kept), id))
+	id = k.revive(e)
+	return id, true, k.saveLocked(append(slices.Clone(k.kept), id))
 }
 
 // conceal gives a name that says nothing to whoever lacks the secret.

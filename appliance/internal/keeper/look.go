@@ -134,7 +134,7 @@ func (k *Keeper) lookThrough(ctx context.Context, c *onntp.Client, id *identity,
 // askManifests gives what the node serves, by name. confirmed is set if the network was asked too.
 func (k *Keeper) askManifests(c *onntp.Client, id *identity, now time.Time) (served map[string]*manifest.Manifest, confirmed bool, err error) {
 	e, period := k.entryOf(id), searchEvery
-	worried := e.worried(now)
+	worried := e.worried(now) || k.ended(id) && id.shelf.taken() > 0
 	if worried {
 		period = worriedSearchEvery
 	}
@@ -177,7 +177,7 @@ func (k *Keeper) askManifests(c *onntp.Client, id *identity, now time.Time) (ser
 
 // worried tells whether a date has come so near that the node's word will not do: it may not carry the group, or be behind.
 func (e entry) worried(now time.Time) bool {
-	r, ok := e.groupsReminder()
+	r, ok := e.groupsReminder(now)
 	return ok && r.shown(now)
 }
 

@@ -68,10 +68,10 @@ func parseCertificate(text string) (c certificate, ok bool) {
 	return c, err == nil && v.Get("kind").Is("registered") && c.Name.Name != "" && len(c.Name.Name) <= 32
 }
 
-// heldBy is what a certificate means for a key: another's says that the name has passed on.
+// heldBy is what a certificate means for a key. Another's ends those before it; one with the same serial may yet win.
 func (c certificate) heldBy(key keys.Public) Name {
 	if c.holder != key.String() {
-		c.Expires = time.Time{}
+		c.Serial, c.Expires = c.Serial-1, time.Time{}
 	}
 	return c.Name
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -27,8 +28,12 @@ func TestPostsOutlastTheInboxsRetentionUntilTheyAreReleased(t *testing.T) {
 		anna, bo := w.keep("anna"), w.keep("bo")
 		first, _ := w.write(anna, "one")
 		w.write(bo, "for bo")
+		w.live(day)
+		files := w.files()
 		w.live(200 * day)
-		w.restart()
+		if w.restart(); !maps.Equal(files, w.files()) {
+			w.Error("the card was written with nothing new")
+		}
 		w.write(anna, "two")
 		ids := w.holds(anna, "one, two")
 		w.holds(anna, "one, two") // fetching gives nothing up

@@ -48,9 +48,10 @@ type deadline struct {
 
 func (d deadline) shown(now time.Time) bool { return !now.Before(d.from) && now.Before(d.until) }
 
-func (e entry) groupsReminder() (d deadline, ok bool) {
+// groupsReminder is for the first to expire. One that is long gone must not hide the others.
+func (e entry) groupsReminder(now time.Time) (d deadline, ok bool) {
 	for name, expires := range e.Groups {
-		if (name != manifest.StateName || !e.Local) && (!ok || expires.Before(d.expires)) {
+		if (name != manifest.StateName || !e.Local) && now.Sub(expires) < nagFor && (!ok || expires.Before(d.expires)) {
 			d.expires, ok = expires, true
 		}
 	}
@@ -76,7 +77,7 @@ func (n Name) at(now time.Time) Name {
 }
 
 func (e entry) deadlines(now time.Time) (all []deadline) {
-	if d, ok := e.groupsReminder(); ok {
+	if d, ok := e.groupsReminder(now); ok {
 		all = append(all, d)
 	}
 	for _, n := range e.Names {

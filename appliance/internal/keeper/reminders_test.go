@@ -74,6 +74,21 @@ func TestGroupsAreRemindedOfAsTheNodeServesThem(t *testing.T) {
 	})
 }
 
+func TestAGroupThatIsGoneForGoodHidesNoOtherAndKeepsNoLightOn(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna, bo := w.keep("anna"), w.keep("bo")
+		for _, key := range []keys.Private{anna, bo} {
+			w.publish(key, "profile", fmt.Sprintf(`"expires":%q`, manifest.FormatExpires(w.now().Add(20*day))))
+		}
+		w.live(24 * day)
+		w.reminds("anna groups late, bo groups late")
+		w.tell(anna) // by a stick that never knew of the profile
+		w.reminds("bo groups late")
+		w.skip(620 * day)
+		w.reminds("anna groups by 2029-01-01, bo groups by 2029-01-01")
+	})
+}
+
 func TestRFC0029Section4_1ANewIdentityIsRemindedWhenADockingWouldRenewIt(t *testing.T) {
 	simulate(t, func(w *world) {
 		anna := articletest.Key("anna")
@@ -142,6 +157,9 @@ func TestARenewalIsLearntFromTheRegistrarAlone(t *testing.T) {
 		w.skip(340 * day)
 		w.reminds("anna name by 2028-12-15")
 
+		w.certify(registrar(), "annabel", articletest.Key("rival"), 2)
+		w.live(time.Hour)
+		w.reminds("anna name by 2028-12-15")
 		w.certify(registrar(), "annabel", articletest.Key("heir"), 3)
 		w.live(time.Hour)
 		w.reminds("")

@@ -130,7 +130,7 @@ func TestADockingPublishesTheGainAndSaysWhatItSaves(t *testing.T) {
 	anna, chain := keeper.RipeKey()
 	s := h.Stick(fmt.Sprintf(`"anna":{"seed":"%x","in_use":true}`, anna.Seed()))
 	b := h.Open(s)
-	switchOn(b, anna, "").Says("knows no ripening", "0% of the way to level 0")
+	switchOn(b, anna, "").Says("not ripe yet", "0% of the way to level 0")
 	h.Must(h.keeper.Ripened(t.Context(), anna.Public(), chain))
 	b.Get("/me/keeper").Says("ripened it to level 0, which the next docking publishes", "12% of the way to level 1. That cuts its postage to 1/4.")
 	b.Eject()

@@ -136,6 +136,27 @@ func TestABoxThatIsBehindDeletesNoPostOfARenewedInbox(t *testing.T) {
 	})
 }
 
+func TestPostsEndWithAnInboxThatExpiredLongBeforeTheBoxCameBack(t *testing.T) {
+	simulate(t, func(w *world) {
+		l := w.boxWith("")
+		anna := w.keep("anna")
+		w.write(anna, "one")
+		time.Sleep(time.Hour)
+		w.holds(anna, "one")
+		w.skip(1000 * day)
+		if w.restart(); w.statusOf(anna).Posts != 1 {
+			w.Fatal("it did not wait for news")
+		}
+		w.live(12 * day)
+		l.mu.Lock()
+		clear(l.sent)
+		l.mu.Unlock()
+		if w.live(40 * day); w.statusOf(anna).Posts != 0 || len(l.naming(anna)) > 0 {
+			w.Errorf("%d posts are left, and the key is named on %q", w.statusOf(anna).Posts, l.naming(anna))
+		}
+	})
+}
+
 func TestAGroupThatTheBoxDoesNotCarryIsLookedUpOnlyWhenItsDateIsNear(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.network = w.serve(cheap+"avatars = 'accept'", nil)

@@ -14,7 +14,7 @@ type Status struct {
 	Now time.Time
 	// Hot is set while ripening rests for the board to cool.
 	Hot bool
-	// Expires is when the first of its groups does, and zero if it has none.
+	// Expires is when the first of its groups does, and zero if it has none, or all expired long ago.
 	Expires  time.Time
 	HasInbox bool
 	Names    []NameStatus
@@ -69,7 +69,7 @@ func (k *Keeper) status(key keys.Public) (*Status, error) {
 	e, listed := id.entry, id.listed()
 	k.mu.Unlock()
 
-	groups, _ := e.groupsReminder()
+	groups, _ := e.groupsReminder(now)
 	s := &Status{
 		Listed: listed, Now: now, Hot: k.hot.Load(), Expires: groups.expires, HasInbox: now.Before(e.Groups[manifest.InboxName]),
 		Posts: int64(len(id.shelf.names(true))), Published: e.Published, Began: e.Began,

@@ -52,11 +52,16 @@ func publishedIn(v *vault.Vault, key keys.Public) ripen.Level {
 func (k *Keeper) docked(ctx context.Context, v Visit) error {
 	defer k.wakeRipening()
 	return k.with(ctx, v.Key, func(ctx context.Context, id *identity) error {
+		now, believed := k.o.Clock()
 		err := k.change(id, func(e *entry) {
 			e.InUse, e.Local, e.Names = v.InUse, v.Local, mergeNames(e.Names, v.Names)
 			for _, name := range manifest.KeyBoundNames() {
 				if v.Groups[name].After(e.Groups[name]) && !slices.Contains(e.Removed, name) {
 					e.Groups[name] = v.Groups[name].UTC()
+				}
+				// No docking brings back what expired before the stick knew of it. The inbox's date is still its posts' end.
+				if believed && v.Groups[name].IsZero() && now.After(e.Groups[name]) && name != manifest.InboxName {
+					delete(e.Groups, name)
 				}
 			}
 		})

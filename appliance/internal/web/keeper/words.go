@@ -34,7 +34,7 @@ func (r reminder) Why() string {
 	case r.Subject == keeper.AboutPosts:
 		return "Its room for private posts is nearly full."
 	case r.Late:
-		return "An inbox, a profile or the like has expired. Docking brings it back."
+		return "An inbox, a profile or the like has expired. The stick can still bring it back."
 	}
 	return "An inbox, a profile or the like is about to expire."
 }
