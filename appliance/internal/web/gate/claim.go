@@ -97,7 +97,7 @@ func (c claimScreens) prove(w http.ResponseWriter, r *http.Request) {
 		c.ways.Show(w, r, frame, view)
 		return
 	}
-	c.grant(secret)
+	c.grant(tied(r, secret))
 	setCookie(w, r, sessionCookie, secret)
 	web.Done(w, r, c.onward(), "")
 }
@@ -108,13 +108,15 @@ func (c claimScreens) beginWait(w http.ResponseWriter, r *http.Request) {
 		web.Done(w, r, "/claim", "")
 		return
 	}
-	setCookie(w, r, sessionCookie, c.hand.await(cookie(r, sessionCookie), fresh, c.o.Now()))
+	if c.hand.await(sessionSecret(r), tied(r, fresh), c.o.Now()) {
+		setCookie(w, r, sessionCookie, fresh)
+	}
 	web.Done(w, r, "/claim/wait", "")
 }
 
 func (c claimScreens) showWait(w http.ResponseWriter, r *http.Request) {
 	_, view := c.view(r)
-	view.Standing = c.hand.standing(cookie(r, sessionCookie), c.o.Now())
+	view.Standing = c.hand.standing(sessionSecret(r), c.o.Now())
 	if c.session(r).holds {
 		web.Done(w, r, c.onward(), "")
 		return
@@ -145,7 +147,7 @@ func (c claimScreens) choosePassword(w http.ResponseWriter, r *http.Request) {
 			// Otherwise a full disk and a forgotten password would each bar the way to mending the other.
 			if c.session(r).holds {
 				held.owner = true
-				c.o.Server.sessions.put(cookie(r, sessionCookie), held)
+				c.o.Server.sessions.put(sessionSecret(r), held)
 				r = web.WithViewer(r, c.viewer(r))
 			}
 			frame.Problem = web.Sentence(err.Error()) + "\nYou are logged in for now. Make room in the settings, and come back to this page."

@@ -74,17 +74,17 @@ func (g *Gate) grant(secret string) {
 }
 
 // await has a browser wait for a touch. One that is waiting keeps its secret; any other gets the fresh one.
-func (h *hand) await(has, fresh string, now time.Time) (secret string) {
+func (h *hand) await(has, fresh string, now time.Time) (tookFresh bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.isWaiter(has) {
+	if tookFresh = !h.isWaiter(has); tookFresh {
 		if h.waiter != "" {
 			h.crowded = h.until.Add(lateness)
 		}
 		h.waiter = fresh
 	}
 	h.until, h.presses = now.Add(waitLife), 0
-	return h.waiter
+	return tookFresh
 }
 
 func (h *hand) isWaiter(secret string) bool {

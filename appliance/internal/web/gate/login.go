@@ -49,7 +49,7 @@ func (g *Gate) addLogin() {
 }
 
 func (g *Gate) logOut(w http.ResponseWriter, r *http.Request) {
-	own := digestOf(cookie(r, sessionCookie))
+	own := digestOf(sessionSecret(r))
 	g.o.Server.sessions.end(func(key digest, _ session) bool { return key == own })
 	setCookie(w, r, sessionCookie, "")
 	web.Done(w, r, "/login", "You are logged out.")

@@ -107,6 +107,18 @@ func TestSessionsEnd(t *testing.T) {
 	}
 }
 
+func TestACookieFromTheTunnelFitsItsDeviceAlone(t *testing.T) {
+	b := newBox(t, "")
+	b.owner()
+	phone, finder := b.visitor(), b.visitor()
+	phone.via, finder.jar = web.ViaTunnel, phone.jar
+	phone.logIn(secret)
+	for _, finder.via = range []web.Via{web.ViaLAN, web.ViaTunnel} {
+		finder.get("/").leadsTo("/login")
+	}
+	phone.get("/").says(200, "private")
+}
+
 func TestStrangersGuessSlowlyAndDoNotLockOutTheOwner(t *testing.T) {
 	b := newBox(t, "")
 	owner := b.owner()

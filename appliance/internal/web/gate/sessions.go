@@ -83,8 +83,19 @@ func (s *sessions) end(which func(digest, session) bool) {
 	maps.DeleteFunc(s.byHash, which)
 }
 
+// tied makes a cookie from the tunnel good for its own device alone. With the tunnel off, a
+// phone sends that cookie to whatever network it is on.
+func tied(r *http.Request, secret string) string {
+	if web.ViewerOf(r).Via == web.ViaTunnel {
+		return Guesser(r).Name + " " + secret
+	}
+	return " " + secret
+}
+
+func sessionSecret(r *http.Request) string { return tied(r, cookie(r, sessionCookie)) }
+
 func (g *Gate) session(r *http.Request) session {
-	return g.o.Server.sessions.use(cookie(r, sessionCookie), string(g.password.Load().Salt), g.o.Now())
+	return g.o.Server.sessions.use(sessionSecret(r), string(g.password.Load().Salt), g.o.Now())
 }
 
 // logIn begins a session with a new secret, under the password that was just given or chosen.
@@ -93,7 +104,7 @@ func (g *Gate) logIn(w http.ResponseWriter, r *http.Request, p *password) error 
 	if err != nil {
 		return err
 	}
-	g.o.Server.sessions.put(secret, session{owner: true, salt: string(p.Salt), used: g.o.Now()})
+	g.o.Server.sessions.put(tied(r, secret), session{owner: true, salt: string(p.Salt), used: g.o.Now()})
 	setCookie(w, r, sessionCookie, secret)
 	if knownAs(r, g.o.Server) == "" {
 		name := fmt.Sprintf("%.8x", digestOf("known "+secret))
