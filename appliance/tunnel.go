@@ -16,11 +16,15 @@ func (s *station) addTunnel() error {
 	})
 	devices.Add(s.routes, devices.Options{Tunnel: t, Now: s.box.Now})
 	s.home.tunnel = t.Status
-	s.background(t.Run)
+	// The tunnel outlasts the page's last answers.
+	needed, done := context.WithCancel(context.Background())
+	s.background(func(context.Context) { t.Run(needed) })
 	s.background(func(ctx context.Context) {
+		defer done()
 		if err := s.page.Serve(ctx, t.Listener(), web.ViaTunnel); err != nil && ctx.Err() == nil {
 			s.box.Log.Error("the page cannot be served in the tunnel; restart the box", "error", err)
 		}
+		<-ctx.Done()
 	})
 	return nil
 }

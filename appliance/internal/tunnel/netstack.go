@@ -54,6 +54,8 @@ func newNetstack(address netip.Addr, in, out *window, accept func(*tcp.Forwarder
 		set(&tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: socketBuffer, Max: socketBuffer}),
 		// WireGuard lets no old duplicate in, and a connection in this state is no longer counted.
 		set(new(tcpip.TCPTimeWaitTimeoutOption(100 * time.Millisecond))),
+		// With RACK, this stack has stalled for many seconds after a burst of losses.
+		set(new(tcpip.TCPRecovery(0))),
 		s.CreateNIC(1, n.link),
 		s.AddProtocolAddress(1, own, stack.AddressProperties{}),
 	} {

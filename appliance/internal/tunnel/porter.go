@@ -52,6 +52,18 @@ func newPorter(o Options, page *listener) *porter {
 
 func (p *porter) close() { p.stop() }
 
+// linger gives connections a moment to end, so that the answer to a request for a restart still arrives.
+func (p *porter) linger() {
+	for began := time.Now(); time.Since(began) < time.Second; time.Sleep(10 * time.Millisecond) {
+		p.mu.Lock()
+		none := p.total == 0
+		p.mu.Unlock()
+		if none {
+			return
+		}
+	}
+}
+
 func (p *porter) welcome(device netip.Addr) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -95,6 +107,10 @@ func (p *porter) unseat(g *guest) {
 
 // accept runs in a goroutine of its own for each connection, and returns when the stack is done with it.
 func (p *porter) accept(r *tcp.ForwarderRequest) {
+	if p.page.ctx.Err() != nil {
+		r.Complete(false) // the box is restarting: unanswered, the device tries again by itself
+		return
+	}
 	id := r.ID()
 	var g *guest
 	if id.LocalPort == pagePort || id.LocalPort == nodePort {

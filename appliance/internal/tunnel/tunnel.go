@@ -102,6 +102,9 @@ func (t *Tunnel) Run(ctx context.Context) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.link != nil {
+		t.link.porter.linger()
+	}
 	t.lower()
 	t.catchUp()
 	t.finished = true

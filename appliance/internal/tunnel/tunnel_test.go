@@ -65,7 +65,10 @@ func newBox(t *testing.T) *box {
 		return b.networks
 	}}
 	b.start()
-	t.Cleanup(func() { b.stop() })
+	t.Cleanup(func() {
+		_ = b.TurnOff() // spares the wait for connections to end
+		b.stop()
+	})
 	return b
 }
 

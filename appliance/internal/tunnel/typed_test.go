@@ -9,7 +9,7 @@ import (
 
 func TestOutsideAsPeopleTypeIt(t *testing.T) {
 	for typed, want := range map[string]string{
-		"home.example.org": "home.example.org", " Home.Example.ORG.\r\n": "home.example.org", "https://home.example.org/": "home.example.org",
+		"home.example.org": "home.example.org", "\tHome.Example.ORG. \r\n": "home.example.org", "https://home.example.org/": "home.example.org",
 		"\u00a0home.example.org\u200b": "home.example.org", "home.example.org:4500": "home.example.org:4500", "bücher.example": "xn--bcher-kva.example",
 		"203.0.113.7": "203.0.113.7", "203.0.113.7:4500": "203.0.113.7:4500",
 		"2001:DB8::1": "2001:db8::1", "[2001:db8::1]": "2001:db8::1", "[2001:db8::1]:4500": "[2001:db8::1]:4500",

@@ -26,7 +26,7 @@ func TestTunnel(t *testing.T) {
 	l := newLAN(t)
 	for name, test := range map[string]func(*testing.T, *lan){
 		"page and node": pageAndNode, "roaming": roaming, "the box alone": theBoxAlone, "revoking": revoking,
-		"restart": restart, "port in use": portInUse, "outside": outside, "memory": memory,
+		"killed": killed, "restart": restart, "port in use": portInUse, "outside": outside, "memory": memory,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -156,8 +156,18 @@ func revoking(t *testing.T, l *lan) {
 	}
 }
 
-// restart leaves the device alone: it finds out by itself that its session is gone, which takes WireGuard 15 s.
+// restart is asked for through the tunnel, and the browser follows the answer without an error.
 func restart(t *testing.T, l *lan) {
+	_, h, f := connected(t, l)
+	phone := h.browser(f)
+	phone.post("/login", "password", password)
+	if screen := phone.post("/settings/restart"); !strings.Contains(screen, "The box was restarted") {
+		t.Errorf("the screen:\n%s", screen)
+	}
+}
+
+// killed leaves the device alone: it finds out by itself that its session is gone, which takes WireGuard 15 s.
+func killed(t *testing.T, l *lan) {
 	b, h, f := connected(t, l)
 	h.session(f)
 	b.Kill()
