@@ -15,6 +15,8 @@ import (
 type sharedLog struct {
 	logcap.Ring
 	terminal io.Writer
+	// own writes to the ring alone.
+	own *slog.Logger
 }
 
 // Write never fails, or a terminal that has gone would cut the children off from the page's log.
@@ -26,16 +28,20 @@ func (l *sharedLog) Write(p []byte) (int, error) {
 // keepLog is called once, before anything starts. It taps b.Log, and b.Err, to which the children write.
 func (b *Box) keepLog() *sharedLog {
 	shared := &sharedLog{terminal: b.Err}
-	own, _ := logcap.New(&shared.Ring, false) // nobody can read the last counts once the page is gone
-	b.Err, b.Log = shared, slog.New(slog.NewMultiHandler(b.Log.Handler(), own.Handler()))
+	shared.own, _ = logcap.New(&shared.Ring, false) // nobody can read the last counts once the page is gone
+	b.Err, b.Log = shared, slog.New(slog.NewMultiHandler(b.Log.Handler(), shared.own.Handler()))
 	return shared
 }
 
 func (s *station) addSettings() error {
+	s.log.own.Info("the box has started")
 	settings.Add(s.routes, settings.Options{
 		State: s.settingsState, Ask: s.ask, Log: s.log.Lines,
 		Save: func(ctx context.Context, edit func([]byte) ([]byte, error)) error {
 			_, err := s.saveSettings(ctx, edit) // the screens show the warnings for as long as they hold
+			if err == nil {
+				s.log.own.Info("the settings were saved")
+			}
 			return err
 		},
 		CheckPassword: s.gate.Check,

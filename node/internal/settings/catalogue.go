@@ -30,9 +30,9 @@ func levels(unripe string) []Option {
 func groupsSection() Section {
 	return Section{Name: "groups", Title: "What the box carries", Summary: "Which groups, profiles and pictures it keeps.", Settings: []Setting{
 		{
-			Table: "node", Key: "carries", Kind: List, Default: "*", Example: "alt.*\n!alt.test.*", Most: maxCarried, none: true,
+			Table: "node", Key: "carries", Kind: List, Default: "*", Example: "alt\n!alt.test.*", Most: maxCarried, none: true,
 			Label: "Groups to carry",
-			Help:  `Patterns of group names. * stands for anything, ! leaves out, and the last that matches decides. "none" keeps only the network's own groups.`,
+			Help:  `"*" is all of them, and "none" only the network's own. A name like "alt" takes all under it, and a ! in front leaves out. The last pattern that matches decides.`,
 		},
 		{
 			Table: "node", Key: "profiles", Kind: Choice, Choices: acceptOrRefuse(), Default: Accept,

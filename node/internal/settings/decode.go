@@ -43,6 +43,11 @@ func explain(err error, text string) error {
 	if !ok {
 		return errors.New("the file is not TOML; is it the right one?")
 	}
+	if _, quotes, unended := strings.Cut(at.Error(), "string not terminated by "); unended && len(quotes) == len(`"""`) {
+		// The parser points at the end of the file.
+		opened := max(strings.LastIndex(text, quotes), 0)
+		return Finding{Line: 1 + strings.Count(text[:opened], "\n"), Problem: "the text that begins here never ends; close it with " + quotes}
+	}
 	lines := strings.Split(text, "\n")
 	row, _ := at.Position()
 	row = min(max(row, 1), len(lines))

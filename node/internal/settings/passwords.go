@@ -32,7 +32,7 @@ func (d Document) passwords() []statement {
 		if name == "" {
 			name = s.Table
 		}
-		return !key.MatchString(name) || s.value.to-s.value.from <= len(`""`) || strings.ContainsRune("[{", rune(d.text[s.value.from]))
+		return !key.MatchString(name) || s.value.to-s.value.from <= len(`""`) || s.Key == "" && strings.ContainsRune("[{", rune(d.text[s.value.from]))
 	})
 }
 

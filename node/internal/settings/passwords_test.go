@@ -18,7 +18,7 @@ func TestPasswordsAreMaskedAndComeBack(t *testing.T) {
 	for _, file := range []string{
 		somePeer + "password = 'hunter2' # theirs\n[tor]\ncontrol = 9051\n\"password\" = \"\"\"\nhunter3\"\"\"",
 		"peer = [{name = 'a', password = 'hunter2'}, {name = 'a', password = 'hunter3'}]",
-		"pasword = 'hunter2'\ntor.Passwd = 'hunter3'\n[[other.thing]]\npassword = 'hunter4'\n[[other.thing]]\npassword = 'hunter5'",
+		"pasword = 'hunter2'\ntor.Passwd = ['hunter3']\n[[other.thing]]\npassword = 'hunter4'\n[[other.thing]]\npassword = 'hunter5'",
 	} {
 		stored := open(t, file)
 		masked := stored.Masked()

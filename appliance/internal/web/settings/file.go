@@ -108,7 +108,7 @@ func uploaded(r *http.Request) ([]byte, error) {
 func (p *pages) refuseFile(w http.ResponseWriter, r *http.Request, text []byte, began string, err error) {
 	data, f := editor{State: p.State(), Text: node.RefusedSettings(text), Version: began}, frame(fileTitle)
 	if data.Mistakes, f.Problem = mark(data.Text, findings(err)), err.Error(); len(data.Mistakes) > 0 {
-		f.Problem = "nothing was saved; mend what is listed below"
+		f.Problem = "nothing was saved; mend what is listed below. Any password that you typed was taken out, and must be typed again"
 	}
 	if data.Text == "" { // an empty field, saved by a slip, would take all settings away
 		_, data.Text = shownFile(data.File)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,15 +40,17 @@ func (f field) Options() []node.SettingOption {
 
 // Hint follows the help.
 func (f field) Hint() string {
-	switch {
-	case f.Kind == node.SettingList && f.Default == "" && f.Example == "":
-		return ""
-	case f.Kind == node.SettingList:
-		return "One on each line."
-	case f.Kind == node.SettingNumber && f.Default != "auto":
-		return "Usually " + f.Default + "."
+	example := ""
+	if f.Example != "" && f.Kind != node.SettingChoice && !f.Required {
+		example = "Example: " + strings.ReplaceAll(f.Example, "\n", ", then ")
 	}
-	return ""
+	switch {
+	case f.Kind == node.SettingList && f.Example != "":
+		return "One on each line. " + example
+	case f.Kind == node.SettingNumber && f.Example == "":
+		return "The default is " + f.Default + "."
+	}
+	return example
 }
 
 // form has the fields of a section, or of one entry of it.
@@ -79,11 +82,16 @@ func tidy(s node.Setting, value string) string {
 	switch s.Kind {
 	case node.SettingPassword:
 		return value
-	case node.SettingParagraph, node.SettingList:
+	case node.SettingParagraph:
 		return strings.TrimSpace(value)
+	case node.SettingList:
 	default:
-		return strings.TrimSpace(strings.ReplaceAll(value, "\n", ""))
+		value = strings.ReplaceAll(value, "\n", "")
 	}
+	if s.Key != "name" { // the help has words like "auto" in quotes, and people type those too
+		value = regexp.MustCompile(`(?m)^ *["“„]([^"“”\n]*)["“”] *$`).ReplaceAllString(value, "$1")
+	}
+	return strings.TrimSpace(value)
 }
 
 func newForm(settings []node.Setting, from stored, entry int) (f form) {

@@ -100,6 +100,14 @@ func TestEverySettingCanBeChanged(t *testing.T) {
 	}
 }
 
+func TestQuotesAndSpacesThatPeopleTypeDoNoHarm(t *testing.T) {
+	b := newBench(t, "")
+	b.change("/settings/sources", "network-sources", " “None” \r\n", "node-pull_interval", ` "60"`).saved()
+	b.holds("[network]\nsources = []\n\n[node]\npull_interval = 60\n")
+	b.change("/settings/sources", "network-sources", "").saved()
+	b.holds("[network]\n\n[node]\npull_interval = 60\n")
+}
+
 func TestARefusedFormKeepsWhatWasTypedButNoPassword(t *testing.T) {
 	b := newBench(t, "")
 	again := b.change("/settings/peers/new", "peer-name", "<b>friend", "peer-address", "a:99999", "peer-password", "hunter2", "peer-pull", "a b").
