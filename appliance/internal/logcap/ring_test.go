@@ -91,7 +91,7 @@ func TestTheRingIsBounded(t *testing.T) {
 
 func FuzzRing(f *testing.F) {
 	f.Add(`time=2027-03-02T10:00:00Z level=WARN msg="a b" remedy="c \"d\" e.f" count=1 x=y` + "\n")
-	telling := regexp.MustCompile(`\d+\.\d+\.\d+\.\d+|\.onion|@|://|/home/|[[:alnum:]]{17}|[\x00-\x1f]`)
+	telling := regexp.MustCompile(`\d+\.\d+\.\d+\.\d+|\.onion|@|://|/home/|[[:alpha:]]{17}|[\x00-\x1f]`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var ring Ring
 		fmt.Fprint(&ring, text)

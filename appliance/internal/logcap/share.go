@@ -36,11 +36,11 @@ const (
 
 // shapes are what may pass. They are compiled when first needed, for a bare node never needs them.
 var shapes = sync.OnceValue(func() (s struct{ attr, quoted, word, figure, frame *regexp.Regexp }) {
-	s.attr = regexp.MustCompile(`^([a-z_]{1,24})=("(?:\\.|[^"\\])*"|[^ "]*)(?: |$)`)
+	s.attr = regexp.MustCompile(`^([a-z]{1,16}(?:_[a-z]{1,16}){0,3})=("(?:\\.|[^"\\])*"|[^ "]*)(?: |$)`)
 	s.quoted = regexp.MustCompile(`"(?:\\.|[^"\\])*("|$)`)
 	// Keys, tokens and addresses have digits, dots, slashes or an @ among their letters, or are longer than words.
 	s.word = regexp.MustCompile(`^[(\[]*(-{0,2}[A-Za-z]{1,16}(['_-][A-Za-z]{1,16}){0,3}|\d{1,4}%?|=|node\.toml|IPv[46])[)\],;:.?]*$`)
-	s.figure = regexp.MustCompile(`^(-?\d{1,15}|(\d{1,6}(\.\d{1,9})?(h|m|s|ms|µs|ns))+|\d{1,4}(\.\d)? ?[kMGT]i?B|true|false)$`)
+	s.figure = regexp.MustCompile(`^(-?\d{1,15}|(\d{1,6}(\.\d{1,9})?(h|m|s|ms|µs|ns)){1,3}|\d{1,4}(\.\d)? ?[kMGT]i?B|true|false)$`)
 	s.frame = regexp.MustCompile(`^(unseenet-box/[\w/]+\.[\w.()*]+)\([^()]*\)$`)
 	return s
 })
