@@ -76,4 +76,4 @@ tunnel-tools:
 	@scripts/install-debian wireguard-go wireguard-tools iproute2 mount
 
 disk-tools:
-	@scripts/install-debian e2fsprogs mount
+	@scripts/install-debian e2fsprogs mount strace
