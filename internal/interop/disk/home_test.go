@@ -4,9 +4,12 @@ package disk_test
 
 import (
 	"bytes"
+	"encoding/binary"
+	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -38,18 +41,21 @@ func TestThePageTellsWhatWasSetAside(t *testing.T) {
 	box.Stop()
 	key, path := showKey(t, box.Dir), filepath.Join(box.Dir, "store", "index.db")
 	index, err := os.ReadFile(path)
-	at := bytes.LastIndex(index, articles[100].ID[:8]) &^ (os.Getpagesize() - 1)
-	if err != nil || at <= 0 {
-		t.Fatalf("no page of the index has the article: %v", err)
+	// A page of bbolt begins with its number and its kind. Some branches may be free pages, so each is overwritten.
+	const kindAt, branch = 8, 1
+	changed := 0
+	for i, page := range slices.Collect(slices.Chunk(index, os.Getpagesize())) {
+		if binary.NativeEndian.Uint64(page) == uint64(i) && binary.NativeEndian.Uint16(page[kindAt:]) == branch {
+			changed += copy(page, bytes.Repeat([]byte{0xa5}, len(page)))
+		}
 	}
-	copy(index[at:], bytes.Repeat([]byte{0xa5}, os.Getpagesize()))
-	if err := os.WriteFile(path, index, 0o600); err != nil {
-		t.Fatal(err)
+	if err := errors.Join(err, os.WriteFile(path, index, 0o600)); err != nil || changed == 0 {
+		t.Fatalf("changed %d octets: %v", changed, err)
 	}
 	// It is still told after the next start, which finds nothing wrong.
 	for range 2 {
 		box = rig.StartBox(t, box.Node)
-		homeSays(t, page, "It set the damaged index aside", "All is well.", "<dd>201</dd>", key)
+		homeSays(t, page, "It set the damaged index aside", "All is well.", "<dd>201</dd>", strings.TrimSpace(key))
 		box.Stop()
 	}
 }

@@ -78,6 +78,7 @@ func TestABoxJoinsTheNetworkThroughTorAlone(t *testing.T) {
 	step(t, "it has spoken to nothing but its Tor and itself")
 	box.Stop()
 	own := regexp.MustCompile(`^AF_UNIX, sun_path="(/dev/shm/unseenet-box-[^/]*/(socks|control)|/proc/self/fd/\d+/control.sock)"$|` +
+		`^AF_NETLINK, nl_pid=0, nl_groups=00000000$|` + // the kernel is asked whether a cable is in
 		`^AF_INET, sin_port=htons\(` + portOf(box.Addr) + `\), sin_addr=inet_addr\("127.0.0.1"\)$`) // the page asks the node
 	places := seen.reached("unseenet-box")
 	if !slices.ContainsFunc(places, func(p string) bool { return strings.HasSuffix(p, `/socks"`) }) || len(seen.reached("tor")) == 0 {
