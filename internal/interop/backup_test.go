@@ -1,8 +1,10 @@
 package interop_test
 
 import (
+	"archive/tar"
 	"bytes"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -15,12 +17,12 @@ import (
 	"testing"
 	"time"
 
+	"filippo.io/age"
 	"golang.org/x/sys/unix"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
-	"unseenet-box/node"
 )
 
 const backupPassphrase = "five words make it good"
@@ -270,24 +272,41 @@ func TestTheKeysAreSavedFromABoxWhoseStoreDoesNotOpen(t *testing.T) {
 	textHolds(t, rig.Run(t, s.box("restore", "--data", s.path("new"), file)), shownKey(t, old.Dir))
 }
 
-func TestBackupAndRestoreStream(t *testing.T) {
-	s := newBackupScene(t)
-	dir, file := s.path("old"), s.path("box.tar.age")
-	rig.Run(t, s.box("run", "--data", dir, "--show-key"))
-	for i := range 10 {
-		s.held(dir, fmt.Sprint(i), 1<<20)
+// largeBackup writes one of 60 MiB, as the manual describes it.
+func (s backupScene) largeBackup() string {
+	file, err := os.Create(s.path("large.tar.age"))
+	s.must(err)
+	recipient, err := age.NewScryptRecipient(backupPassphrase)
+	s.must(err)
+	recipient.SetWorkFactor(1)
+	sealed, err := age.Encrypt(file, recipient)
+	s.must(err)
+	archive := tar.NewWriter(sealed)
+	add := func(name, content string) {
+		s.must(archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}))
+		_, err := io.WriteString(archive, content)
+		s.must(err)
 	}
-	var export []io.Reader
+	key := func(size int) string { return base64.StdEncoding.EncodeToString(make([]byte, size)) }
+	add("backup.json", `{"unseenet-box-backup":1}`)
+	add("keys.json", fmt.Sprintf(`{"box_key":%q,"node_seed":%[1]q,"onion_key":%q}`, key(32), key(64)))
+	add("node.toml", "")
+	for i := range 10 {
+		add(fmt.Sprint("files/keeper/", i), strings.Repeat("x", 1<<20))
+	}
 	text := strings.Repeat("x", 100<<10)
 	for i := 1; i <= 500; i++ {
-		head := fmt.Sprintf(`{"article":{"seq":%d,"id":%q,"text":"`, i, article.ID{byte(i), byte(i >> 8)})
-		export = append(export, strings.NewReader(head), strings.NewReader(text), strings.NewReader("\"}}\n"))
+		add(fmt.Sprintf("store/%08d.jsonl", i), fmt.Sprintf(`{"article":{"seq":%d,"id":%q,"text":"%s"}}`+"\n", i, article.ID{byte(i), byte(i >> 8)}, text))
 	}
-	keys, err := os.ReadFile(dir + "/keys")
-	s.must(err)
-	boxKey := [32]byte(keys[len("UNSBOXKEYS")+2:])
-	s.must(node.Restore(t.Context(), dir+"/store", boxKey, io.MultiReader(append(export, strings.NewReader(`{"end":{"last_seq":500}}`))...)))
-	for _, args := range [][]string{{"backup", "--data", dir, file}, {"restore", "--data", s.path("new"), file}} {
+	add("store/00000501.jsonl", `{"end":{"last_seq":500}}`)
+	s.must(errors.Join(archive.Close(), sealed.Close(), file.Close()))
+	return file.Name()
+}
+
+func TestBackupAndRestoreStream(t *testing.T) {
+	s := newBackupScene(t)
+	dir := s.path("box")
+	for _, args := range [][]string{{"restore", "--data", dir, s.largeBackup()}, {"backup", "--data", dir, t.TempDir()}} {
 		// A child's peak counts its parent's memory until it execs, so the measuring is left to a small one.
 		peak := s.path("peak")
 		cmd := exec.Command("time", append([]string{"--format=%M", "--output=" + peak, rig.PlainBinary(t)}, args...)...)

@@ -69,7 +69,7 @@ func (a *Archive) cause(err error) error {
 	case a.plain.failure != nil:
 		return ErrDamaged
 	case errors.Is(err, node.ErrExport):
-		return fmt.Errorf("%w (%.200s)", ErrDamaged, err)
+		return fmt.Errorf("%w (%.200s)", ErrDamaged, err.Error())
 	}
 	return err
 }

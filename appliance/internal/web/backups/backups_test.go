@@ -58,7 +58,7 @@ func download(server *httptest.Server, changes ...string) answer {
 		name, value, _ := strings.Cut(change, "=")
 		form.Set(name, value)
 	}
-	return answerOf(server.Client().PostForm(server.URL+"/settings/backup", form)) //nolint:bodyclose // answerOf does
+	return answerOf(server.Client().PostForm(server.URL+"/settings/backup", form))
 }
 
 func TestARefusedFormGivesNoBackupAndNoSecret(t *testing.T) {
