@@ -60,11 +60,11 @@ type threadsView struct {
 }
 
 type threadRow struct {
-	To, Subject, Excerpt string
-	Author               author
-	Warnings             string
-	Chat, Pinned         bool
-	Headless, Partial    bool
+	To, Subject, Excerpt  string
+	Author                author
+	Warnings              string
+	Chat, Pinned, Watched bool
+	Headless, Partial     bool
 	// Lines is set for a run of chat lines.
 	Replies, Lines, Unread int64
 	Latest                 time.Time
@@ -131,9 +131,11 @@ func (s *reader) threads(v *reading.Visit, h heading, pins []reading.Pin, place 
 	}
 	threads, next, err := v.Threads(place)
 	for _, t := range threads {
-		row := s.threadRow(v.Group, t)
-		row.Pinned = isPinned(pins, t.First)
-		view.Threads = append(view.Threads, row)
+		if watched, ignored := s.interest(t); !ignored {
+			row := s.threadRow(v.Group, t)
+			row.Pinned, row.Watched = isPinned(pins, t.First), watched
+			view.Threads = append(view.Threads, row)
+		}
 	}
 	if place != (reading.Place{}) {
 		view.Newest = at(h.To, reading.Place{}, "view", "threads")

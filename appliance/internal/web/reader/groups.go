@@ -22,6 +22,7 @@ type groupsView struct {
 	Groups         []listedGroup
 	Previous, Next string
 	Owner          bool
+	Actions        []Action
 }
 
 type listedGroup struct {
@@ -36,7 +37,7 @@ func (s *reader) groups(w http.ResponseWriter, r *http.Request) {
 	view := groupsView{Here: s.Prefix + "/", Search: markdown.Line(query.Get("q"), 2*maxTitle), Owner: web.ViewerOf(r).Owner}
 	var subscribed []string
 	if s.Person != nil {
-		subscribed = slices.Sorted(slices.Values(s.Person.Groups()))
+		subscribed, view.Actions = slices.Sorted(slices.Values(s.Person.Groups())), s.Person.ListActions()
 	}
 	var found []reading.Listing
 	var more bool

@@ -2,8 +2,10 @@ package reader
 
 import (
 	"slices"
+	"strings"
 
 	"unseenet-box/appliance/internal/reading"
+	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 )
@@ -17,6 +19,10 @@ type Person interface {
 	IsRead(group string, post reading.Stamp) bool
 	// Shown tells of the posts whose text a screen has shown.
 	Shown(group string, posts []reading.Stamp)
+	// Thread is asked about every version of a thread's first post (UN-RFC 0044 section 4.5).
+	Thread(first article.ID) (watched, ignored bool)
+	// ListActions stand above the list of groups.
+	ListActions() []Action
 	// GroupActions are such as to write, to subscribe and to mark all as read.
 	GroupActions(group *manifest.Manifest) []Action
 	// PostActions are such as to reply, unless the thread is closed, and to follow the author.
@@ -45,6 +51,24 @@ func (s *reader) acquaintance(key keys.Public) Acquaintance {
 }
 
 func (s *reader) ignores(key keys.Public) bool { return s.acquaintance(key).Ignored }
+
+// interest goes by the first reference where the first post is not here.
+func (s *reader) interest(t reading.Summary) (watched, ignored bool) {
+	if s.Person == nil || t.Run > 0 {
+		return false, false
+	}
+	names := t.First.References()
+	if names = names[:min(len(names), 1)]; len(names) == 0 {
+		names = append(strings.Fields(t.First.Get("Supersedes")), t.First.ID.String())
+	}
+	for _, name := range names {
+		if id, ok := article.ParseID(name); ok {
+			watches, ignores := s.Person.Thread(id)
+			watched, ignored = watched || watches, ignored || ignores
+		}
+	}
+	return watched, ignored
+}
 
 func (s *reader) unread(group string, posts ...reading.Stamp) int64 {
 	if s.Person == nil {

@@ -7,14 +7,16 @@ import (
 	"unseenet-box/appliance/internal/reading"
 	"unseenet-box/appliance/internal/reading/readingtest"
 	"unseenet-box/appliance/internal/web/reader"
+	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 )
 
 type simplePerson struct {
-	groups []string
-	known  map[keys.Public]reader.Acquaintance
-	read   []reading.Stamp
+	groups           []string
+	known            map[keys.Public]reader.Acquaintance
+	read             []reading.Stamp
+	watched, ignored article.ID
 }
 
 func (p *simplePerson) Groups() []string                           { return p.groups }
@@ -23,6 +25,14 @@ func (p *simplePerson) Shown(_ string, posts []reading.Stamp)      { p.read = ap
 
 func (p *simplePerson) IsRead(_ string, post reading.Stamp) bool {
 	return slices.ContainsFunc(p.read, func(read reading.Stamp) bool { return read.ID == post.ID })
+}
+
+func (p *simplePerson) Thread(first article.ID) (watched, ignored bool) {
+	return first == p.watched, first == p.ignored
+}
+
+func (p *simplePerson) ListActions() []reader.Action {
+	return []reader.Action{{Text: "Timeline", To: "/me/timeline"}}
 }
 
 func (p *simplePerson) GroupActions(g *manifest.Manifest) []reader.Action {
@@ -51,13 +61,19 @@ func TestAPersonSeesTheirOwnGroupsMarksAndNames(t *testing.T) {
 	mine.Post("me", "my ending", readingtest.Under(a), "Tags: spoiler")
 	mine.React("me", a, "👍")
 
-	page := s.shows("/me/read/", 200, "Your groups", "alt.mine", "New posts", "!alt.other")
+	page := s.shows("/me/read/", 200, "Your groups", "alt.mine", "New posts", "/me/timeline", "!alt.other")
 	s.shows(s.link(page, "See all groups"), 200, "alt.other", "Subscribed")
 	s.shows(s.group(mine.ID), 200, "2 new", "1 reply", `href="/me/write"`)
 	s.shows(s.thread(a), 200, "Aunt with the fingerprint "+keyOf("ada").Fingerprint(), "Known to you", ">New<", ">You<",
 		"also yours", `href="/me/reply"`, `href="/me/read/?q=alt.other"`, "!rude", "!Show anyway", `!"/read/g`)
 	s.shows(s.group(mine.ID), 200, "! new<")
 	s.shows("/me/read/", 200, "!New posts")
+
+	dull := mine.Post("ben", "dull")
+	mine.Post("ben", "duller", readingtest.Replacing(dull))
+	s.shows(s.group(mine.ID), 200, "duller", "!Watched")
+	person.watched, person.ignored = a.ID, dull.ID
+	s.shows(s.group(mine.ID), 200, "!duller", "Watched")
 
 	mine.Control("ada", "comments-close", a, "")
 	s.shows(s.thread(a), 200, "!>New<", "!/me/reply")

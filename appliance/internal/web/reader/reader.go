@@ -145,7 +145,8 @@ type troubleView struct {
 
 // trouble logs nothing: the cause is the node's to log, and the address says what was read.
 func (s *reader) trouble(w http.ResponseWriter, r *http.Request, err error) {
-	status, title, view := http.StatusNotFound, "", troubleView{Next: web.Link{To: s.Prefix + "/", Text: "See all groups"}}
+	var title string
+	status, view := http.StatusNotFound, troubleView{Next: web.Link{To: s.Prefix + "/", Text: "See all groups"}}
 	switch {
 	case errors.Is(err, reading.ErrWouldAsk):
 		s.offerLookUp(w, r)
