@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"unseenet-box/appliance/internal/records"
 	"unseenet-box/node"
@@ -138,15 +139,17 @@ func (s *station) changeProfile(ctx context.Context, decide func(*profile) error
 }
 
 // errNeedsReset keeps a node that was hidden from becoming public under the same keys (UN-RFC 0023 section 6.3).
-var errNeedsReset = errors.New("a Home box that has joined becomes a Community box only by a full reset")
+var errNeedsReset = errors.New("this box has been on the network as a hidden node, so it becomes a Community box only by a full reset; keep Home for now, and change the role in Settings")
 
 func (s *station) setRole(ctx context.Context, r role) error {
-	return s.changeProfile(ctx, func(p *profile) error {
-		if p.Joined && p.Role != communityRole && r == communityRole {
+	return s.change(ctx, func(c *choices) error {
+		// A folder with Tor's state has run without a page, and was hidden unless it announced itself.
+		_, noTor := os.Lstat(s.box.folder().Tor())
+		if hidden := c.Joined || noTor == nil && !c.Settings.Announce.Enabled; hidden && c.Role != communityRole && r == communityRole {
 			return errNeedsReset
 		}
-		p.Role = r
-		return nil
+		c.Role = r
+		return profileIn(s.records).Save(c.profile)
 	})
 }
 

@@ -112,12 +112,12 @@ func (b *Box) commandStopped(request control.Request) (control.Answer, error) {
 	if err != nil {
 		return control.Answer{}, err
 	}
-	settings, _, err := b.ownSettings(k)
+	settings, _, err := b.settings()
 	if err != nil {
 		return control.Answer{}, err
 	}
 	if b.Config == "" {
-		// The box may run with --config and a longer retention, so nothing may count as old.
+		// The box may run with a longer retention than the default, so nothing may count as old.
 		const century = 36_500 * manifest.Day
 		settings.Retention, settings.Blobs.Retention = century, century
 	}

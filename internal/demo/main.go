@@ -92,10 +92,13 @@ func (d *demo) start(ctx context.Context) (*exec.Cmd, error) {
 		return nil, err
 	}
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if address, ok := strings.CutPrefix(lines.Text(), "ONNTP listening on "); ok {
-			d.node = address
-		} else if url, ok := strings.CutPrefix(lines.Text(), "The box's page is at "); ok {
+		line := strings.TrimSpace(lines.Text())
+		if url, ok := strings.CutPrefix(line, "The box's page is at "); ok {
 			d.page = url
+		} else if strings.HasPrefix(line, "http://") { // the link that claims a new box
+			d.page = line
+		} else if address, ok := strings.CutPrefix(line, "ONNTP listening on "); ok {
+			d.node = address
 			go func() { _, _ = io.Copy(os.Stdout, output) }()
 			return box, nil
 		}
@@ -128,7 +131,7 @@ func (d *demo) furnish(ctx context.Context) error {
 	}
 	fmt.Printf(`The demo box is running. In another terminal, in this folder, try these.
 
-Look at its page:
+Open its page, and set it up if it is new:
   %[1]s
 
 Dock the sample stick. %[2]s
