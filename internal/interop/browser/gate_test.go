@@ -4,6 +4,7 @@ package browser_test
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -130,6 +131,22 @@ func TestGateGivesABoxToTheHandThatHoldsIt(t *testing.T) {
 	p.check("claim-crowded")
 	if strings.Contains(b.output.String(), "key=") {
 		t.Errorf("a box on the image printed a link:\n%s", &b.output)
+	}
+}
+
+func TestGateGoesOnAfterABoardIsLockedUnderNewKeys(t *testing.T) {
+	b := startBox(t, boxOptions{Boot: t.TempDir()})
+	b.says("ONNTP listening")
+	first, owner := b.says(`Node key: \S+`), rig.Visitor(t)
+	rig.Send(t, owner, b.URL+"/claim", url.Values{"code": {b.cardCode()}})
+	rig.Send(t, owner, b.URL+"/setup/password", url.Values{"password": {password}, "again": {password}})
+	rig.Send(t, owner, b.URL+"/setup/role", nil)
+	rig.Send(t, owner, b.URL+"/setup/lock", url.Values{"mode": {"locked"}, "passphrase": {gatePassphrase}, "again": {gatePassphrase}})
+	rig.Eventually(t, "the box has new keys, and has started again", patience, func() bool {
+		return b.says(`Node key: \S+`) != first && strings.Count(b.output.String(), "ONNTP listening") == 2
+	})
+	if page, path := rig.Send(t, owner, b.URL+"/setup/carry", nil); path != "/setup/join" || !strings.Contains(page, "Waits for its passphrase") {
+		t.Errorf("at %s:\n%s", path, page)
 	}
 }
 

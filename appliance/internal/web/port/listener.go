@@ -141,9 +141,11 @@ func (c *conn) Read(p []byte) (int, error) {
 // Write lets a download take as long as it keeps moving.
 func (c *conn) Write(p []byte) (written int, err error) {
 	const piece = 32 << 10
-	for n := 0; written < len(p) && err == nil; written += n {
+	for written < len(p) && err == nil {
 		_ = c.SetWriteDeadline(time.Now().Add(stallPatience))
+		var n int
 		n, err = c.Conn.Write(p[written:min(written+piece, len(p))])
+		written += n
 	}
 	return written, err
 }
