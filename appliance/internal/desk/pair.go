@@ -77,7 +77,7 @@ func (d *Desk) unopened(ctx context.Context, problem *dock.Problem) Outcome {
 	return Outcome{NotPaired: true, PairingEnded: true}
 }
 
-// findPairings also clears the stick of tickets from other stays.
+// findPairings also clears the stick of tickets from other stays, and of what a cut has left.
 func (d *Desk) findPairings(ctx context.Context) {
 	path := d.docked.Path()
 	paired, key := d.match(path, false)
@@ -88,7 +88,7 @@ func (d *Desk) findPairings(ctx context.Context) {
 		d.ticket = nil
 	}
 	stale := func(h half) bool { return h.Ticket && (d.ticket == nil || h.ID != d.ticket.ID) }
-	if halves, _ := readHalves(path); slices.ContainsFunc(halves, stale) {
+	if halves, _ := readHalves(path); slices.ContainsFunc(halves, stale) || hasDrafts(path) {
 		_ = d.changeHalves(path, stale) // no box has their other halves
 	}
 }

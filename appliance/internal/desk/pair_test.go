@@ -7,16 +7,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/desk/desktest"
+	"unseenet-box/appliance/internal/records"
 	"unseenet-box/appliance/internal/sticks"
 	"unseenet-box/hw"
 	"unseenet-box/internal/onntp"
@@ -76,13 +79,9 @@ func TestAPairedStickIsDockedByPluggingItInAndShowsNothing(t *testing.T) {
 	b.Get("/me/").Says("Safe to remove").Lacks("annabel", "blue", "private word")
 	expect(t, serials(h, "annabel")+fmt.Sprint(s.Plugged.Ejected()), "2true")
 
-	// The box's half, which is all that it has, does not hold the vault's key.
 	var order desk.Order
 	h.Must(json.Unmarshal(orders.Load().([]byte), &order))
 	expect(t, len(order.Passphrase), 0)
-	if _, err := vault.Unwrap(order.Pairings[0].Sealed, [32]byte{}); err == nil {
-		t.Error("it opens without the stick's secret")
-	}
 	h.Open(s).Get("/me/pairing").Says("Paired with this box")
 }
 
@@ -211,4 +210,31 @@ func TestAStickHasRoomForSixteenBoxes(t *testing.T) {
 	expect(t, len(h.Queue.Pairings()), 0)
 	b.Post("/me/pairing/end", "from", "all")
 	b.Post("/me/pairing", "name", "blue").Says("Paired with this box")
+}
+
+// The box's own key is on its card, so what counts is what a record holds once that is used.
+func TestTheBoxKeepsNothingButASealedKeyAndAName(t *testing.T) {
+	h := home(t, desktest.Options{})
+	s := stickOf(h, false, "annabel")
+	pair(h, s)
+	folder, err := records.Open(records.Options{Dir: h.Data, Key: [32]byte{1}})
+	h.Must(err)
+	names, err := folder.Names()
+	h.Must(err)
+	expect(t, fmt.Sprint(names), "[sticks]")
+	record, err := records.Value[struct{ Pairings []map[string]json.RawMessage }]{Folder: folder, Name: "sticks", Version: 1}.Load()
+	h.Must(err)
+	expect(t, fmt.Sprint(slices.Sorted(maps.Keys(record.Pairings[0]))), "[ID Name Sealed Since Stay]")
+
+	var sealed []byte
+	var stick struct{ Pairings []struct{ Secret []byte } }
+	half, err := os.ReadFile(pairingFile(s))
+	file, fileErr := os.ReadFile(s.Path)
+	h.Must(errors.Join(err, fileErr, json.Unmarshal(record.Pairings[0]["Sealed"], &sealed), json.Unmarshal(half, &stick)))
+	secret := stick.Pairings[0].Secret
+	expect(t, bytes.Contains(sealed, secret) || bytes.Contains(sealed, file[:33]) || bytes.Contains(half, []byte("blue")), false)
+	key, err := vault.Unwrap(sealed, [32]byte(secret))
+	h.Must(err)
+	_, err = key.Open(file)
+	h.Must(err)
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -56,6 +57,12 @@ func MayBePaired(vault string) bool {
 	}
 	_, found := pairingPath(vault)
 	return found
+}
+
+// hasDrafts tells whether a write of the file was cut short.
+func hasDrafts(vault string) bool {
+	entries, _ := os.ReadDir(filepath.Dir(vault))
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(strings.ToLower(e.Name()), "."+pairingName) })
 }
 
 var errNewerPairings = errors.New("the stick was paired by a newer kind of box; update this one, or unpair the stick from every box")

@@ -1,0 +1,152 @@
+//go:build slow
+
+package browser_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"unseenet-box/hw"
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/manifest"
+)
+
+// sticksOverdue is a stick whose identities have inboxes with 100 days left, which the box has never seen.
+func sticksOverdue(t *testing.T, names ...string) *stick {
+	var identities, groups []string
+	for _, name := range names {
+		inbox := articletest.Manifest(t, articletest.Key(name), "inbox", time.Now().Add(-630*manifest.Day), `"type":"inbox"`)
+		groups = append(groups, fmt.Sprintf(`%q:{"owner":true,"manifest":%s}`, inbox.Group, strings.TrimSpace(inbox.Body)))
+		identities = append(identities, stickIdentity(name))
+	}
+	return newStick(t, strings.Join(identities, ","), `"groups":{`+strings.Join(groups, ",")+`}`, `"subscribed":["alt.gardens@aaaaaaaaaaaaaaaa"]`)
+}
+
+func (b *box) sticksLight(want hw.Pattern) {
+	b.t.Helper()
+	rig.Eventually(b.t, fmt.Sprint("the light shows ", want), patience, func() bool { return b.Board.Light() == want })
+}
+
+func TestSticksAreDockedPairedAndUnpaired(t *testing.T) {
+	b, owner := claimedBox(t, boxOptions{Config: articletest.CheapNode})
+	s, p := sticksOverdue(t, "Annabel"), b.newTab()
+	p.visit("/sticks")
+	p.see("Plug in your stick")
+	p.check("sticks-empty")
+
+	photos := t.TempDir()
+	p.must(os.WriteFile(filepath.Join(photos, "1.jpg"), nil, 0o600))
+	blank := b.Board.Plug("PHOTOS", photos)
+	p.see("There is no vault on this stick")
+	blank.Pull()
+
+	b.plug(s)
+	p.fill("The stick's passphrase", "a wrong one")
+	p.check("sticks-unlock")
+	p.click("Unlock")
+	p.see("The passphrase is wrong")
+	p.check("sticks-wrong")
+	p.fill("The stick's passphrase", rig.Passphrase)
+	p.click("Unlock")
+	p.see("Safe to remove", "Annabel", "Renewed: inbox.", "Sent to your other devices: 1 group.")
+	p.check("sticks-docked")
+	b.sticksLight(hw.SafeToRemove)
+
+	owner.visit("/me/")
+	owner.see("This stick is in use")
+	owner.lacks("Annabel", "ANNAS-STICK", articletest.Key("Annabel").Public().Fingerprint())
+
+	p.click("Pairing")
+	p.check("sticks-pairing")
+	p.fill("A name for the stick", "the blue one")
+	p.click("Pair with this box")
+	p.see("Paired with this box")
+	p.check("sticks-paired")
+	p.click("Overview")
+	b.Board.Press(hw.ShortPress)
+	p.see("synced, saved and locked")
+	p.lacks("Annabel")
+	s.Plugged.Pull()
+	p.see("Plug in your stick")
+
+	b.plug(s)
+	p.see("Safe to remove")
+	p.lacks("Annabel", "the blue one")
+	p.check("sticks-safe")
+	s.Plugged.Pull()
+
+	owner.visit("/settings/sticks")
+	owner.see("the blue one")
+	owner.check("sticks-settings")
+	owner.click("Unpair")
+	b.plug(s)
+	p.see("Unlock your stick")
+}
+
+func TestSticksWithSeveralIdentitiesAreLeftInWithoutScripts(t *testing.T) {
+	b, _ := claimedBox(t, boxOptions{Config: articletest.CheapNode})
+	s, other, p := sticksOverdue(t, "Annabel", "Night owl", "Allotment society"), sticksOverdue(t, "Tom"), b.newTab().withoutScripts()
+	refreshUntil := func(path, words string) {
+		t.Helper()
+		p.until("the page says "+words, func() bool { p.visit(path); return strings.Contains(p.text(), words) })
+	}
+	b.plug(s)
+	refreshUntil("/sticks", "Unlock your stick")
+	p.fill("The stick's passphrase", rig.Passphrase)
+	p.click("Unlock")
+	refreshUntil("/me/", "one question")
+	p.see("could guess that they are one person's")
+	p.check("sticks-question")
+	b.sticksLight(hw.StickBusy)
+
+	p.click("As “Annabel”")
+	p.choose("Night owl")
+	p.check("sticks-identity")
+	p.click("Use this identity")
+	p.see("As “Night owl”")
+
+	p.fill("The stick will stay for", "A month")
+	p.click("Leave it in")
+	b.plug(other)
+	refreshUntil("/sticks", "Unlock your stick")
+	p.see("It has renewals to come")
+	p.check("sticks-staying")
+	if s.look("identities", "Night owl", "renew_at").Equal(s.look("identities", "Allotment society", "renew_at")) {
+		t.Error("the two that waited have no moments of their own")
+	}
+
+	b.Board.Press(hw.ShortPress)
+	refreshUntil("/sticks", "Safe to remove")
+	inbox := manifest.GroupID("inbox", articletest.Key("Night owl").Public())
+	if serial, _ := s.look("groups", inbox, "manifest", "serial").Int64(); serial != 2 {
+		t.Errorf("its inbox has serial %d", serial)
+	}
+}
+
+func TestSticksShowTheirProgressAndWhatWentWrong(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	b, p := claimedBox(t, boxOptions{Config: fmt.Sprintf("%s[network]\nsources = [%q]\n", articletest.CheapNode, silent.Addr())})
+	s := sticksOverdue(t, "Annabel")
+	b.plug(s)
+	p.visit("/sticks")
+	p.fill("The stick's passphrase", rig.Passphrase)
+	p.click("Unlock")
+	p.see("Syncing your stick", `Looking up "Annabel"`)
+	b.sticksLight(hw.StickBusy)
+	p.check("sticks-progress")
+
+	p.must(silent.Close())
+	p.see("Safe to remove, but not all was done", "cannot ask the network", "Try again")
+	p.check("sticks-trouble")
+	p.ejectStick(s)
+}
