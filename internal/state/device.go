@@ -22,6 +22,8 @@ type Device struct {
 	// Markdown exists if that setting was changed since a sync that brought it.
 	// It is not offered unasked, since the first client answers it with a write.
 	Markdown canon.Value
+	// Unpublished are settings among the extras that were changed here, and that no node is known to have.
+	Unpublished Entry
 	// Edited is the latest time at which the edits can have been made.
 	Edited time.Time
 }
@@ -46,7 +48,7 @@ func (d Device) Sync(network State) State {
 	if d.Synced != nil {
 		out.Settings = d.editSettings(out.Settings, known.Settings)
 	}
-	out.Settings = fillSettings(out.Settings, d.Held.Settings)
+	out.Settings = d.editExtras(fillSettings(out.Settings, d.Held.Settings), network.Settings)
 	for group, choice := range out.Lists[Timeline] { // a choice ends with its group (section 4.2)
 		if e := out.Lists[Subscribed][group]; e.Gone && !choice.Gone && e.At > choice.At {
 			out.Lists[Timeline][group] = Entry{At: e.At, Gone: true}

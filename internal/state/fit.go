@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	maxThreads = 256 // UN-RFC 0044 section 4.5
+	// MaxThreads is how many threads a state holds (UN-RFC 0044 section 4.5).
+	MaxThreads = 256
 	// forYou is the pseudo group of UN-RFC 0044 section 4.5, which nobody can leave.
 	forYou = "for-you:"
 )
@@ -18,7 +19,7 @@ var ErrTooLarge = errors.New("the state is too large for the network")
 
 // Fit gives s less what must go for it to fit 16 KiB, in the order of UN-RFC 0044 section 5.
 func (s State) Fit() (State, error) {
-	cuts, excess := s.cuts(), max(0, len(s.Lists[Threads])-maxThreads)
+	cuts, excess := s.cuts(), max(0, len(s.Lists[Threads])-MaxThreads)
 	cutBy := func(n int) State {
 		out := s.clone()
 		for _, cut := range cuts[:n] {
@@ -52,7 +53,7 @@ func (s State) cuts() []func(State) {
 	cutSeen := func(from State, group string) { delete(from.Seen, group) }
 
 	threads := oldestFirst(s.Lists[Threads], Entry.time)
-	excess := max(0, len(threads)-maxThreads)
+	excess := max(0, len(threads)-MaxThreads)
 	seen := oldestFirst(s.Seen, func(at string) string { return at })
 	read := oldestFirst(s.Read, func(m Mark) string { return m.To })
 

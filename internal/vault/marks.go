@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
@@ -69,6 +70,10 @@ func (v *Vault) mark(group string, cache Cache) state.Mark {
 				to = max(to, dates[id])
 			}
 		}
+		dates = maps.Clone(dates)
+		for id, date := range v.get(readDatesKey, group).Members() {
+			dates[id], _ = date.Str()
+		}
 		read = slices.DeleteFunc(read, func(id string) bool { return dates[id] <= to })
 		slices.SortStableFunc(read, func(a, b string) int { return cmp.Compare(dates[a], dates[b]) })
 	}
@@ -89,4 +94,61 @@ func (v *Vault) holdMarks(marks map[string]state.Mark) {
 			}
 		}
 	}
+}
+
+// readDatesKey holds, by group and Message-ID, the dates of the latest articles that were read here.
+// The first client's cache may lack them.
+const readDatesKey = "box_read_dates"
+
+// maxReadMarks is how many the first client keeps for a group.
+const maxReadMarks = 5000
+
+// ReadMarks tell what has been read in one group.
+type ReadMarks struct {
+	to   string
+	also map[string]bool
+}
+
+// Covers tells whether an article has been read (UN-RFC 0044 section 4.3).
+func (m ReadMarks) Covers(id article.ID, date time.Time) bool {
+	return state.Time(date) <= m.to || m.also[id.String()]
+}
+
+// ReadMarks gives a group's.
+func (v *Vault) ReadMarks(group string) ReadMarks {
+	m := ReadMarks{also: map[string]bool{}}
+	m.to, _ = v.get("read_to", group).Str()
+	read, _ := texts(v.get("read", group))
+	for _, id := range read {
+		m.also[id] = true
+	}
+	return m
+}
+
+// MarkRead notes that articles of those dates have been read, and all that are dated up to to, unless that is zero.
+func (v *Vault) MarkRead(group string, articles map[article.ID]time.Time, to time.Time) {
+	marks, dates := v.ReadMarks(group), v.get(readDatesKey, group)
+	if !to.IsZero() && state.Time(to) > marks.to {
+		marks.to = state.Time(to)
+		v.set(canon.String(marks.to), "read_to", group)
+	}
+	read, _ := texts(v.get("read", group))
+	known := map[string]string{}
+	for _, id := range slices.SortedFunc(maps.Keys(articles), func(a, b article.ID) int { return cmp.Or(articles[a].Compare(articles[b]), bytes.Compare(a[:], b[:])) }) {
+		if known[id.String()] = state.Time(articles[id]); !marks.Covers(id, articles[id]) {
+			read = append(read, id.String())
+		}
+	}
+	for id, date := range dates.Members() {
+		known[id], _ = date.Str()
+	}
+	read = slices.DeleteFunc(read, func(id string) bool { return known[id] != "" && known[id] <= marks.to })
+	v.setUnlessEmpty(textList(read[max(0, len(read)-maxReadMarks):]), "read", group)
+	dates = canon.Object()
+	for _, id := range read[max(0, len(read)-state.MaxAlso):] {
+		if known[id] != "" {
+			dates = dates.With(id, canon.String(known[id]))
+		}
+	}
+	v.setUnlessEmpty(dates, readDatesKey, group)
 }

@@ -22,6 +22,8 @@ const (
 const (
 	// extrasKey holds, by state group, the fields that the first client drops.
 	extrasKey = "box_state_extras"
+	// unpublishedKey holds, by state group, such settings that were changed here and are not yet in the network.
+	unpublishedKey = "box_state_unpublished"
 	// syncedWithKey names the state group that seenKey speaks of.
 	syncedWithKey = "box_state_of"
 )
@@ -48,6 +50,8 @@ func (v *Vault) Device(id Identity, cache Cache, edited time.Time) (state.Device
 	}
 	extras, _ := state.Parse(v.get(extrasKey, group)) // most vaults have none
 	d := state.Device{Held: held, Extras: extras, Edited: edited}
+	d.Unpublished.At, _ = v.get(unpublishedKey, group, "at").Str()
+	d.Unpublished.Fields = v.get(unpublishedKey, group, "settings")
 	if v.otherMarkdown(extras) {
 		d.Markdown = canon.Bool(!v.get(plainTextKey).IsTrue())
 	}
@@ -112,6 +116,7 @@ func (v *Vault) SetState(id Identity, merged state.State, fetched map[string]sta
 	v.holdMarks(fetched)
 	v.remember(id, merged)
 	v.syncedWith = state.Group(id.Key.Public())
+	v.settleUnpublished(id, merged)
 	var kept canon.Value
 	if extras, found := merged.Extras(); found {
 		kept = extras.Value()
@@ -119,6 +124,20 @@ func (v *Vault) SetState(id Identity, merged state.State, fetched map[string]sta
 	// Every write of the state moves "updated", which alone is no reason to write the vault.
 	if old := v.get(extrasKey, v.syncedWith); !kept.Exists() || !kept.Without("updated").Equal(old.Without("updated")) {
 		v.set(kept, extrasKey, v.syncedWith)
+	}
+}
+
+func (v *Vault) settleUnpublished(id Identity, merged state.State) {
+	edited := v.get(unpublishedKey, v.syncedWith, "settings")
+	if !edited.Exists() {
+		return
+	}
+	field, _ := v.Manifest(v.syncedWith).Get("state").Str()
+	published, _ := state.Open(field, id.Key) // what cannot be read has none of them
+	if pending := state.Pending(edited, merged, published); pending.Len() > 0 {
+		v.set(pending, unpublishedKey, v.syncedWith, "settings")
+	} else {
+		v.set(canon.Value{}, unpublishedKey, v.syncedWith)
 	}
 }
 
