@@ -81,7 +81,9 @@ func TestTheAddressAndTheGuardsLast(t *testing.T) {
 	restored := box.Node
 	restored.Dir = t.TempDir()
 	rig.Run(t, exec.Command("cp", filepath.Join(node.Dir, "keys"), restored.Dir))
-	if again := onionOf(t, rig.StartBox(t, restored)); again != onion {
+	box = rig.StartBox(t, restored)
+	box.Claim(t)
+	if again := onionOf(t, box); again != onion {
 		t.Errorf("from a backup, %s became %s", onion, again)
 	}
 }
