@@ -1,0 +1,290 @@
+package person
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"slices"
+	"strings"
+
+	"unseenet-box/appliance/internal/desk"
+	"unseenet-box/appliance/internal/dock"
+	"unseenet-box/appliance/internal/markdown"
+	"unseenet-box/appliance/internal/person"
+	"unseenet-box/appliance/internal/reading"
+	"unseenet-box/appliance/internal/web"
+	"unseenet-box/appliance/internal/web/reader"
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/vault"
+)
+
+const (
+	maxDrafts, maxToken = 50, 64
+	// maxSendings is far more than anybody posts at one sitting.
+	maxSendings = 4096
+)
+
+// sending is a draft that was handed to the desk. It stays once that has succeeded, so that the same form is never posted twice.
+type sending struct {
+	draft vault.Draft
+	work  int
+}
+
+// place is where a draft goes. Its parent is nil unless it is a reply.
+type place struct {
+	group  *manifest.Manifest
+	parent *reading.Post
+}
+
+func (p *part) placeOf(ctx context.Context, group, parent string) (in place, err error) {
+	err = p.library.Visit(ctx, group, nil, func(v *reading.Visit) (err error) {
+		if in.group = v.Group; parent != "" {
+			id, _ := article.ParseID(parent) // no post has the zero ID
+			in.parent, err = v.Post(id)
+		}
+		return err
+	})
+	return in, err
+}
+
+func (in place) path() string {
+	to := reader.GroupPath(readPath, in.group.Group)
+	switch {
+	case in.group.View == "chat":
+		return to + "#end"
+	case in.parent != nil:
+		return reader.PostPath(readPath, in.group.Group, in.parent.ID)
+	}
+	return to
+}
+
+// portals names the networks on which a group is also published (UN-RFC 0023 section 3.5).
+func portals(g *manifest.Manifest) string {
+	var networks []string
+	for _, portal := range g.Fields.Get("portals").Items() {
+		network, _ := portal.Get("network").Str()
+		networks = append(networks, cmp.Or(markdown.Line(network, maxName), "another network"))
+	}
+	return strings.Join(networks, ", ")
+}
+
+type writeView struct {
+	vault.Draft
+	SubjectField, TextField web.Field
+	As                      who
+	Signature, Portals      string
+	Moderated               bool
+	// Answered is the author of the post that is answered, and Quote its text.
+	Answered who
+	Quote    template.HTML
+}
+
+func (p *part) draft(token string) (vault.Draft, bool) {
+	all := p.Vault().Drafts()
+	if i := slices.IndexFunc(all, func(d vault.Draft) bool { return d.Token == token }); i >= 0 {
+		return all[i], true
+	}
+	return vault.Draft{}, false
+}
+
+func (p *part) compose(w http.ResponseWriter, r *http.Request) {
+	if token := r.FormValue("draft"); token != "" {
+		d, kept := p.draft(token)
+		if !kept {
+			web.Done(w, r, youPath+"/drafts", "That draft has been sent or discarded.")
+			return
+		}
+		in, err := p.placeOf(r.Context(), d.Group, d.Parent)
+		p.showDraft(w, r, in, writeView{Draft: d}, err)
+		return
+	}
+	id, _ := p.Chosen()
+	d := vault.Draft{Token: rand.Text(), Identity: id.Name, Group: r.FormValue("group"), Parent: r.FormValue("parent"), Signed: true}
+	in, err := p.placeOf(r.Context(), d.Group, d.Parent)
+	if err == nil {
+		_, err = p.writer(d, in)
+	}
+	if err != nil {
+		refuse(w, r, err)
+		return
+	}
+	if d.Chat = r.FormValue("kind") == "chat"; in.parent != nil { // UN-RFC 0028 section 3.4, UN-RFC 0034 section 4.2
+		d.Chat, d.Subject = in.parent.Chat || in.group.View == "feed", person.ReplySubject(in.parent)
+	}
+	d.Chat = d.Chat && in.group.Chats || !in.group.Posts
+	p.showDraft(w, r, in, writeView{Draft: d}, nil)
+}
+
+// writer gives the identity that the draft names, which need not be the chosen one any more.
+func (p *part) writer(d vault.Draft, in place) (vault.Identity, error) {
+	id, ok := p.Identity(d.Identity)
+	if !ok {
+		return id, errNoIdentity
+	}
+	return id, person.MayWrite(in.group, id.Key.Public(), in.parent != nil)
+}
+
+// showDraft shows the text even if its place cannot be found.
+func (p *part) showDraft(w http.ResponseWriter, r *http.Request, in place, view writeView, err error) {
+	k, title := p.learn(), "Write a post"
+	view.SubjectField = web.Field{Name: "subject", Label: "Subject", Value: view.Subject, Problem: view.SubjectField.Problem}
+	view.TextField = web.Field{Name: "text", Label: "Text", Type: "textarea", Value: view.Text, Problem: view.TextField.Problem, Required: true}
+	if id, ok := p.Identity(view.Identity); ok {
+		from, signature := k.vault.Sender(id)
+		view.As, view.Signature = who{Name: markdown.Line(from, maxName), Fingerprint: id.Key.Public().Fingerprint()}, signature
+		view.Moderated = in.group != nil && person.NeedsApproval(in.group, id.Key.Public())
+		if k.vault.Preferences(id).Markdown && !view.Chat {
+			view.TextField.Help = "You can use Markdown, such as *emphasis* and **bold**."
+		}
+	}
+	if in.group != nil {
+		view.Portals = portals(in.group)
+	}
+	if view.Chat {
+		title = "Say something"
+	}
+	if parent := in.parent; parent != nil {
+		const quoted = 400
+		title, view.Answered = "Reply", p.named(parent.Author, parent.Get("From"))
+		view.Quote = markdown.HTML(markdown.Excerpt(parent.Body, markdown.StyleOf(parent.Get("Content-Type"), parent.Chat), quoted), markdown.Plain, readPath)
+	}
+	frame := p.frame(title)
+	frame.Back, frame.Problem = web.Link{To: reader.GroupPath(readPath, view.Group), Text: groupOf(view.Group).Name}, problem(err)
+	if view.SubjectField.Problem != "" || view.TextField.Problem != "" {
+		frame.Problem = "it was not sent; see below"
+	}
+	show(w, r, "write.html", frame, view)
+}
+
+func (p *part) send(w http.ResponseWriter, r *http.Request) {
+	d := vault.Draft{
+		Token: r.PostFormValue("draft"), Identity: r.PostFormValue("identity"), Group: r.PostFormValue("group"), Parent: r.PostFormValue("parent"),
+		Subject: person.Line(r.PostFormValue("subject")), Text: person.Lines(r.PostFormValue("text")),
+		Chat: r.PostFormValue("kind") == "chat", Signed: r.PostFormValue("signed") != "",
+	}
+	view := writeView{TextField: web.Field{Problem: problem(person.CheckText(d.Text))}}
+	if !d.Chat {
+		view.SubjectField.Problem = problem(person.CheckSubject(d.Subject))
+	}
+	var id vault.Identity
+	in, err := p.placeOf(r.Context(), d.Group, d.Parent)
+	if err == nil {
+		id, err = p.writer(d, in)
+	}
+	switch {
+	case err != nil, view.TextField.Problem != "", view.SubjectField.Problem != "":
+	case d.Token == "" || len(d.Token) > maxToken:
+		d.Token, err = rand.Text(), errors.New("the form was incomplete; send it again")
+	case portals(in.group) != "" && r.PostFormValue("outside") != portals(in.group):
+		err = errors.New("this group is also published outside Tor; tick the box below if you accept that")
+	default:
+		var work int
+		if work, err = p.queue(id, d, in); err == nil {
+			web.Done(w, r, fmt.Sprint("/me/work/", work), "")
+			return
+		}
+	}
+	view.Draft = d
+	p.showDraft(w, r, in, view, err)
+}
+
+// queue keeps the draft in the vault until a node has the post, and gives the number of the work that sends it.
+func (p *part) queue(id vault.Identity, d vault.Draft, in place) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if earlier, ok := p.sendings[d.Token]; ok && earlier.draft == d {
+		return earlier.work, nil
+	} else if ok { // the browser went back, and the form now says something else
+		d.Token = fmt.Sprintf("%s-%d", d.Token, earlier.work)
+		if again, ok := p.sendings[d.Token]; ok {
+			if again.draft == d {
+				return again.work, nil
+			}
+			d.Token = rand.Text()
+		}
+	}
+	typed := d
+	// The same Date gives the same Message-ID, so a post whose answer was lost is not made twice.
+	last, kept := p.draft(d.Token)
+	if d.Date = last.Date; last != d {
+		d.Date = p.Now()
+	}
+	if !kept && len(p.Vault().Drafts()) >= maxDrafts || len(p.sendings) >= maxSendings {
+		return 0, fmt.Errorf("the stick keeps %d unsent drafts at most; in another tab, discard some under “You”", maxDrafts)
+	}
+	if err := p.Note(func(v *vault.Vault) error { v.KeepDraft(d); return nil }); err != nil {
+		return 0, err
+	}
+	work := desk.Work{Title: "Sending your post", Then: in.path(), Done: "It is posted.", Back: at(readPath+"/write", "draft", d.Token)}
+	if person.NeedsApproval(in.group, id.Key.Public()) {
+		work.Done = "It was sent to the moderators, and appears here once one of them approves it."
+	}
+	work.Do = func(ctx context.Context) error { return p.post(ctx, id, d, in) }
+	number, err := p.Queue(work)
+	if err == nil {
+		p.sendings[d.Token] = sending{typed, number}
+	}
+	return number, err
+}
+
+func (p *part) post(ctx context.Context, id vault.Identity, d vault.Draft, in place) error {
+	// A node takes a Date for an hour (UN-RFC 0049 section 3.2), and postage needs some of that.
+	if p.Now().Sub(d.Date).Abs() > article.MaxAhead/3 {
+		a, err := article.Sign(ctx, person.Compose(p.Vault(), id, d, in.parent), id.Key, 0)
+		if err == nil && len(p.articles(ctx, a.ID.String())) > 0 {
+			return p.sent(id, d, a)
+		}
+		d.Date = p.Now()
+		_ = p.Note(func(v *vault.Vault) error { v.KeepDraft(d); return nil }) // the desk outlives its work
+	}
+	_ = p.Save() // postage can take minutes, and the stick may be pulled; the desk reports a stick that cannot be written
+	p.Step("Signing and working out postage")
+	post := dock.Post{Draft: person.Compose(p.Vault(), id, d, in.parent), Key: id.Key}
+	var a *article.Article
+	var err error
+	if person.NeedsApproval(in.group, id.Key.Public()) {
+		a, err = p.Submit(ctx, post, in.group)
+	} else {
+		a, err = p.Post(ctx, post)
+	}
+	if err != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.sendings, d.Token)
+		return fmt.Errorf("%w. Your text is kept as a draft", plainly(err))
+	}
+	return p.sent(id, d, a)
+}
+
+func (p *part) sent(id vault.Identity, d vault.Draft, a *article.Article) error {
+	return p.Note(func(v *vault.Vault) error { v.DropDraft(d.Token); v.RecordPost(id, a); return nil })
+}
+
+type draftRow struct {
+	Token, Title, Identity, To string
+	Group                      group
+	Sending                    bool
+}
+
+func (p *part) drafts(w http.ResponseWriter, r *http.Request) {
+	var rows []draftRow
+	for _, d := range p.Vault().Drafts() {
+		row := draftRow{Token: d.Token, Identity: d.Identity, Group: groupOf(d.Group), To: at(readPath+"/write", "draft", d.Token)}
+		row.Title = markdown.Line(cmp.Or(d.Subject, d.Text), maxTitle)
+		p.mu.Lock()
+		_, row.Sending = p.sendings[d.Token]
+		p.mu.Unlock()
+		rows = append(rows, row)
+	}
+	show(w, r, "drafts.html", p.frame("Unsent drafts"), rows)
+}
+
+func (p *part) discard(w http.ResponseWriter, r *http.Request) {
+	token := r.PostFormValue("draft")
+	done(w, r, p.Note(func(v *vault.Vault) error { v.DropDraft(token); return nil }), youPath+"/drafts", "The draft is discarded.")
+}
