@@ -3,6 +3,7 @@ package appliance
 import (
 	"unseenet-box/appliance/internal/desk"
 	keeperscreens "unseenet-box/appliance/internal/web/keeper"
+	personscreens "unseenet-box/appliance/internal/web/person"
 	"unseenet-box/appliance/internal/web/sticks"
 )
 
@@ -10,6 +11,7 @@ import (
 func deskParts() []desk.Part {
 	return []desk.Part{
 		sticks.Overview,
+		personscreens.Part,
 		sticks.Pairing,
 		keeperscreens.Part, // last, so that it tells the keeper what the others have done
 	}
