@@ -134,28 +134,28 @@ func (t *troubles) explain(job trouble, err error) (kind trouble, remedy string)
 	case kind == clocksDiffer:
 		return kind, "check this node's clock; if that is right, nothing is lost"
 	case t.peer.node.Settings.Network.Chosen:
-		return kind, "none for now, since it is tried again; if it lasts, check sources in the settings"
+		return kind, "the box keeps trying; if this lasts, check the sources in the settings"
 	}
-	return kind, "none, since another is chosen if it lasts; if all fail though Tor is connected, update the box or name a living node in [network] sources"
+	return kind, "the box chooses another if this lasts; if all fail though Tor is connected, update the box or name a running node as its source"
 }
 
 func (t *troubles) explainOfPeer(job trouble, err error) (kind trouble, remedy string) {
 	p := t.peer
 	switch {
 	case errors.Is(err, errUnreachable):
-		return unreachable, "none if it is only down, since its articles wait; else check its address in the settings"
+		return unreachable, "the box keeps trying, and posts wait for it; if the peer is running, check its address in the settings"
 	case errors.Is(err, onntp.ErrWrongNode):
 		return wrongNode, "ask its operator for the node's address and key, and correct them in the settings"
 	case errors.Is(err, onntp.ErrNotPeer) && p.Key != nil:
-		return notListed, fmt.Sprintf("ask its operator to list a [[peer]] with key = %q; its articles wait until then", p.node.Key.Public())
+		return notListed, fmt.Sprintf("ask its operator to add this node as a peer, with the key %q; posts wait for it until then", p.node.Key.Public())
 	case errors.Is(err, onntp.ErrNotPeer) && p.Password != "":
-		return notListed, fmt.Sprintf("ask its operator to list a [[peer]] with name = %q and the same password; its articles wait until then", p.node.Settings.Name)
+		return notListed, fmt.Sprintf("ask its operator to add this node as a peer, with the name %q and the same password; posts wait for it until then", p.node.Settings.Name)
 	case errors.Is(err, onntp.ErrNotPeer):
-		return notListed, fmt.Sprintf("put its key in the settings, and ask its operator to list a [[peer]] with key = %q; its articles wait until then", p.node.Key.Public())
+		return notListed, fmt.Sprintf("put its key in the settings, and ask its operator to add this node as a peer, with the key %q; posts wait for it until then", p.node.Key.Public())
 	case errors.Is(err, errFull):
-		return diskFull, "free some space or lower retention_days; pulling then goes on by itself"
+		return diskFull, "free some space, or keep posts for fewer days; pulling then goes on by itself"
 	case errors.Is(err, errClock):
 		return clocksDiffer, "check this node's clock, and if it is right tell the peer's operator"
 	}
-	return job, "none for now, since it is tried again; if it lasts, tell the peer's operator"
+	return job, "the box keeps trying; if this lasts, tell the peer's operator"
 }

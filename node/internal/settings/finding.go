@@ -29,6 +29,8 @@ const maxFindings = 20
 type findings struct {
 	layout             []statement
 	mistakes, warnings []Finding
+	// onions are mistakes only for a box that runs without Tor.
+	onions []Finding
 	// seen are all the tables that the parser has looked into.
 	seen []*table
 }

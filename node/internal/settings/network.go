@@ -65,7 +65,9 @@ func (t *table) addresses(key string) (list []string) {
 			// Such as "none", "auto", or an onion address without its ending.
 			t.fail(key, fmt.Sprintf("has no address in place %d: it lacks .onion or a port; write [] for no sources, or remove the line for the network's own", i+1))
 		case !slices.Contains(list, address.HostPort()):
-			list = append(list, address.HostPort())
+			if list = append(list, address.HostPort()); address.IsOnion() {
+				t.needsTor(key, fmt.Sprintf("has an onion address in place %d", i+1), "source")
+			}
 		}
 	}
 	return list

@@ -53,3 +53,12 @@ func TestRFC0064Section2_AnUnknownSchemeIsNoError(t *testing.T) {
 		t.Errorf("peers %v, sources %q, warnings %q, %v", s.Peers, s.Network.Sources, warnings, err)
 	}
 }
+
+func TestWhatNeedsTorHasItsLine(t *testing.T) {
+	doc, err := Open([]byte("[[peer]]\nname = 'a'\naddress = 'a:1'\n[[peer]]\nname = 'b'\naddress = '" + someOnion + "'\n[network]\nsources = ['a:1', '" + someOnion + "']"))
+	if found := doc.NeedsTor(); err != nil || len(found) != 2 ||
+		!strings.HasPrefix(found[0].Error(), "line 6: [[peer]] 2: address is an onion address") ||
+		!strings.HasPrefix(found[1].Error(), "line 8: [network] sources has an onion address in place 2") {
+		t.Errorf("%q, %v", found, err)
+	}
+}

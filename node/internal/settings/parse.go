@@ -63,6 +63,12 @@ func (d Document) Check() (s Settings, mistakes, warnings []Finding) {
 	return s, found.mistakes, found.warnings
 }
 
+// NeedsTor gives what else is a mistake for a box that runs without Tor.
+func (d Document) NeedsTor() []Finding {
+	_, found := d.read()
+	return found.onions
+}
+
 func (d Document) read() (Settings, *findings) {
 	root := &table{findings: &findings{layout: layout(d.text)}, values: d.values}
 	s := Default()
@@ -95,8 +101,8 @@ func (s *Settings) readNode(t *table) {
 	if s.MaxSize > article.MaxSize {
 		s.MaxSize = article.MaxSize
 		t.warn("max_size", fmt.Sprintf("is over the network's largest article, so %d is used", article.MaxSize))
-	} else if s.MaxSize < article.MinLimit {
-		t.warn("max_size", fmt.Sprintf("is under the %d octets that every node must take (UN-RFC 0002 section 1)", article.MinLimit))
+	} else if s.MaxSize < article.MinLimit { // UN-RFC 0002 section 1
+		t.warn("max_size", fmt.Sprintf("is under the %d octets that every node must take", article.MinLimit))
 	}
 	s.MinPow = int(t.whole("min_pow", int64(s.MinPow), 0, maxPow))
 	if level, err := ripen.ParseLevel(t.numeral("min_ripe", s.MinRipe.String())); err == nil {

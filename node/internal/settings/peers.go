@@ -50,16 +50,18 @@ func readPeer(t *table) Peer {
 	case err != nil:
 		t.fail("address", fmt.Sprintf(`must be an onion address, or a host and port like "127.0.0.1:1120": %v`, err))
 	default:
-		peer.Address = address.HostPort()
+		if peer.Address = address.HostPort(); address.IsOnion() {
+			t.needsTor("address", "is an onion address", "peer")
+		}
 	}
 	if text := t.line("key", "", maxName); text != "" {
 		key, err := keys.ParsePublic(text)
 		if err != nil {
-			t.fail("key", fmt.Sprintf("is no node key: %v; its operator gets it with --show-key", err))
+			t.fail("key", fmt.Sprintf("is no node key: %v; its operator finds it on their page under Peers, or with --show-key", err))
 		}
 		peer.Key = &key
-	} else if peer.Password != "" {
-		t.warn("password", "is a shared secret; a node key is safer (UN-RFC 0016)")
+	} else if peer.Password != "" { // UN-RFC 0016
+		t.warn("password", "is a shared secret; a node key is safer, so ask the peer's operator for theirs")
 	}
 	return peer
 }

@@ -57,6 +57,12 @@ func (t *table) fail(key, problem string) {
 	t.mistakes = append(t.mistakes, t.finding(key, problem))
 }
 
+func (t *table) needsTor(key, problem, whose string) {
+	if len(t.onions) < maxFindings {
+		t.onions = append(t.onions, t.finding(key, problem+", which only Tor can reach; leave --no-tor out, or remove that "+whose))
+	}
+}
+
 // has tells whether the file sets a key, which is known from then on.
 func (t *table) has(key string) bool {
 	if !slices.Contains(t.known, key) {

@@ -117,7 +117,7 @@ func (s *Set) judge(t *seat, info nodelist.Info) (err error) {
 	outdated := nodelist.Outdated(info.Software, s.known.minSoftware)
 	if outdated && !t.outdated {
 		s.o.Log.Warn("a source runs software that the network's list council no longer recommends", "source", t.Name,
-			"software", onntp.Printable(info.Software), "remedy", "none; it is used until the next daily choice")
+			"software", onntp.Printable(info.Software), "remedy", "there is nothing to do: it is used until the next daily choice")
 	}
 	t.info, t.checkedAt, t.outdated = info, s.o.Now(), outdated
 	return nil

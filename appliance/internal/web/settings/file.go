@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func (p *pages) showFile(w http.ResponseWriter, r *http.Request) {
 	_, data.Text = shownFile(data.File)
 	data.Version = version(data.Text)
 	doc, err := node.OpenSettings(data.File)
-	_, wrong, warnings := doc.Check()
+	_, wrong, warnings := data.check(doc)
 	data.Mistakes, data.Doubts = mark(data.Text, append(findings(err), wrong...)), mark(data.Text, warnings)
 	show(w, r, "file.html", frame(fileTitle), data)
 }
@@ -66,8 +67,12 @@ func (p *pages) saveFile(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	text, began := []byte(r.PostForm.Get("text")), r.PostForm.Get("version")
+	var caution string
+	if len(bytes.TrimSpace(text)) == 0 && len(bytes.TrimSpace(p.State().File)) > 0 {
+		caution = "The text is empty, so all the present settings are forgotten, the peers and your choice of sources among them."
+	}
 	p.save(w, r, proposal{
-		back: "/settings/file", done: "Saved.",
+		back: "/settings/file", done: "Saved.", caution: caution,
 		edit: func(shown []byte) ([]byte, error) {
 			if now := version(string(shown)); now != began {
 				began = now

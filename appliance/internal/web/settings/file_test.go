@@ -64,3 +64,27 @@ func TestThePageNamesNoProgram(t *testing.T) {
 	b.holds(file)
 	b.change("/settings/file", "text", file+"patience = 9").saved()
 }
+
+func TestAnEmptiedTextAsksFirst(t *testing.T) {
+	b := newBench(t, peerB)
+	question := b.change("/settings/file", "text", "\r\n").asks("all the present settings are forgotten")
+	b.holds(peerB)
+	question.agree().saved()
+	b.holds("\n")
+}
+
+func TestWithoutTorAnOnionAddressIsRefusedInItsPlace(t *testing.T) {
+	onion := strings.Repeat("a", 56) + ".onion"
+	file := peerB + "[[peer]]\nname = 'far'\naddress = '" + onion + "'"
+	b := newBench(t, "")
+	b.NoTor = true
+	b.upload(file).refuses("Line 6: [[peer]] 2: address is an onion address, which only Tor can reach")
+	b.change("/settings/peers/new", "peer-name", "far", "peer-address", onion).refuses("marked below", "This is an onion address")
+	b.change("/settings/sources", "network-sources", onion).refuses("marked below", "This has an onion address")
+	b.holds("")
+
+	b.NoTor = false
+	b.change("/settings/file", "text", file).saved()
+	b.NoTor = true
+	b.get("/settings/file").is(http.StatusOK, "Line 6: [[peer]] 2: address is an onion address")
+}

@@ -41,7 +41,7 @@ func (f field) Options() []node.SettingOption {
 // Hint follows the help.
 func (f field) Hint() string {
 	example := ""
-	if f.Example != "" && f.Kind != node.SettingChoice && !f.Required {
+	if f.Example != "" && f.Kind != node.SettingChoice && !f.Required && !strings.HasPrefix(f.Example, "...") {
 		example = "Example: " + strings.ReplaceAll(f.Example, "\n", ", then ")
 	}
 	switch {

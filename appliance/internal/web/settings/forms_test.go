@@ -214,7 +214,7 @@ func TestPeersShowTheirState(t *testing.T) {
 	failing := node.PeerStatus{Name: "b", State: node.PeerFailing, Queue: 3}
 	failing.Failure.What, failing.Failure.Remedy = "the peer cannot be reached", "check its address"
 	b.answer.Peers = []node.PeerStatus{{Name: "a", State: node.PeerWorking, LastContact: time.Now().Add(-3 * time.Hour)}, failing}
-	b.get("/settings/peers").is(http.StatusOK, "Working", "3 hours ago", "Failing", "check its address", "3 posts", "Not in use", "left out")
+	b.get("/settings/peers").is(http.StatusOK, "Working", "3 hours ago", "Failing", "cannot be reached. Check its address.", "3 posts", "Not in use", "left out")
 	b.down = true
 	b.get("/settings/peers").is(http.StatusOK, "Not running")
 	b.get("/settings/sources").is(http.StatusOK, "not running")

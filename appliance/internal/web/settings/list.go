@@ -61,7 +61,7 @@ func (s *section) list(w http.ResponseWriter, r *http.Request) {
 			absent.Badge = "Not running"
 		}
 	}
-	_, wrong, warnings := doc.Check()
+	_, wrong, warnings := data.check(doc)
 	for entry := 1; entry <= doc.Entries(s.Repeats); entry++ {
 		row := row{Entry: entry, Who: s.who(doc, entry)}
 		if i := slices.IndexFunc(peers, func(p node.PeerStatus) bool { return strings.TrimSpace(p.Name) == row.Who }); i >= 0 {
@@ -99,7 +99,7 @@ func (p *pages) peer(status node.PeerStatus) (c condition) {
 		c = condition{Badge: "Working", Tone: "good"}
 	case node.PeerFailing:
 		c = condition{Badge: "Failing", Tone: "bad", Cause: status.Failure.Cause}
-		c.Notes = []string{status.Failure.What, "What to do: " + status.Failure.Remedy}
+		c.Notes = []string{status.Failure.What, status.Failure.Remedy}
 	default:
 		c = condition{Badge: "Not reached yet"}
 	}

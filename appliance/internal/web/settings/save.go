@@ -56,7 +56,7 @@ func (p *pages) save(w http.ResponseWriter, r *http.Request, change proposal) {
 		if err != nil {
 			return nil, err
 		}
-		next, wrong, warnings := doc.Check()
+		next, wrong, warnings := p.State().check(doc)
 		if len(wrong) > 0 {
 			return nil, mistakes(wrong)
 		}

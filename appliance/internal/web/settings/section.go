@@ -105,7 +105,7 @@ func (s *section) show(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	_, wrong, warnings := page.stored.Check()
+	_, wrong, warnings := s.State().check(page.stored.SettingsFile)
 	for _, finding := range slices.Concat(warnings, wrong) {
 		if field := page.Form.find(finding.Place, page.Entry); field != nil {
 			field.Warning = beside(finding)

@@ -29,9 +29,17 @@ type State struct {
 	// Lost is why the stored settings cannot be used, or "".
 	Lost string
 	// Routes are warnings of how peers and sources are reached.
-	Routes         []string
-	Community      bool
-	NodeKey, Onion string
+	Routes           []string
+	Community, NoTor bool
+	NodeKey, Onion   string
+}
+
+// check judges a file as this box would run it.
+func (s State) check(doc node.SettingsFile) (next node.Settings, wrong, warnings []node.SettingFinding) {
+	if next, wrong, warnings = doc.Check(); s.NoTor {
+		wrong = append(wrong, doc.NeedsTor()...)
+	}
+	return next, wrong, warnings
 }
 
 // Options are what the screens take from the box.
