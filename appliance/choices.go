@@ -58,7 +58,7 @@ func (s *station) loadChoices() (err error) {
 		c.Settings, c.file, err = b.ownSettings(s.keys)
 	}
 	if err == nil {
-		_, err = routeProblems(c.Settings, s.options.NoTor)
+		err = unreachable(c.file, s.options.NoTor)
 	}
 	if err != nil {
 		b.Log.Error("the settings cannot be used, so the node waits; mend them on the box's page", "error", err)
@@ -84,11 +84,10 @@ func (s *station) saveSettings(ctx context.Context, edit func(old []byte) ([]byt
 		if c.Settings, warnings, err = node.ParseSettings(c.file); err != nil {
 			return err
 		}
-		routes, err := routeProblems(c.Settings, s.options.NoTor)
-		if err != nil {
+		if err := unreachable(c.file, s.options.NoTor); err != nil {
 			return err
 		}
-		warnings, c.Lost = append(warnings, routes...), ""
+		warnings, c.Lost = append(warnings, routeWarnings(c.Settings, s.options.NoTor)...), ""
 		return s.writeSettings(c)
 	})
 	return warnings, err

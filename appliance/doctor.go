@@ -153,8 +153,8 @@ func (d *doctor) checkSettings() diagnosis {
 		return failed("They have a mistake"+linesIn(err.Error())+".", where)
 	}
 	d.chosen = &s
-	if _, err := routeProblems(s, d.options.NoTor); err != nil {
-		return failed("They name an onion address, which only Tor can reach.", "leave --no-tor out, or remove that peer or source")
+	if err := unreachable(file, d.options.NoTor); err != nil {
+		return failed("They name an onion address, which only Tor can reach"+linesIn(err.Error())+".", "leave --no-tor out, or remove that peer or source")
 	}
 	if len(warnings) > 0 {
 		return noted("They can be used, with "+web.Count(int64(len(warnings)), "warning")+linesIn(strings.Join(warnings, "\n"))+".", where)

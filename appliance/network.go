@@ -1,6 +1,7 @@
 package appliance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -72,21 +73,33 @@ func directPeers(s node.Settings) (addresses []string) {
 	return addresses
 }
 
-func (b *Box) checkRoutes(s node.Settings, o RunOptions) error {
-	warnings, err := routeProblems(s, o.NoTor)
-	for _, warning := range warnings {
+func (b *Box) checkRoutes(s node.Settings, file []byte, o RunOptions) error {
+	if err := unreachable(file, o.NoTor); err != nil {
+		return fmt.Errorf("%s: %w", cmp.Or(b.Config, "the box's settings"), err)
+	}
+	for _, warning := range routeWarnings(s, o.NoTor) {
 		b.warn(warning)
+	}
+	return nil
+}
+
+// unreachable refuses the first node in a node.toml that the box has no way to.
+func unreachable(file []byte, noTor bool) error {
+	if !noTor {
+		return nil
+	}
+	doc, err := node.OpenSettings(file)
+	if onions := doc.NeedsTor(); len(onions) > 0 {
+		return onions[0]
 	}
 	return err
 }
 
-// routeProblems refuses a node that the box has no way to, and warns of ways that hide less.
-func routeProblems(s node.Settings, noTor bool) (warnings []string, err error) {
+// routeWarnings are of ways that hide less.
+func routeWarnings(s node.Settings, noTor bool) (warnings []string) {
 	for _, peer := range s.Peers {
-		switch onion := onntp.IsOnion(peer.Address); {
-		case onion && noTor:
-			return nil, fmt.Errorf("the peer %q has an onion address, which only Tor can reach; leave --no-tor out, or remove that [[peer]] from the settings", peer.Name)
-		case onion || noTor:
+		switch {
+		case onntp.IsOnion(peer.Address) || noTor:
 		case s.Tor.DirectPeers:
 			warnings = append(warnings, fmt.Sprintf("the peer %q is dialled without Tor and without encryption, and learns where this box is", peer.Name))
 		default:
@@ -94,11 +107,8 @@ func routeProblems(s node.Settings, noTor bool) (warnings []string, err error) {
 				"to dial it directly, set direct_peers = true in [tor]", peer.Name))
 		}
 	}
-	if i := slices.IndexFunc(s.Network.Sources, onntp.IsOnion); i >= 0 && noTor {
-		return nil, fmt.Errorf("source %d in [network] has an onion address, which only Tor can reach; leave --no-tor out, or remove that source", i+1)
-	}
 	if noTor && len(s.Tor.Bridges) > 0 {
 		warnings = append(warnings, "the bridges are not used, because of --no-tor")
 	}
-	return warnings, nil
+	return warnings
 }

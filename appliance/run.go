@@ -41,7 +41,7 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := b.checkRoutes(settings, o); err != nil {
+	if err := b.checkRoutes(settings, file, o); err != nil {
 		return err
 	}
 	claim, err := b.takeFolder(ctx)
@@ -62,7 +62,7 @@ func (b *Box) Run(ctx context.Context, o RunOptions) error {
 	}
 	if b.Config == "" {
 		if settings, file, err = b.ownSettings(k); err == nil {
-			err = b.checkRoutes(settings, o)
+			err = b.checkRoutes(settings, file, o)
 		}
 		if err != nil {
 			return err

@@ -67,8 +67,8 @@ func (s *station) settingsState() settings.State {
 	state := settings.State{
 		File: now.file, Running: now.Settings, Config: s.box.Config != "", Lost: now.Lost,
 		Community: now.Role == communityRole, NodeKey: now.NodeKey, Onion: now.Onion,
+		NoTor: s.options.NoTor, Routes: routeWarnings(now.Settings, s.options.NoTor),
 	}
-	state.Routes, _ = routeProblems(now.Settings, s.options.NoTor) // settings that fail it are Lost
 	if state.Config {
 		if file, err := readSettings(s.box.Config); err == nil { // or else saving says why not
 			state.File, state.Stale = file, !bytes.Equal(file, now.file)

@@ -29,7 +29,7 @@ func (c *Card) settleArchive() {
 	switch _, err := c.o.Store.Fact(archiveSubject, ""); {
 	case card.Archive && !card.ArchiveSaid:
 		c.o.Log.Warn("this store is an archive, and stays one though the settings do not say so; " +
-			"give --config with archive = true under [node], or archive = false to delete its history")
+			"in the settings, write archive = true under [node], or archive = false to delete its history")
 	case !card.Archive && err == nil:
 		c.o.Log.Warn("this store is no longer an archive, and its history is deleted within ten minutes; to keep it, stop now and set archive = true")
 		c.change(func(tx *store.Tx) error { return tx.DeleteFact(archiveSubject, "") })

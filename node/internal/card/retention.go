@@ -48,7 +48,7 @@ func (c *Card) settleRetention() {
 		switch last, _ := c.remembered(r); {
 		case last == 0:
 		case !r.said:
-			c.o.Log.Warn("the store keeps its longer retention though the settings do not give it; give --config, and set it there",
+			c.o.Log.Warn("the store keeps its longer retention though the settings do not give it; set it on the page, or in the file of --config",
 				"setting", r.name, "days", int64(last/manifest.Day))
 		case *r.value < last:
 			c.o.Log.Warn("retention is shorter than it was, and what is older is deleted within ten minutes; to keep that, stop now and set it back",

@@ -122,8 +122,8 @@ func (ad *admission) liftRemoval() error {
 
 // DropGroup stops carrying a group on this node alone (UN-RFC 0013 section 3).
 func (j *Judge) DropGroup(group string) (articles int64, err error) {
-	if j.Mandatory(group) {
-		return 0, errors.New("every node must carry this group (UN-RFC 0055 section 4), so it cannot be dropped")
+	if j.Mandatory(group) { // UN-RFC 0055 section 4
+		return 0, errors.New("every node must carry this group, so it cannot be dropped")
 	}
 	err = j.update(func(tx *store.Tx) error {
 		g, err := tx.Group(group)
