@@ -76,6 +76,7 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, listener net.Liste
 	}
 	n, parts := r.node, control.Parts{Node: r.node, Clock: r.clock, Timers: r.timers, Began: time.Now(), Tor: order.Tor.status}
 	defer func() { err = errors.Join(err, n.Close()) }()
+	parts.TakenBefore = n.Taken()
 
 	var commands sync.WaitGroup
 	defer commands.Wait()

@@ -52,6 +52,8 @@ type Answer struct {
 	Timers   []schedule.Entry
 	Up       time.Duration
 	Tor      *tor.Status
+	// TakenBefore is what Taken was when the node started.
+	TakenBefore int64
 }
 
 // Parts are what requests act on. Timers is nil for a box that is stopped.
@@ -60,6 +62,8 @@ type Parts struct {
 	Clock  *clock.Guard
 	Timers *schedule.Scheduler
 	Began  time.Time
+	// TakenBefore is the node's count from before it served.
+	TakenBefore int64
 	// Tor is nil unless this process runs one.
 	Tor func() tor.Status
 }
@@ -89,6 +93,7 @@ func (r Request) On(p Parts) Answer {
 	case Measure:
 		answer.Usage, answer.Sources, answer.Clock, answer.Timers = n.Usage(), n.Sources(), p.Clock.Status(), p.Timers.List()
 		answer.Peers, answer.Fill, answer.Repairs, answer.Taken = n.Peers(), n.Fill(), n.Repairs(), n.Taken()
+		answer.TakenBefore = p.TakenBefore
 		if answer.Up = time.Since(p.Began); p.Tor != nil {
 			answer.Tor = new(p.Tor())
 		}
