@@ -3,7 +3,6 @@ package names
 import (
 	"strings"
 
-	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
@@ -46,11 +45,13 @@ func ParseRevocations(body string) (list []Revocation) {
 	return list
 }
 
-// Renewal is the inner article that asks for another year (UN-RFC 0019 section 6.1).
-func Renewal(name string, holder keys.Public) article.Message {
-	body := canon.Object().With("v", canon.Int(1)).With("action", canon.String(renew)).With("name", canon.String(name))
-	return article.Message{Body: string(body.Canonical()) + "\n"}.With("From", name).With("Subject", renew+" "+name).
-		With("Content-Type", "application/json").With("Reply-Inbox", manifest.GroupID(manifest.InboxName, holder))
+// MediaType is that of a request, and of a certificate in an answer.
+const MediaType = "application/json"
+
+// Renewal is the private post that asks for another year (UN-RFC 0019 section 6.1).
+func Renewal(name string) (subject, body string) {
+	request := canon.Object().With("v", canon.Int(1)).With("action", canon.String(renew)).With("name", canon.String(name))
+	return renew + " " + name, string(request.Canonical()) + "\n"
 }
 
 // RefusedIn gives the name that a registrar's private answer refuses. UN-RFC 0019 section 6.1

@@ -3,11 +3,15 @@ package vault
 import (
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/names"
 	"unseenet-box/internal/ripen"
 )
 
-// Naming is what the first client knows of names (UN-RFC 0019), as it wrote it.
-func (v *Vault) Naming() canon.Value { return v.get("naming") }
+// Naming is what the vault knows of names (UN-RFC 0019).
+func (v *Vault) Naming() names.Record { return names.Record{Value: v.get("naming")} }
+
+// SetNaming takes a changed copy of Naming.
+func (v *Vault) SetNaming(r names.Record) { v.set(r.Value, "naming") }
 
 // OfferChain takes a verified chain that was ripened elsewhere, if that goes further
 // than the vault's and has all that the vault knows to be published.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"path/filepath"
@@ -133,15 +132,14 @@ func registrar() keys.Private { return articletest.Key("registrar") }
 
 // certify has the registrar give a name for a year from now.
 func (h *home) certify(name string, holder keys.Private, serial int) (certificate string) {
-	certificate = fmt.Sprintf(`{"expires":%q,"issued":%q,"key":%q,"kind":"registered","name":%q,"registrar":%q,"serial":%d,"v":1}`,
-		h.Now().Add(365*day).Format(time.RFC3339), h.Now().Format(time.RFC3339), holder.Public(), name, registrar().Public(), serial)
+	certificate = articletest.Certificate(h, registrar(), name, holder.Public(), serial, h.Now(), "")
 	h.post(articletest.Post(h, registrar(), manifest.GroupID("unseenet.names", registrar().Public()), h.Now(), certificate, "Subject: name "+name))
 	return certificate
 }
 
 // naming is a vault's member with a certificate in it.
 func naming(certificate string) string {
-	return fmt.Sprintf(`"naming":{"names":{"registrars":[%q],"certs":[%q]}}`, registrar().Public(), certificate)
+	return articletest.Naming(registrar().Public(), certificate)
 }
 
 func switchOn(b *desktest.Browser, key keys.Private, label string) desktest.Page {

@@ -4,27 +4,16 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"unseenet-box/appliance/internal/keybound"
-	"unseenet-box/internal/article"
-	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/names"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
 )
 
-const (
-	// UN-RFC 0019 sections 6.2 and 6.3. Clients renew within nameWindow of the expiry.
-	nameLifetime          = 365 * day
-	nameWindow, nameGrace = 30 * day, 30 * day
-	// answerWithin is the time that a registrar is given. It should need an hour (UN-RFC 0019 section 6.8).
-	answerWithin = 3 * day
-	// maxNames is for one identity. The project's registrar gives it three.
-	maxNames = 16
-)
+const nameWindow, nameGrace, answerWithin = names.Window, names.Grace, names.AnswerWithin
 
 // Name is a registered name. Domain names and sub-names are renewed without their holder.
 type Name struct {
@@ -32,85 +21,46 @@ type Name struct {
 	Serial int64  `json:"serial"`
 	// Expires is zero for one that was given up.
 	Expires time.Time `json:"expires,omitzero"`
-	// Asked is when a renewal was last sent.
-	Asked time.Time `json:"asked,omitzero"`
+	// Asked is when a renewal was last sent, and Refused when one was last refused.
+	Asked   time.Time `json:"asked,omitzero"`
+	Refused time.Time `json:"refused,omitzero"`
 }
 
-// awaited tells whether a renewal was sent, and its certificate has not been seen.
+// awaited tells whether a renewal was sent, and no answer has been seen.
 func (n Name) awaited() bool {
-	return !n.Asked.IsZero() && n.Asked.Add(nameLifetime).Sub(n.Expires) > nameWindow
+	return names.Outstanding(n.Asked, n.Expires) && !n.Refused.After(n.Asked)
 }
 
 // presumed is the name as the registrar will have renewed it.
 func (n Name) presumed() Name {
 	if n.awaited() {
-		n.Expires = n.Asked.Add(nameLifetime)
+		n.Expires = n.Asked.Add(names.Lifetime)
 	}
 	return n
 }
 
-// certificate is what the keeper needs of one (UN-RFC 0019 section 5.1).
-type certificate struct {
-	Name
-	holder, registrar string
-}
-
-// parseCertificate leaves it to the caller to know where the text came from.
-func parseCertificate(text string) (c certificate, ok bool) {
-	v, _ := canon.Parse([]byte(text))
-	c.Name.Name, _ = v.Get("name").Str()
-	c.Serial, _ = v.Get("serial").Int64()
-	c.holder, _ = v.Get("key").Str()
-	c.registrar, _ = v.Get("registrar").Str()
-	expires, _ := v.Get("expires").Str()
-	at, err := time.Parse(time.RFC3339, expires)
-	c.Expires = at.UTC()
-	return c, err == nil && v.Get("kind").Is("registered") && c.Name.Name != "" && len(c.Name.Name) <= 32
-}
-
 // heldBy is what a certificate means for a key. Another's ends those before it; one with the same serial may yet win.
-func (c certificate) heldBy(key keys.Public) Name {
-	if c.holder != key.String() {
-		c.Serial, c.Expires = c.Serial-1, time.Time{}
+func heldBy(c names.Certificate, key keys.Public) Name {
+	if c.Key != key {
+		return Name{Name: c.Name, Serial: c.Serial - 1}
 	}
-	return c.Name
+	return Name{Name: c.Name, Serial: c.Serial, Expires: c.Expires}
 }
 
 // namesIn gives the registered names that a vault has a key's certificates for.
-func namesIn(v *vault.Vault, key keys.Public) (names []Name) {
-	naming := v.Naming()
-	known := naming.Get("names")
-	var all []Name
-	for _, item := range slices.Concat(known.Get("certs").Items(), naming.Get("seen").Get(key.String()).Items()) {
-		text, _ := item.Str()
-		c, ok := parseCertificate(text)
-		if !ok || !slices.ContainsFunc(known.Get("registrars").Items(), func(r canon.Value) bool { return r.Is(c.registrar) }) {
-			continue
+func namesIn(v *vault.Vault, key keys.Public) (all []Name) {
+	for _, h := range v.Naming().Held(key) {
+		n := Name{h.Name, h.Serial, h.Expires, h.Asked, h.Refused}
+		if h.Ended {
+			n.Expires = time.Time{}
 		}
-		if all = append(all, c.heldBy(key)); c.holder == key.String() {
-			names = append(names, c.Name)
-		}
+		all = append(all, n)
 	}
-	for _, item := range known.Get("revoked").Items() {
-		if pair := item.Items(); len(pair) == 2 {
-			name, _ := pair[0].Str()
-			serial, _ := pair[1].Int64()
-			all = append(all, Name{Name: name, Serial: serial})
-		}
-	}
-	for _, item := range naming.Get("pending").Items() {
-		if claim := item.Items(); len(claim) == 3 && claim[1].Is("renew") {
-			name, _ := claim[0].Str()
-			sent, _ := claim[2].Str()
-			at, _ := time.Parse(time.RFC3339, sent)
-			all = append(all, Name{Name: name, Serial: -1, Asked: at})
-		}
-	}
-	return mergeNames(nil, slices.DeleteFunc(all, func(n Name) bool { return indexOf(names, n.Name) < 0 }))
+	return all
 }
 
-func indexOf(names []Name, name string) int {
-	return slices.IndexFunc(names, func(n Name) bool { return n.Name == name })
+func indexOf(all []Name, name string) int {
+	return slices.IndexFunc(all, func(n Name) bool { return n.Name == name })
 }
 
 // mergeNames lets the higher serial count (UN-RFC 0019 section 5.3), and a revocation beat its
@@ -128,9 +78,12 @@ func mergeNames(known, told []Name) []Name {
 		if n.Asked.After(known[i].Asked) {
 			known[i].Asked = n.Asked
 		}
+		if n.Refused.After(known[i].Refused) {
+			known[i].Refused = n.Refused
+		}
 	}
 	slices.SortStableFunc(known, func(a, b Name) int { return b.Expires.Compare(a.Expires) })
-	return known[:min(len(known), maxNames)]
+	return known[:min(len(known), names.MaxHeld)]
 }
 
 // lookAtNames reads what registrars have published since the last look. The answer to a
@@ -167,25 +120,19 @@ func (k *Keeper) readRegistrar(c *onntp.Client, id *identity, group string, numb
 	if err != nil {
 		return err
 	}
-	names := k.entryOf(id).Names
+	known, trusted := k.entryOf(id).Names, names.RegistrarKeys(registrar)
 	return eachHeader(c, "Subject", numbers, func(number int64, subject string) error {
-		name, isCertificate := strings.CutPrefix(subject, "name ")
-		if !isCertificate || indexOf(names, name) < 0 {
+		name, isCertificate := names.InSubject(subject)
+		if !isCertificate || indexOf(known, name) < 0 {
 			return nil
 		}
 		a, err := fetch(c, strconv.FormatInt(number, 10), group)
 		if a == nil {
 			return err
 		}
-		if cert, ok := certificateIn(a, registrar); ok && cert.Name.Name == name {
-			return k.change(id, func(e *entry) { e.Names = mergeNames(e.Names, []Name{cert.heldBy(id.key)}) })
+		if cert, err := names.ParseCertificate(a.Body); err == nil && cert.Name == name && slices.Contains(trusted, cert.Registrar) {
+			return k.change(id, func(e *entry) { e.Names = mergeNames(e.Names, []Name{heldBy(cert, id.key)}) })
 		}
 		return nil
 	})
-}
-
-// certificateIn takes the article's signature for the certificate's: both are a registrar key's (UN-RFC 0019 section 7.1).
-func certificateIn(a *article.Article, registrar *manifest.Manifest) (certificate, bool) {
-	c, ok := parseCertificate(a.Body)
-	return c, ok && registrar.PublishesLists(a.Author)
 }

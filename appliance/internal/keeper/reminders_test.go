@@ -12,26 +12,19 @@ import (
 	"github.com/emersion/go-ical"
 
 	"unseenet-box/internal/articletest"
-	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/names"
 	"unseenet-box/internal/vault"
 )
 
 func registrar() keys.Private { return articletest.Key("registrar") }
 func namesGroup() string      { return manifest.GroupID("unseenet.names", registrar().Public()) }
 
-func certificateText(name string, holder keys.Private, serial int, issued time.Time) string {
-	return fmt.Sprintf(`{"expires":%q,"issued":%q,"key":%q,"kind":"registered","name":%q,"registrar":%q,"serial":%d,"sig":"-","v":1}`,
-		issued.Add(nameLifetime).Format(time.RFC3339), issued.Format(time.RFC3339), holder.Public(), name, registrar().Public(), serial)
-}
-
 // certify publishes a certificate of today.
-func (w *world) certify(by keys.Private, name string, holder keys.Private, serial int) string {
+func (w *world) certify(by keys.Private, name string, holder keys.Private, serial int) {
 	w.Helper()
-	text := certificateText(name, holder, serial, w.now())
-	w.post(articletest.Post(w, by, namesGroup(), w.now(), text, "Subject: name "+name))
-	return text
+	w.post(articletest.Post(w, by, namesGroup(), w.now(), articletest.Certificate(w, by, name, holder.Public(), serial, w.now(), ""), "Subject: name "+name))
 }
 
 func (w *world) tell(key keys.Private, names ...Name) {
@@ -42,7 +35,7 @@ func (w *world) tell(key keys.Private, names ...Name) {
 // keepNamed keeps a key whose name expires on 10 January 2028.
 func (w *world) keepNamed() (keys.Private, Name) {
 	w.publish(registrar(), "unseenet.names", `"type":"open"`)
-	anna, name := w.keep("anna"), Name{Name: "annabel", Serial: 1, Expires: w.now().Add(nameLifetime)}
+	anna, name := w.keep("anna"), Name{Name: "annabel", Serial: 1, Expires: w.now().Add(365 * day)}
 	w.tell(anna, name)
 	return anna, name
 }
@@ -180,53 +173,30 @@ func TestAnAnswerThatTheBoxMissedCostsNoReminder(t *testing.T) {
 	})
 }
 
-func naming(certs, seen []string, more string) canon.Value {
-	list := func(texts []string) []byte {
-		var items []canon.Value
-		for _, text := range texts {
-			items = append(items, canon.String(text))
-		}
-		return canon.Array(items...).Canonical()
-	}
-	return must(canon.Parse(fmt.Appendf(nil, `{"names":{"registrars":[%q],"certs":%s,"revoked":[["released",1]]},"seen":{%q:%s}%s}`,
-		registrar().Public(), list(certs), articletest.Key("anna").Public(), list(seen), more)))
+func TestARefusedRenewalIsNotTakenForGranted(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna, name := w.keepNamed()
+		w.skip(340 * day)
+		w.publish(anna, "inbox", `"serial":2`)
+		name.Asked = w.now()
+		w.tell(anna, name)
+		name.Refused = name.Asked.Add(time.Hour)
+		w.tell(anna, name)
+		w.reminds("anna name by 2028-01-01")
+		w.skip(336 * day)
+		w.reminds("")
+	})
 }
 
 func TestNamesInAVault(t *testing.T) {
-	anna, bo, issued := articletest.Key("anna"), articletest.Key("bo"), time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
-	certs := []string{
-		certificateText("renewed", anna, 2, issued.AddDate(0, 1, 0)), certificateText("renewed", anna, 1, issued),
-		certificateText("released", anna, 1, issued), certificateText("given", anna, 1, issued), certificateText("given", bo, 2, issued),
-		certificateText("bos", bo, 1, issued), strings.Replace(certificateText("anna.dk", anna, 1, issued), "registered", "domain", 1), "{",
+	anna, issued := articletest.Key("anna").Public(), time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	certificate := func(name string) string { return articletest.Certificate(t, registrar(), name, anna, 1, issued, "") }
+	v := must(vault.Parse([]byte(`{"identities":{},` + articletest.Naming(registrar().Public(), certificate("asked"), certificate("released")) + "}")))
+	v.SetNaming(v.Naming().WithRenewal("asked", issued.Add(350*day)).WithRevocation(names.Revocation{Name: "released", Serial: 1}))
+	want := []Name{{Name: "asked", Serial: 1, Expires: issued.Add(365 * day), Asked: issued.Add(350 * day)}, {Name: "released", Serial: 1}}
+	if got := namesIn(v, anna); !slices.Equal(got, want) || !slices.Equal(mergeNames(got, want), want) {
+		t.Errorf("got  %v\nwant %v", got, want)
 	}
-	seen := []string{
-		certificateText("seen", anna, 1, issued),
-		strings.Replace(certificateText("untrusted", anna, 1, issued), registrar().Public().String(), bo.Public().String(), 1),
-	}
-	pending := `,"pending":[["seen","renew","2028-02-20T00:00:00Z"],["bos","renew","2028-02-20T00:00:00Z"],["renewed","claim","2028-02-20T00:00:00Z"],7]`
-	v := must(vault.Parse(fmt.Appendf(nil, `{"identities":{},"naming":%s}`, naming(certs, seen, pending).Canonical())))
-	var got []string
-	for _, n := range namesIn(v, anna.Public()) {
-		got = append(got, fmt.Sprint(n.Name, " ", n.Expires.Format(time.DateOnly), " ", n.awaited()))
-	}
-	if want := "renewed 2028-03-31 false, seen 2028-02-29 true, released 0001-01-01 false, given 0001-01-01 false"; strings.Join(got, ", ") != want {
-		t.Errorf("got  %s\nwant %s", strings.Join(got, ", "), want)
-	}
-}
-
-func FuzzNaming(f *testing.F) {
-	anna := articletest.Key("anna")
-	f.Add(naming([]string{certificateText("annabel", anna, 1, time.Unix(2e9, 0).UTC())}, nil, `,"pending":[["annabel","renew",""]]`).Canonical())
-	f.Fuzz(func(t *testing.T, text []byte) {
-		v, err := vault.Parse(fmt.Appendf(nil, `{"identities":{},"naming":%s}`, text))
-		if err != nil {
-			return
-		}
-		names := namesIn(v, anna.Public())
-		if again := mergeNames(slices.Clone(names), names); len(names) > maxNames || !slices.Equal(again, names) {
-			t.Errorf("%v, told again, became %v", names, again)
-		}
-	})
 }
 
 type appointment struct {

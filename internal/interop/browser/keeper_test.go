@@ -5,7 +5,6 @@ package browser_test
 import (
 	"bytes"
 	"crypto/rand"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -40,11 +39,9 @@ func (b *box) keeperInbox(owner keys.Private) {
 }
 
 // keeperNaming is a vault's member with a name that has 25 days left.
-func keeperNaming(name string, holder keys.Private) string {
-	registrar := articletest.Key("registrar").Public()
-	certificate := fmt.Sprintf(`{"expires":%q,"key":%q,"kind":"registered","name":%q,"registrar":%q,"serial":1,"v":1}`,
-		time.Now().UTC().Add(25*manifest.Day).Format(time.RFC3339), holder.Public(), name, registrar)
-	return fmt.Sprintf(`"naming":{"names":{"registrars":[%q],"certs":[%q]}}`, registrar, certificate)
+func keeperNaming(t *testing.T, name string, holder keys.Private) string {
+	registrar := articletest.Key("registrar")
+	return articletest.Naming(registrar.Public(), articletest.Certificate(t, registrar, name, holder.Public(), 1, time.Now().Add(-340*manifest.Day), ""))
 }
 
 func (b *box) keeperFiles(pattern string) []string {
@@ -73,7 +70,7 @@ func TestKeeper(t *testing.T) {
 	owner.visit("/settings/keeper")
 	owner.check("keeper-nobody")
 
-	s, p := newStick(t, stickIdentity("nightowl")+","+stickIdentity("work"), keeperNaming("annabel", ann)), b.newTab()
+	s, p := newStick(t, stickIdentity("nightowl")+","+stickIdentity("work"), keeperNaming(t, "annabel", ann)), b.newTab()
 	b.unlockStick(p, s)
 	p.withoutScripts()
 	p.click("Keeper")

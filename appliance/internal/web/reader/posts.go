@@ -15,6 +15,7 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/names"
 	"unseenet-box/internal/share"
 	"unseenet-box/internal/tags"
 )
@@ -33,7 +34,7 @@ type author struct {
 func (s *reader) named(key keys.Public, claimed string) author {
 	const hues = 8
 	known := s.acquaintance(key)
-	a := author{Name: markdown.Line(cmp.Or(known.Name, claimed), maxName), Fingerprint: key.Fingerprint(), Hue: int(key[0] % hues)}
+	a := author{Name: markdown.Line(cmp.Or(known.Name, names.Uncertified(claimed)), maxName), Fingerprint: key.Fingerprint(), Hue: int(key[0] % hues)}
 	if first := strings.IndexFunc(a.Name, unicode.IsLetter); first >= 0 {
 		a.Initial = strings.ToUpper(string([]rune(a.Name[first:])[0]))
 	}
