@@ -17,6 +17,7 @@ import (
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/names"
 	"unseenet-box/internal/state"
 	"unseenet-box/internal/vault"
 )
@@ -24,8 +25,9 @@ import (
 // who is never shown without the fingerprint, since anybody can take any name (UN-RFC 0003 section 2).
 type who struct{ Name, Fingerprint string }
 
+// named prefers a contact's name. Any other must not look certified, since that may have been withdrawn (UN-RFC 0029 section 7).
 func (p *part) named(key keys.Public, claimed string) who {
-	return who{cmp.Or(markdown.Line(cmp.Or(p.Author(key).Name, claimed), maxName), "No name"), key.Fingerprint()}
+	return who{cmp.Or(markdown.Line(cmp.Or(p.Author(key).Name, names.Uncertified(claimed)), maxName), "No name"), key.Fingerprint()}
 }
 
 // whoIs takes an ID of any list of people: a key, a fingerprint, or what another program has left there.
@@ -33,7 +35,7 @@ func (p *part) whoIs(id, claimed string) who {
 	if key, err := keys.ParsePublic(id); err == nil {
 		return p.named(key, claimed)
 	}
-	return who{"No name", markdown.Line(id, len("ph5fc5hop5232qsz"))}
+	return who{cmp.Or(markdown.Line(names.Uncertified(claimed), maxName), "No name"), markdown.Line(id, len("ph5fc5hop5232qsz"))}
 }
 
 // keyOf gives the key of somebody who is followed, or else their fingerprint.
@@ -67,11 +69,11 @@ func (p *part) showPeople(w http.ResponseWriter, r *http.Request, typed string, 
 	list := func(list state.List, heading, empty string) peopleList {
 		out := peopleList{Heading: heading, Empty: empty}
 		for id, fields := range v.Entries(list) {
+			label, _ := fields.Get("label").Str()
 			if list == state.Following {
-				// Not its "name": that is a registered one, which may since have been withdrawn (UN-RFC 0029 section 7).
+				label, _ = fields.Get("name").Str()
 				id = keyOf(id, fields)
 			}
-			label, _ := fields.Get("label").Str()
 			out.Rows = append(out.Rows, personRow{p.whoIs(id, label), at(youPath+"/person", "key", id)})
 		}
 		slices.SortFunc(out.Rows, func(a, b personRow) int {
@@ -97,11 +99,14 @@ func (p *part) showPeople(w http.ResponseWriter, r *http.Request, typed string, 
 func (p *part) findPerson(w http.ResponseWriter, r *http.Request) {
 	typed := r.PostFormValue("key")
 	key, err := keys.ParsePublic(strings.ToLower(strings.Join(strings.Fields(typed), "")))
-	if err != nil {
+	switch {
+	case err == nil:
+		web.Done(w, r, at(youPath+"/person", "key", key.String()), "")
+	case strings.Contains(typed, "@"):
+		p.showPeople(w, r, typed, errors.New("the box looks up no registered names; ask them for their key"))
+	default:
 		p.showPeople(w, r, typed, fmt.Errorf("that is no key (%w); copy the whole of it", err))
-		return
 	}
-	web.Done(w, r, at(youPath+"/person", "key", key.String()), "")
 }
 
 // toggle is one thing that can be so or not about somebody.
@@ -135,7 +140,7 @@ func (p *part) person(w http.ResponseWriter, r *http.Request) {
 	view := personView{ID: r.FormValue("key")}
 	if post := r.FormValue("post"); post != "" {
 		if a := p.articles(r.Context(), post)[post]; a != nil && a.Author.String() == view.ID {
-			view.Claimed = markdown.Line(a.Get("From"), maxName)
+			view.Claimed = markdown.Line(names.Uncertified(a.Get("From")), maxName)
 		}
 	}
 	name, _ := p.Vault().Entries(state.Contacts)[view.ID].Get("name").Str()
@@ -152,7 +157,8 @@ func (p *part) showPerson(w http.ResponseWriter, r *http.Request, view personVie
 	}
 	label, _ := k.ignored[view.ID].Get("label").Str()
 	followed := k.vault.Entries(state.Following)[followedAs(view.ID)]
-	view.Who, view.Contact, view.Followed = p.whoIs(view.ID, cmp.Or(view.Claimed, label)), has(state.Contacts), followed.Exists()
+	followedName, _ := followed.Get("name").Str()
+	view.Who, view.Contact, view.Followed = p.whoIs(view.ID, cmp.Or(view.Claimed, label, followedName)), has(state.Contacts), followed.Exists()
 	view.Name.Name, view.Name.Label, view.Name.Help = "name", "Your name for them", "Only you see it. It takes the place of whatever name their posts claim."
 	for _, feed := range person.Texts(followed.Get("feeds")) {
 		view.Feeds = append(view.Feeds, groupOf(feed))

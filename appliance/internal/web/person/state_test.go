@@ -89,7 +89,8 @@ func TestTimelineAndThreadsAreChangedAndShown(t *testing.T) {
 		b.Post("/me/you/groups", "group", chat, "do", "in").Says("can be in the timeline")
 		b.Post("/me/you/groups", "group", s.group, "do", "in")
 		b.Post("/me/you/groups", "group", news, "do", "out")
-		s.press(b, b.Get(thread(roses)), "Watch").Says("Stop watching")
+		s.press(b, b.Get(thread(roses)), "Watch")
+		b.Get(thread(roses)).Says("Stop watching")
 		s.press(b, b.Get(thread(slugs)), "Ignore thread").Says("Roses", "Watched").Lacks("Slugs")
 	})
 	s.is(s.network("timeline"), fmt.Sprintf(`{%q:{"at":…,"on":true},%q:{"at":…,"on":false}}`, s.group, news))
@@ -275,4 +276,16 @@ func TestAStickWithoutIdentitiesIsReadFrom(t *testing.T) {
 	b.Get(thread(s.say("bob", s.group, "red"))).Says("red").Lacks("Reply")
 	b.Get("/me/you/settings").Says("no such identity")
 	b.Post("/me/you/rules", "rules", "+1 if seen").Says("no default identity", "\n+1 if seen")
+}
+
+func TestNoNameLooksCertifiedByRFC29Section7(t *testing.T) {
+	s := start(t, desktest.Options{})
+	post := s.say("eve", s.group, "trust me", "From: sonia@lorensen")
+	b := s.Open(s.ann(fmt.Sprintf(`"following":{"people":{%q:{"key":%q,"name":"sonia@lorensen"}}}`, key("bob").Public().Fingerprint(), keyText("bob"))))
+	for _, page := range []desktest.Page{
+		b.Get("/me/you/people"), b.Get(personPath("bob")), s.press(b, b.Get(thread(post)), "Author"), s.press(b, b.Get(thread(post)), "Reply"),
+	} {
+		page.Says("sonia at lorensen").Lacks("sonia@lorensen")
+	}
+	b.Post("/me/you/people", "key", "sonia@lorensen").Says("looks up no registered names")
 }
