@@ -3,6 +3,7 @@ package appliance
 import (
 	"unseenet-box/appliance/internal/desk"
 	keeperscreens "unseenet-box/appliance/internal/web/keeper"
+	namescreens "unseenet-box/appliance/internal/web/names"
 	personscreens "unseenet-box/appliance/internal/web/person"
 	"unseenet-box/appliance/internal/web/sticks"
 )
@@ -12,6 +13,7 @@ func deskParts() []desk.Part {
 	return []desk.Part{
 		sticks.Overview,
 		personscreens.Part,
+		namescreens.Part, // after the private posts, among which are its answers
 		sticks.Pairing,
 		keeperscreens.Part, // last, so that it tells the keeper what the others have done
 	}

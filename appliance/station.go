@@ -42,12 +42,13 @@ type station struct {
 	sticks sticksPart
 	keeper keeperPart
 
-	// changing lets one change of the settings, the profile or the lock go on at a time.
+	// changing is held by alone.
 	changing sync.Mutex
 	mu       sync.Mutex
 	chosen   choices
 	end      context.CancelFunc
-	between  atomic.Pointer[func() error]
+	// between is set once this life is ending.
+	between atomic.Pointer[func() error]
 }
 
 func (h *host) newStation() (s *station, err error) {
@@ -64,7 +65,7 @@ func (h *host) newStation() (s *station, err error) {
 		return nil, err
 	}
 	for _, add := range []func() error{
-		s.addGate, s.addSetup, s.addHome, s.addSettings, s.addReader, s.addTunnel, s.addBackup, s.addKeeper, s.addSticks,
+		s.addGate, s.addSetup, s.addHome, s.addSettings, s.addReader, s.addTunnel, s.addBackup, s.addKeeper, s.addNames, s.addSticks,
 	} {
 		if err := add(); err != nil {
 			return nil, errors.Join(err, s.engine.close())
@@ -88,17 +89,29 @@ func (s *station) run(ctx context.Context) error {
 	err := errors.Join(parts.Wait(), s.engine.close())
 	s.changing.Lock()
 	defer s.changing.Unlock()
+	s.restart(nil) // after a stop too, a late request changes nothing
 	s.records.Close()
 	return err
 }
 
 // restart ends this life and returns at once. Once all has stopped, between is called, and the next life begins.
+// Whoever gives one does so within alone. It then goes before a plain restart that came meanwhile.
 func (s *station) restart(between func() error) {
-	if between == nil {
-		between = func() error { return nil }
+	if between != nil {
+		s.between.Store(&between)
 	}
-	s.between.CompareAndSwap(nil, &between)
+	s.between.CompareAndSwap(nil, new(func() error { return nil }))
 	s.end()
+}
+
+// alone makes one change at a time, and none once this life is ending: the folder may be the next one's by then.
+func (s *station) alone(change func() error) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.between.Load() != nil {
+		return errors.New("the box is restarting; try again in a moment")
+	}
+	return change()
 }
 
 // stationState is a station at one moment.
