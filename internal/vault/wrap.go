@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"slices"
@@ -23,3 +24,6 @@ func Unwrap(wrapped []byte, secret keys.Secret) (Key, error) {
 	}
 	return Key{[headerSize]byte(plain), [32]byte(plain[headerSize:])}, nil
 }
+
+// Fits tells whether file has the key's salt and cost. A new passphrase brings a new salt, so one that fits and does not open is damaged.
+func (k Key) Fits(file []byte) bool { return bytes.HasPrefix(file, k.header[:]) }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"unseenet-box/appliance/internal/dock"
@@ -53,6 +54,8 @@ type Desk struct {
 	stir chan struct{}
 	// writing lets one at a time have the stick writable.
 	writing sync.Mutex
+	// over is set once nothing more will be saved.
+	over atomic.Bool
 
 	mu     sync.Mutex
 	chosen string
@@ -86,14 +89,12 @@ func (d *Desk) Docked() *dock.Docked { return d.docked }
 // Change keeps what edit does, unless it fails. The vault is written, and the state synced, after a quiet
 // minute or on ejecting. Nothing else reads or changes the vault while edit runs, so it is quick and calls no method of d.
 func (d *Desk) Change(edit func(*vault.Vault) error) error {
-	if d.closed() {
-		return ErrClosed
-	}
-	changed, err := d.docked.Change(edit)
+	changed, err := d.change(edit)
 	if changed {
 		d.docked.Edited()
 		d.mu.Lock()
 		d.changed = time.Now()
+		d.edits++
 		d.mu.Unlock()
 		d.nudge()
 	}
@@ -102,19 +103,35 @@ func (d *Desk) Change(edit func(*vault.Vault) error) error {
 
 // Note is Change for what is no reason to write, like read marks. It goes along with the next write, or is saved on ejecting.
 func (d *Desk) Note(edit func(*vault.Vault) error) error {
-	if d.closed() {
-		return ErrClosed
-	}
-	_, err := d.docked.Change(edit)
+	_, err := d.change(edit)
 	return err
+}
+
+// change looks at over under the vault's lock, so that an edit is either in the last write or refused.
+func (d *Desk) change(edit func(*vault.Vault) error) (changed bool, err error) {
+	return d.docked.Change(func(v *vault.Vault) error {
+		if d.over.Load() {
+			return ErrClosed
+		}
+		return edit(v)
+	})
 }
 
 // ErrClosed is a change that came after the last write.
 var ErrClosed = errors.New("the stick has been locked, so that was not saved; unlock it again")
 
-// Save writes the vault now, if the stick lacks anything, and reads it back.
+// Save writes the vault now, if the stick lacks anything, and reads it back. After a failure the stick is not safe to remove.
 func (d *Desk) Save() error {
+	d.mu.Lock()
+	edits := d.edits
+	d.mu.Unlock()
 	_, err := d.docked.Save()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.unsaved = dock.ProblemOf(err); err == nil {
+		d.savedEdits = max(d.savedEdits, edits)
+	}
+	d.nudge()
 	return err
 }
 

@@ -23,6 +23,8 @@ type ledger struct {
 	problems []string
 	// unsaved is why the last write failed.
 	unsaved *dock.Problem
+	// edits counts the person's changes, and savedEdits those of them that are on the stick.
+	edits, savedEdits int
 	// posted names the identities that have published.
 	posted      []string
 	stateWrites []time.Time
@@ -149,7 +151,9 @@ type Overview struct {
 	Until          time.Time
 	News, Problems []string
 	Troubled       bool
-	Identities     []Standing
+	// Unwritten is set while the last write has failed.
+	Unwritten  bool
+	Identities []Standing
 }
 
 // Standing is one identity in an Overview.
@@ -173,7 +177,7 @@ func (d *Desk) Overview() Overview {
 	if d.staying() {
 		o.Until = d.until
 	}
-	if d.unsaved != nil {
+	if o.Unwritten = d.unsaved != nil; o.Unwritten {
 		o.Problems = append(o.Problems, d.unsaved.Message)
 	}
 	if p := d.works[d.finished+1]; p != nil {

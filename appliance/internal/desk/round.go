@@ -85,10 +85,7 @@ func (d *Desk) save() {
 	if d.docked.Unsaved() {
 		d.Step("Saving the vault")
 	}
-	err := d.Save()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.unsaved = dock.ProblemOf(err)
+	_ = d.Save() // its failure is in the ledger
 }
 
 // maxWrites is how often a day the state goes out before ejecting (UN-RFC 0044 section 7.1).
@@ -128,9 +125,7 @@ func (d *Desk) finish(ctx context.Context) error {
 
 // conclude saves whatever there is, also when the work was dropped.
 func (d *Desk) conclude() Outcome {
-	d.mu.Lock()
-	d.over = true
-	d.mu.Unlock()
+	d.over.Store(true)
 	d.save()
 	var out Outcome
 	d.concludeStay(&out)
@@ -138,6 +133,9 @@ func (d *Desk) conclude() Outcome {
 	defer d.mu.Unlock()
 	cutShort := d.added > d.finished || d.dropped || !d.ending
 	out.Problem, out.Ejected, out.Farewell = d.unsaved, d.ejecting && out.Until.IsZero(), d.farewellLines()
+	if d.unsaved != nil && d.savedEdits < d.edits {
+		out.Problem = &dock.Problem{Code: d.unsaved.Code, Message: d.unsaved.Message + ". The last changes made on the page were not saved: unlock the stick, and check them"}
+	}
 	out.Trouble = d.unsaved != nil || d.troubled() || cutShort
 	out.Paired, out.Unsent = d.paired != nil, d.unsent
 	return out

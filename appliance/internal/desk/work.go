@@ -43,10 +43,10 @@ type agenda struct {
 	added, finished int
 	// changed is when the person last changed something that has not been synced, by the monotonic clock.
 	changed time.Time
-	// ending is set once the desk is to end after its work, and over once nothing more will be saved.
-	ending, ejecting, over bool
-	drop                   context.CancelFunc
-	dropped                bool
+	// ending is set once the desk is to end after its work.
+	ending, ejecting bool
+	drop             context.CancelFunc
+	dropped          bool
 }
 
 // Begin has the work done, and sends the browser to its progress.
@@ -127,12 +127,6 @@ func (d *Desk) end(eject bool) {
 	}
 }
 
-func (d *Desk) closed() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.over
-}
-
 // work returns when the desk has done its last, or ctx has ended.
 func (d *Desk) work(ctx context.Context) {
 	ctx, drop := context.WithCancel(ctx)
@@ -192,9 +186,8 @@ func (d *Desk) phase() Phase {
 }
 
 func (d *Desk) do(ctx context.Context, p *Progress) {
-	before := d.Vault()
 	err := d.shielded(func() error { return p.Do(ctx) })
-	if !d.Vault().Same(before) {
+	if d.docked.Unsaved() { // also what was noted just before the work, like its draft
 		d.save()
 	}
 	d.mu.Lock()

@@ -70,7 +70,9 @@ func (d *Docked) plaintext() (plaintext []byte, err error) {
 		if d.key, err = o.Key(d.stick.path); err == nil {
 			plaintext, err = d.key.Open(d.stick.content)
 		}
-		if err != nil {
+		if err != nil && d.key.Fits(d.stick.content) {
+			return nil, failure(CodeDamaged, "the vault is damaged; put another copy of it in its place")
+		} else if err != nil {
 			return nil, failure(CodePassphrase, "%w", err)
 		}
 		return plaintext, nil

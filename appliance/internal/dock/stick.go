@@ -168,7 +168,7 @@ func (s *stick) cache() []byte {
 
 // replace writes the vault, and reads it back.
 func (s *stick) replace(content []byte) error {
-	const next = "; nothing is lost, and the next docking finishes the job"
+	const next = "; the vault was left as it was, and the next docking finishes the job"
 	if err := holds(s.path, s.content); err != nil {
 		return failure(CodeNotSaved, "the stick was pulled out, or another program wrote to the vault (%w)"+next, err)
 	}

@@ -136,7 +136,7 @@ func (q *Queue) pulled(s *stick) {
 	q.sticks = slices.DeleteFunc(q.sticks, func(other *stick) bool { return other == s })
 	early := s.state == Waiting || !s.next.Until.IsZero()
 	if t := q.turn; t != nil && t.stick == s {
-		early = early || t.phase != desk.Settled
+		early = early || !t.safe()
 		t.visitor = ""
 		t.stop()
 	}

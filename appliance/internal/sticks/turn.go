@@ -31,7 +31,12 @@ type turn struct {
 	// visitor is the cookie of the browser that unlocked.
 	visitor string
 	locking bool
+	// writing is set while the stick is writable, which a screen can ask for in any phase.
+	writing bool
 }
+
+// safe tells whether the stick can be pulled.
+func (t *turn) safe() bool { return t.phase == desk.Settled && !t.writing }
 
 func (t *turn) ask(ctx context.Context, to func(*desk.Remote, context.Context)) {
 	if <-t.started; t.remote != nil {
@@ -77,7 +82,7 @@ func (q *Queue) runDesk(ctx context.Context, t *turn, order desk.Order) desk.Out
 	err := t.stick.Mount()
 	if err == nil {
 		t.remote, err = desk.Start(ctx, order, desk.Host{
-			Process: q.o.Process, Node: q.o.Node, Clock: q.o.Clock, Calls: q.o.Calls, Write: t.stick.Write,
+			Process: q.o.Process, Node: q.o.Node, Clock: q.o.Clock, Calls: q.o.Calls, Write: func(save func() error) error { return q.write(t, save) },
 			Entered: func(p desk.Phase) { q.entered(t, p) }, Pair: q.kept.pair, Unpair: q.kept.unpair,
 		})
 	}
@@ -86,6 +91,18 @@ func (q *Queue) runDesk(ctx context.Context, t *turn, order desk.Order) desk.Out
 		return desk.Outcome{Trouble: true, Problem: &dock.Problem{Code: dock.CodeOther, Message: "the stick cannot be opened (" + err.Error() + "); take it out, and plug it in again"}}
 	}
 	return t.remote.Outcome()
+}
+
+func (q *Queue) write(t *turn, save func() error) error {
+	set := func(writing bool) {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		t.writing = writing
+		q.nudge()
+	}
+	set(true)
+	defer set(false)
+	return t.stick.Write(save)
 }
 
 func (q *Queue) entered(t *turn, p desk.Phase) {

@@ -79,7 +79,7 @@ func (q *Queue) light(on bool, now time.Time) hw.Pattern {
 		return slices.ContainsFunc(q.sticks, func(s *stick) bool { return slices.Contains(states, s.state) && now.Sub(s.since) < lightFor })
 	}
 	switch {
-	case q.turn != nil && q.turn.phase != desk.Settled:
+	case q.turn != nil && !q.turn.safe():
 		return hw.StickBusy
 	case !on:
 		return hw.Dark
