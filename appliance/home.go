@@ -73,12 +73,7 @@ func (s *station) keepWatch(ctx context.Context) {
 	defer s.home.history.Save()
 	for ctx.Err() == nil {
 		pause, report := 10*time.Second, s.look(ctx)
-		if n := report.Node; n != nil {
-			s.home.history.Add(history.Sample{
-				At: n.Clock.Now, Believed: n.Clock.Doubt == "",
-				Taken: n.Taken, Written: n.Usage.Card.Wear.Total, Used: n.Usage.DiskBytes, Repairs: n.Repairs.Count,
-			})
-		}
+		s.home.history.SaveIfDue()
 		if level := report.Verdict.Level; level == health.Busy || level == health.Down {
 			pause = time.Second
 		}
@@ -93,6 +88,13 @@ func (s *station) look(ctx context.Context) health.Report {
 	report, _, _ := s.home.looking.Do("", func() (any, error) {
 		report := s.home.watch.Judge(s.observe(context.WithoutCancel(ctx)))
 		s.light.set(healthVoice, patternOf(report.Verdict.Level))
+		// Every look is booked, so that the charts agree with the figures beside them.
+		if n := report.Node; n != nil {
+			s.home.history.Add(history.Sample{
+				At: n.Clock.Now, Believed: n.Clock.Doubt == "", Taken: n.Taken, TakenBefore: n.TakenBefore,
+				Written: n.Usage.Card.Wear.Total, Used: n.Usage.DiskBytes, Repairs: n.Repairs.Count,
+			})
+		}
 		return report, nil
 	})
 	return report.(health.Report)

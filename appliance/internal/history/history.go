@@ -28,6 +28,8 @@ type Sample struct {
 	Believed bool
 	// Taken and Written count articles and octets since the store was made. Used is its size.
 	Taken, Written, Used int64
+	// TakenBefore is what Taken was when the node started.
+	TakenBefore int64
 	// Repairs changes with each.
 	Repairs uint64
 }
@@ -84,23 +86,19 @@ func Open(store Store, log *slog.Logger) *History {
 	return &History{store: store, log: log, kept: saved, savedAt: time.Now()}
 }
 
-// Add books a sample, and saves if that is due. What happens while the clock is in doubt is booked once it is believed.
+// Add books a sample, and never waits for the card. What happens while the clock is in doubt is booked once it is believed.
 func (h *History) Add(s Sample) {
-	if h.book(s) {
-		h.Save()
-	}
-}
-
-func (h *History) book(s Sample) (save bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.last = cmp.Or(h.last, &s)
+	// A node takes articles before anybody has looked at it.
+	h.last = cmp.Or(h.last, &Sample{Taken: s.TakenBefore, Written: s.Written})
 	// A repair is dated again until the clock is believed, or its notice might be over before anybody saw it.
-	if s.Repairs > h.kept.Repairs {
-		h.kept.RepairedAt, save = s.At, s.Believed
+	repaired := s.Repairs > h.kept.Repairs
+	if repaired {
+		h.kept.RepairedAt = s.At
 	}
 	if !s.Believed {
-		return false
+		return
 	}
 	// A node that was killed may go on from lower counts.
 	more := Span{Taken: max(s.Taken-h.last.Taken, 0), Written: max(s.Written-h.last.Written, 0), Used: s.Used}
@@ -110,7 +108,19 @@ func (h *History) book(s Sample) (save bool) {
 	if h.due = cmp.Or(h.due, saveWhenIdle); more.Taken > 0 {
 		h.due = saveWhenBusy
 	}
-	return save || time.Since(h.savedAt) >= h.due
+	if repaired {
+		h.savedAt = time.Time{} // so that saving is due at once
+	}
+}
+
+// SaveIfDue spares the card.
+func (h *History) SaveIfDue() {
+	h.mu.Lock()
+	due := h.due != 0 && time.Since(h.savedAt) >= h.due
+	h.mu.Unlock()
+	if due {
+		h.Save()
+	}
 }
 
 // add drops spans in the order in which they came, and not by their dates, which a wrong clock may have given.

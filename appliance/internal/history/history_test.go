@@ -48,12 +48,14 @@ func simulate(t *testing.T, test func(t *testing.T, b *box)) {
 
 func (b *box) plugIn() {
 	b.History = Open(&b.card, slog.New(slog.DiscardHandler))
+	b.sample.TakenBefore = b.sample.Taken
 	b.look()
 }
 
 func (b *box) look() {
 	b.sample.At = time.Now().Add(b.skew)
 	b.Add(b.sample)
+	b.SaveIfDue()
 }
 
 func (b *box) run(d time.Duration, articlesAMinute int64) {
@@ -131,6 +133,15 @@ func TestAWrongClockCostsNoneOfTheMonth(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestWhatCameBeforeTheFirstLookCounts(t *testing.T) {
+	h := Open(&card{}, slog.New(slog.DiscardHandler))
+	now := time.Now()
+	h.Add(Sample{At: now, Believed: true, TakenBefore: 5000, Taken: 5128})
+	if _, taken := seen(h.Day(now)); taken != 128 {
+		t.Errorf("%d articles", taken)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -91,10 +92,15 @@ func TestHomeFollowsTheFirstFillAndExplainsAKilledNode(t *testing.T) {
 	b.Board.Sense(hw.Reading{Celsius: 48})
 	p.see("The box is fetching posts for the first time.", " of 400 posts, in 1 group so far")
 	b.homeLight(hw.Starting)
+	p.until("the chart has the posts that were fetched", func() bool {
+		figures := regexp.MustCompile(`(?s)([1-9]\d+) of 400 posts.*New posts\s+(\d+) in 24 hours`).FindStringSubmatch(p.text())
+		return figures != nil && figures[1] == figures[2]
+	})
 	p.check("home-filling")
 	release()
-	p.see("All is well.", "400", "1 of 1", "Upkeep of the store")
+	p.see("All is well.", "400 in 24 hours", "1 of 1", "Upkeep of the store")
 	b.homeLight(hw.Well)
+	p.check("home")
 
 	// With a file in its store's place, the node cannot come back.
 	store, pid := filepath.Join(b.Dir, "store"), b.homeNode()
@@ -105,17 +111,24 @@ func TestHomeFollowsTheFirstFillAndExplainsAKilledNode(t *testing.T) {
 	exchange()
 	p.must(syscall.Kill(pid, syscall.SIGKILL))
 	p.see("The node, which keeps and serves the posts, has stopped.", "The box starts it again by itself.")
+	b.homeLight(hw.NeedsAttention)
+	p.check("home-down")
+	p.click("See the log")
+	p.see("was killed")
+	p.click("Read")
+	p.see("Reading is paused")
+	p.check("reader-paused")
 	exchange()
-	p.see("The node was started again after a stop", "400")
+	p.see("alt.garden")
+	p.click("Home")
+	p.see("The node was started again after a stop", "400 in 24 hours")
 }
 
 func TestHomeAtRest(t *testing.T) {
 	t.Parallel()
 	b, p := claimedBox(t, boxOptions{})
 	b.Board.Sense(hw.Reading{Celsius: 48})
-	p.until("the charts have begun", func() bool { p.visit("/"); return strings.Contains(p.text(), "New posts") })
-	p.see("All is well.")
-	p.check("home")
+	p.see("All is well.", "0 in 24 hours")
 	p.withoutScripts().visit("/?span=month")
 	p.see("The last month", "in 30 days")
 	p.press("The same as a table")
