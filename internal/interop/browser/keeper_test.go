@@ -70,7 +70,7 @@ func TestKeeper(t *testing.T) {
 	owner.visit("/settings/keeper")
 	owner.check("keeper-nobody")
 
-	s, p := newStick(t, stickIdentity("nightowl")+","+stickIdentity("work"), keeperNaming(t, "annabel", ann)), b.newTab()
+	s, p := newStick(t, stickIdentity("nightowl")+","+stickIdentity("work"), keeperNaming(t, "gardener", ann)), b.newTab()
 	b.unlockStick(p, s)
 	p.withoutScripts()
 	p.click("Keeper")
@@ -79,7 +79,7 @@ func TestKeeper(t *testing.T) {
 	p.check("keeper-on")
 	p.fill("What reminders should call your stick", "The red one")
 	p.click("Keep this identity")
-	p.see("The box keeps that identity", "1 post", "@annabel", "It can be renewed until", "of the way to level 0")
+	p.see("The box keeps that identity", "1 post", "@gardener", "It can be renewed until", "of the way to level 0")
 	p.check("keeper")
 	if name, file := p.download("Download the calendar file"); name != "reminders.ics" || !bytes.Contains(file, []byte("BEGIN:VALARM")) {
 		t.Errorf("%s:\n%s", name, file)
@@ -102,7 +102,7 @@ func TestKeeper(t *testing.T) {
 	owner.see("A registered name is about to expire")
 	owner.check("reminders")
 	key := ann.Public()
-	b.keeperGivesNothingAway("annabel", "red one", "Come at six", keys.B32(key[:]))
+	b.keeperGivesNothingAway("gardener", "red one", "Come at six", keys.B32(key[:]))
 
 	owner.visit("/settings/backup")
 	owner.fillBackup(password)

@@ -52,7 +52,7 @@ func (s *readerStock) send(a *article.Article) *article.Article {
 // found makes a group, in which the next posts go.
 func (s *readerStock) found(name, fields string) {
 	s.t.Helper()
-	s.group = s.send(articletest.Manifest(s.t, articletest.Key("Ingrid"), name, time.Now(), fields)).Group
+	s.group = s.send(articletest.Manifest(s.t, articletest.Key("Gardener"), name, time.Now(), fields)).Group
 }
 
 func (s *readerStock) post(author string, parent *article.Article, body string, headers ...string) *article.Article {
@@ -108,20 +108,20 @@ func TestReaderBrowsesThreadsAndChats(t *testing.T) {
 	s.found("alt.family", `"type":"closed"`)
 	s.found("rec.gardens", `"title":"Beds, borders and balconies","description":"For all who grow things.","reactions":"any",`+
 		`"attachments":{"max_size":100000},"charter":"Be **kind**.\n\n- No selling\n- Say where you live, roughly","charter_type":"text/markdown"`)
-	welcome := s.post("Ingrid", nil, "Say hello, and tell us what you grow.", "Subject: Welcome")
-	s.send(articletest.Control(t, articletest.Key("Ingrid"), s.group, time.Now(), "pin "+welcome.ID.String(), "Read this first"))
-	plums := s.post("Tomas", nil, "The old tree bore **forty kilos** this year :smile: What do I do with them?\n\n| Kind | Kilos |\n|---|--:|\n| Victoria | 28 |\n| Opal | 12 |",
+	welcome := s.post("Gardener", nil, "Say hello, and tell us what you grow.", "Subject: Welcome")
+	s.send(articletest.Control(t, articletest.Key("Gardener"), s.group, time.Now(), "pin "+welcome.ID.String(), "Read this first"))
+	plums := s.post("Grower", nil, "The old tree bore **forty kilos** this year :smile: What do I do with them?\n\n| Kind | Kilos |\n|---|--:|\n| Victoria | 28 |\n| Opal | 12 |",
 		append(s.picture("The tree in August"), "Subject: Too many plums")...)
-	slip := s.post("Amira", plums, "Jam, with a kilo of salt.")
-	s.post("Tomas", slip, "> Jam\n\nIs there a [recipe](https://recipes.example/plum-jam)?\n-- \nTomas, third plot from the gate")
-	s.post("Amira", plums, "Jam, with a kilo of *sugar*.", "Supersedes: "+slip.ID.String())
-	s.react("Amira", plums, "😮")
-	s.react("Ingrid", plums, "😮")
+	slip := s.post("Cook", plums, "Jam, with a kilo of salt.")
+	s.post("Grower", slip, "> Jam\n\nIs there a [recipe](https://recipes.example/plum-jam)?\n-- \nThird plot from the gate")
+	s.post("Cook", plums, "Jam, with a kilo of *sugar*.", "Supersedes: "+slip.ID.String())
+	s.react("Cook", plums, "😮")
+	s.react("Gardener", plums, "😮")
 	s.found("alt.kitchen", `"title":"Who is cooking tonight?","view":"chat"`)
-	s.say("Amira", "Soup at seven?")
-	s.say("Amira", "There is bread left, too.")
-	s.react("Amira", s.say("Tomas", "I can bring **plums**. Many plums."), "😂")
-	s.say("Ingrid", "See !rec.gardens for why :wink:")
+	s.say("Cook", "Soup at seven?")
+	s.say("Cook", "There is bread left, too.")
+	s.react("Cook", s.say("Grower", "I can bring **plums**. Many plums."), "😂")
+	s.say("Gardener", "See !rec.gardens for why :wink:")
 
 	tab.click("Read")
 	tab.see("alt.family", "Encrypted", "Beds, borders")
@@ -129,7 +129,7 @@ func TestReaderBrowsesThreadsAndChats(t *testing.T) {
 	tab.click("alt.kitchen")
 	tab.see("Soup at seven?", "😂 1")
 	tab.check("reader-chat")
-	s.say("Tomas", "On my way")
+	s.say("Grower", "On my way")
 	tab.see("On my way")
 
 	tab.withoutScripts().click("Groups")
@@ -187,11 +187,11 @@ func TestReaderShowsAHostileArticleHarmlessly(t *testing.T) {
 	}()
 	markup := strings.NewReplacer("RUN", "window.ran=1", "SITE", "http://"+other.Addr().String()).Replace
 	attack := markup(`"><script>RUN</script><img src=SITE/a onerror=RUN>`)
-	ingrid, endless := articletest.Key("Ingrid").Public().Fingerprint(), strings.Repeat("W", 300)
+	gardener, endless := articletest.Key("Gardener").Public().Fingerprint(), strings.Repeat("W", 300)
 
 	s := stockOf(t, b)
 	s.found("alt."+strings.Repeat("w", 120), fmt.Sprintf(`"title":%q,"charter":%q`, attack+"\u202e"+endless, attack))
-	first := s.post("Ingrid", nil, "An honest post.", "Subject: "+attack+"\u202e"+endless[:150])
+	first := s.post("Gardener", nil, "An honest post.", "Subject: "+attack+"\u202e"+endless[:150])
 	s.post("mallory", first, markup(attack+`
 <svg onload=RUN></svg><iframe src=SITE/b></iframe><link rel=prefetch href=SITE/c><meta http-equiv=refresh content="0;url=SITE/d">
 
@@ -200,7 +200,7 @@ func TestReaderShowsAHostileArticleHarmlessly(t *testing.T) {
 [script](javascript:RUN) [data](data:text/html,x) [inside](/logout) <javascript:RUN> [bank.example](SITE/f "\" onclick=RUN") ![remote](SITE/g)
 
 &#x202e;backwards z`+strings.Repeat("\u0351\u036b", 100)+" "+endless+"\n\n```\n"+endless+"\n```\n\n"+strings.Repeat("|wide", 30)+"\n"+strings.Repeat("|-", 30)+"\n\n"+strings.Repeat("> ", 40)+"deep"),
-		"From: Ingrid "+ingrid+"\u202e"+endless[:100], "Origin-Network: "+attack, "Origin-From: "+endless)
+		"From: Gardener "+gardener+"\u202e"+endless[:100], "Origin-Network: "+attack, "Origin-From: "+endless)
 	s.post("mallory", first, attack, "From: "+attack, "Content-Type: text/html")
 
 	tab.click("Read")

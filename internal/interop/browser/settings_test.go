@@ -87,13 +87,13 @@ func TestSettingsOfPeersAndTheFileAndTheLog(t *testing.T) {
 	b, p := claimedBox(t, boxOptions{Config: "# mine\n[node]\nname = 'attic'\npull_interval = 1\n"})
 	p.visit("/settings/peers")
 	p.click("Add a peer")
-	p.fill("Name", "zquncle")
+	p.fill("Name", "allotment")
 	p.fill("Address", nobody)
 	p.press("More settings")
 	p.fill("Password", "hunter2")
 	p.check("settings-peer")
 	p.click("Save")
-	p.see("zquncle", "Failing")
+	p.see("allotment", "Failing")
 	p.press("What a peer needs")
 	p.check("settings-peers")
 	p.click("Change")
@@ -128,8 +128,8 @@ func TestSettingsOfPeersAndTheFileAndTheLog(t *testing.T) {
 	p.visit("/settings/log")
 	p.check("settings-log")
 	_, log := p.download("Download the log")
-	private := regexp.MustCompile(`zquncle|hunter2|attic|127\.0|ed25519|claim\?|` + regexp.QuoteMeta(b.Dir))
-	if !strings.Contains(string(log), `cause="connection refused"`) || private.Match(log) || !strings.Contains(b.output.String(), "peer=zquncle") {
+	private := regexp.MustCompile(`allotment|hunter2|attic|127\.0|ed25519|claim\?|` + regexp.QuoteMeta(b.Dir))
+	if !strings.Contains(string(log), `cause="connection refused"`) || private.Match(log) || !strings.Contains(b.output.String(), "peer=allotment") {
 		t.Errorf("the shared log is\n%s", log)
 	}
 }

@@ -35,7 +35,7 @@ func (b *box) sticksLight(want hw.Pattern) {
 
 func TestSticksAreDockedPairedAndUnpaired(t *testing.T) {
 	b, owner := claimedBox(t, boxOptions{Config: articletest.CheapNode})
-	s, p := sticksOverdue(t, "Annabel"), b.newTab()
+	s, p := sticksOverdue(t, "Gardener"), b.newTab()
 	p.visit("/sticks")
 	p.see("Plug in your stick")
 	p.check("sticks-empty")
@@ -54,13 +54,13 @@ func TestSticksAreDockedPairedAndUnpaired(t *testing.T) {
 	p.check("sticks-wrong")
 	p.fill("The stick's passphrase", rig.Passphrase)
 	p.click("Unlock")
-	p.see("Safe to remove", "Annabel", "Renewed: inbox.", "Sent to your other devices: 1 group.")
+	p.see("Safe to remove", "Gardener", "Renewed: inbox.", "Sent to your other devices: 1 group.")
 	p.check("sticks-docked")
 	b.sticksLight(hw.SafeToRemove)
 
 	owner.visit("/me/")
 	owner.see("This stick is in use")
-	owner.lacks("Annabel", "ANNAS-STICK", articletest.Key("Annabel").Public().Fingerprint())
+	owner.lacks("Gardener", "ANNAS-STICK", articletest.Key("Gardener").Public().Fingerprint())
 
 	p.click("Pairing")
 	p.check("sticks-pairing")
@@ -71,13 +71,13 @@ func TestSticksAreDockedPairedAndUnpaired(t *testing.T) {
 	p.click("Overview")
 	b.Board.Press(hw.ShortPress)
 	p.see("synced, saved and locked")
-	p.lacks("Annabel")
+	p.lacks("Gardener")
 	s.Plugged.Pull()
 	p.see("Plug in your stick")
 
 	b.plug(s)
 	p.see("Safe to remove")
-	p.lacks("Annabel", "the blue one")
+	p.lacks("Gardener", "the blue one")
 	p.check("sticks-safe")
 	s.Plugged.Pull()
 
@@ -91,7 +91,7 @@ func TestSticksAreDockedPairedAndUnpaired(t *testing.T) {
 
 func TestSticksWithSeveralIdentitiesAreLeftInWithoutScripts(t *testing.T) {
 	b, _ := claimedBox(t, boxOptions{Config: articletest.CheapNode})
-	s, other, p := sticksOverdue(t, "Annabel", "Night owl", "Allotment society"), sticksOverdue(t, "Tom"), b.newTab().withoutScripts()
+	s, other, p := sticksOverdue(t, "Gardener", "Night owl", "Allotment society"), sticksOverdue(t, "Cook"), b.newTab().withoutScripts()
 	refreshUntil := func(path, words string) {
 		t.Helper()
 		p.until("the page says "+words, func() bool { p.visit(path); return strings.Contains(p.text(), words) })
@@ -105,7 +105,7 @@ func TestSticksWithSeveralIdentitiesAreLeftInWithoutScripts(t *testing.T) {
 	p.check("sticks-question")
 	b.sticksLight(hw.StickBusy)
 
-	p.click("As “Annabel”")
+	p.click("As “Gardener”")
 	p.choose("Night owl")
 	p.check("sticks-identity")
 	p.click("Use this identity")
@@ -136,12 +136,12 @@ func TestSticksShowTheirProgressAndWhatWentWrong(t *testing.T) {
 	}
 	defer silent.Close()
 	b, p := claimedBox(t, boxOptions{Config: fmt.Sprintf("%s[network]\nsources = [%q]\n", articletest.CheapNode, silent.Addr())})
-	s := sticksOverdue(t, "Annabel")
+	s := sticksOverdue(t, "Gardener")
 	b.plug(s)
 	p.visit("/sticks")
 	p.fill("The stick's passphrase", rig.Passphrase)
 	p.click("Unlock")
-	p.see("Syncing your stick", `Looking up "Annabel"`)
+	p.see("Syncing your stick", `Looking up "Gardener"`)
 	b.sticksLight(hw.StickBusy)
 	p.check("sticks-progress")
 
