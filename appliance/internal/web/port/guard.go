@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"unseenet-box/appliance/internal/web"
@@ -34,7 +35,7 @@ func (s *Server) guard(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !s.ownHost(r):
 		h.Set("Connection", "close")
-		http.Error(w, "This page is not served under that name. Open it by the machine's own address or name.", http.StatusForbidden)
+		http.Error(w, "This page is not served under that name."+wayIn(r), http.StatusForbidden)
 	case web.ViewerOf(r).Via == web.ViaLAN && r.TLS == nil:
 		leadToTLS(w, r)
 	case new(http.CrossOriginProtection).Check(r) != nil:
@@ -47,15 +48,37 @@ func (s *Server) guard(w http.ResponseWriter, r *http.Request) {
 // ownHost refuses a name that somebody else's DNS could point here. Any port
 // will do, and loopback's names on any way, since the visitor may come through a forwarded port.
 func (s *Server) ownHost(r *http.Request) bool {
-	name := strings.TrimSuffix(strings.ToLower((&url.URL{Host: r.Host}).Hostname()), ".")
+	name := hostOf(r)
 	if ip, err := netip.ParseAddr(name); err == nil {
-		local := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
-		return ip.IsLoopback() || ip.Unmap().WithZone("") == addressOf(local.String())
+		return ip.IsLoopback() || ip.Unmap().WithZone("") == dialled(r).Addr()
 	}
 	full := strings.ToLower(s.HostName)
 	short, _, _ := strings.Cut(full, ".")
-	own := full != "" && (name == full || name == short || name == short+".local")
-	return name == "localhost" || own && !strings.HasSuffix(name, ".onion")
+	// Home routers give these endings, under which nobody can register a name. fritz.box is not one: it is a public domain.
+	ending, named := strings.CutPrefix(name, short)
+	atHome := named && slices.Contains([]string{"", ".local", ".lan", ".home", ".home.arpa", ".internal", ".localdomain"}, ending)
+	return name == "localhost" || full != "" && (name == full || atHome) && !strings.HasSuffix(name, ".onion")
+}
+
+func hostOf(r *http.Request) string {
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: r.Host}).Hostname()), ".")
+}
+
+func dialled(r *http.Request) netip.AddrPort {
+	local := r.Context().Value(http.LocalAddrContextKey).(net.Addr).String()
+	at, _ := netip.ParseAddrPort(local) // a socket has none
+	return netip.AddrPortFrom(addressOf(local), at.Port())
+}
+
+// wayIn names the address that the visitor has just dialled. One who comes by an onion name has not, and must not learn it.
+func wayIn(r *http.Request) string {
+	at, scheme := dialled(r), "http"
+	if !at.IsValid() || strings.HasSuffix(hostOf(r), ".onion") {
+		return ""
+	} else if web.ViewerOf(r).Via == web.ViaLAN {
+		scheme = "https"
+	}
+	return " Open " + scheme + "://" + at.String() + "/ instead."
 }
 
 // leadToTLS looks at no body, cookie or token.

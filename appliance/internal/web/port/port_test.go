@@ -159,11 +159,22 @@ func TestARebindingNameIsRefusedAndTheBoxsOwnWork(t *testing.T) {
 	onWire(t, web.ViaTunnel, func(t *testing.T, w *wire) {
 		for host, want := range map[string]int{
 			own: 200, "192.0.2.7": 200, "localhost:9": 200, "[::1]:80": 200, "ATTIC": 200, "attic.local.:443": 200, "attic.example.org": 200,
+			"attic.lan": 200, "attic.home.arpa": 200, "attic.fritz.box": 403, "attics.lan": 403, "attic.lan.other.example": 403,
 			"other.example": 403, "attic.other.example": 403, "localhost.other.example": 403, "other.local": 403, "192.0.2.8": 403,
 			"0.0.0.0:8119": 403, "": 403, strings.Repeat("a", 56) + ".onion": 403,
 		} {
 			if status, _, _ := w.ask(w.dial(phone), nil, "POST /claim", "Host: "+host, "Origin: http://"+host); status != want {
 				t.Errorf("%q: %d", host, status)
+			}
+		}
+	})
+}
+
+func TestARefusedNameIsToldTheAddressThatWorksUnlessItIsAnOnion(t *testing.T) {
+	onWire(t, web.ViaLAN, func(t *testing.T, w *wire) {
+		for host, told := range map[string]bool{"attic.fritz.box": true, "abc.onion": false, "ABC.ONION.:80": false} {
+			if _, _, page := w.ask(w.dial(phone), nil, "GET /", "Host: "+host); strings.Contains(page, "https://"+own+"/") != told {
+				t.Errorf("%s: %s", host, page)
 			}
 		}
 	})
