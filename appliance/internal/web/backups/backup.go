@@ -18,9 +18,6 @@ import (
 //go:embed *.html
 var files embed.FS
 
-// patience is how long a download or an upload may stand still. As a whole it may take hours.
-const patience = 2 * time.Minute
-
 // Options are what the screens need of the box.
 type Options struct {
 	// CheckPassword says why not, if this is not the owner's password.
@@ -136,9 +133,7 @@ func (a *attachment) Write(p []byte) (int, error) {
 		a.w.Header().Set("Content-Type", "application/octet-stream")
 		a.w.Header().Set("Content-Disposition", `attachment; filename="`+a.name+`"`)
 	}
-	control := http.NewResponseController(a.w)
-	_ = control.SetWriteDeadline(time.Now().Add(patience)) // not every writer has deadlines
 	// A large store is searched for minutes before the next octet. By then the browser must have seen the download begin.
-	defer func() { _, _ = control.Flush(), control.SetWriteDeadline(time.Time{}) }()
+	defer func() { _ = http.NewResponseController(a.w).Flush() }()
 	return a.w.Write(p)
 }

@@ -47,11 +47,9 @@ func (s *screens) showRestore(w http.ResponseWriter, r *http.Request, failure er
 }
 
 func (s *screens) upload(w http.ResponseWriter, r *http.Request) {
-	r.Body = patientBody{r.Body, http.NewResponseController(w)}
 	restored, err := s.restoreFrom(r)
 	// A browser that is still sending shows a broken connection in place of the answer.
 	_, _ = io.Copy(io.Discard, r.Body)
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience))
 	if err != nil {
 		s.showRestore(w, r, err)
 		return
@@ -81,17 +79,4 @@ func (s *screens) restoreFrom(r *http.Request) (Restored, error) {
 	}
 	defer s.busy.Unlock()
 	return s.Restore(r.Context(), file, string(passphrase))
-}
-
-// patientBody may take any time as a whole, so long as it keeps coming.
-type patientBody struct {
-	io.ReadCloser
-	control *http.ResponseController
-}
-
-func (b patientBody) Read(p []byte) (int, error) {
-	_ = b.control.SetReadDeadline(time.Now().Add(patience)) // not every writer has deadlines
-	n, err := b.ReadCloser.Read(p)
-	_ = b.control.SetReadDeadline(time.Time{}) // or it would end the request while the card is still being written
-	return n, err
 }
