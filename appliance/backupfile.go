@@ -133,9 +133,8 @@ func (b *Box) openPosts(ctx context.Context, k keyring.Keys, without bool) (post
 
 // openStopped takes a box that has used Tor to have the network's sources.
 func (b *Box) openStopped(k keyring.Keys, settings node.Settings) (*node.Node, error) {
-	_, err := os.Stat(b.folder().Tor())
 	guard := b.openClock()
-	return b.openNode(k, &running{settings: settings, now: guard.Now, clock: guard, network: network{tor: err == nil}})
+	return b.openNode(k, &running{settings: settings, now: guard.Now, clock: guard, network: network{tor: b.folder().UsedTor()}})
 }
 
 func (b *Box) reportBackup(to io.Writer, path string, note backup.Note, of backedUp) {

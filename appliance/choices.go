@@ -48,7 +48,8 @@ func (s *station) loadChoices() (err error) {
 	c.Locked = s.file.Locked
 	if c.profile, err = profileIn(s.records).Load(); errors.Is(err, records.ErrDamaged) {
 		b.Log.Error("the box's role was lost to a damaged card, so it is a Home box; check the card")
-		c.profile = profile{Role: homeRole, Joined: true}
+		// One that has never used Tor may be waiting for its bridges.
+		c.profile = profile{Role: homeRole, Joined: s.options.NoTor || b.folder().UsedTor()}
 	} else if err != nil {
 		return err
 	}
@@ -60,13 +61,19 @@ func (s *station) loadChoices() (err error) {
 	if err == nil {
 		err = unreachable(c.file, s.options.NoTor)
 	}
+	if err == nil && !s.options.NoTor {
+		err = b.rememberBridges(len(c.Settings.Tor.Bridges) > 0)
+	}
 	if err != nil {
 		b.Log.Error("the settings cannot be used, so the node waits; mend them on the box's page", "error", err)
 		c.Settings, c.Lost = node.DefaultSettings(), err.Error()
-	} else if !s.options.NoTor {
-		return b.rememberBridges(len(c.Settings.Tor.Bridges) > 0)
 	}
 	return nil
+}
+
+func (b *Box) bridged() bool {
+	_, err := os.Lstat(b.folder().Bridged())
+	return err == nil
 }
 
 // saveSettings checks what edit makes of node.toml's text, syncs it, and returns once the node has taken it up.
@@ -87,7 +94,11 @@ func (s *station) saveSettings(ctx context.Context, edit func(old []byte) ([]byt
 		if err := unreachable(c.file, s.options.NoTor); err != nil {
 			return err
 		}
-		warnings, c.Lost = append(warnings, routeWarnings(c.Settings, s.options.NoTor)...), ""
+		warnings = append(warnings, routeWarnings(c.Settings, s.options.NoTor)...)
+		// The setup does not ask whether lost bridges are still needed. The box waits for the settings' screens, which do.
+		if c.Joined || len(c.Settings.Tor.Bridges) > 0 || !s.box.bridged() {
+			c.Lost = ""
+		}
 		return s.writeSettings(c)
 	})
 	return warnings, err
@@ -95,8 +106,8 @@ func (s *station) saveSettings(ctx context.Context, edit func(old []byte) ([]byt
 
 func (s *station) writeSettings(c *choices) (err error) {
 	// The mark goes first and comes last, so that a power cut never leaves it beside settings without bridges.
-	bridges := len(c.Settings.Tor.Bridges) > 0
-	if !bridges {
+	bridges, marked := len(c.Settings.Tor.Bridges) > 0, s.box.bridged()
+	if !bridges && c.Lost == "" {
 		s.box.markBridges(false)
 	}
 	if s.box.Config == "" {
@@ -104,7 +115,7 @@ func (s *station) writeSettings(c *choices) (err error) {
 	} else if err = s.box.writeConfig(c.file); err != nil && s.records.GiveUpSpare() {
 		err = s.box.writeConfig(c.file)
 	}
-	if err == nil && bridges && !s.options.NoTor {
+	if err == nil && bridges && !s.options.NoTor || err != nil && marked {
 		s.box.markBridges(true)
 	}
 	return err
@@ -112,20 +123,17 @@ func (s *station) writeSettings(c *choices) (err error) {
 
 // change applies what decide has stored. It waits for the node for as long as ctx allows.
 func (s *station) change(ctx context.Context, decide func(*choices) error) error {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	if s.between.Load() != nil {
-		return errors.New("the box is restarting, so nothing was saved; try again in a moment")
-	}
-	c := s.chosen // only change writes it
-	if err := decide(&c); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	s.chosen = c
-	s.mu.Unlock()
-	s.engine.apply(ctx, c)
-	return nil
+	return s.alone(func() error {
+		c := s.chosen // only change writes it
+		if err := decide(&c); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.chosen = c
+		s.mu.Unlock()
+		s.engine.apply(ctx, c)
+		return nil
+	})
 }
 
 func (s *station) changeProfile(ctx context.Context, decide func(*profile) error) error {
@@ -142,9 +150,8 @@ var errNeedsReset = errors.New("this box has been on the network as a hidden nod
 
 func (s *station) setRole(ctx context.Context, r role) error {
 	return s.change(ctx, func(c *choices) error {
-		// A folder with Tor's state has run without a page, and was hidden unless it announced itself.
-		_, noTor := os.Lstat(s.box.folder().Tor())
-		if hidden := c.Joined || noTor == nil && !c.Settings.Announce.Enabled; hidden && c.Role != communityRole && r == communityRole {
+		// A folder that has run without a page was hidden, unless it announced itself.
+		if hidden := c.Joined || s.box.folder().UsedTor() && !c.Settings.Announce.Enabled; hidden && c.Role != communityRole && r == communityRole {
 			return errNeedsReset
 		}
 		c.Role = r

@@ -16,6 +16,9 @@ import (
 // applyPatience is how long a change waits to see the node up again. Beyond it the page says that the node is starting.
 const applyPatience = 20 * time.Second
 
+// preparePause is the time between tries at the port, and at Tor's sockets.
+const preparePause = 2 * time.Second
+
 // engine runs Tor and the node as the owner's choices say. For new choices the node's process is
 // handed over to a new one, behind a port that stays open. Tor goes on, unless its own settings changed.
 type engine struct {
@@ -44,7 +47,12 @@ type wish struct {
 func (h *host) newEngine(c choices) (*engine, error) {
 	e := &engine{host: h, wanted: make(chan wish, 1), last: c, stopTor: func() {}, node: supervise.Status{Since: h.box.Now()}}
 	e.wanted <- wish{c, func() {}}
-	return e, e.open(h.listen)
+	// At the start a port that is taken is a mistake in the command. Later nobody is there to mend it, and run keeps trying.
+	if err := e.share(c.LAN); err != nil && !h.listened {
+		return nil, err
+	}
+	h.listened = true
+	return e, nil
 }
 
 func (e *engine) open(at endpoint) error {
@@ -64,13 +72,16 @@ func (e *engine) close() error {
 	if e.socket == nil {
 		return nil
 	}
+	defer func() { e.socket = nil }()
 	return e.socket.Close()
 }
 
 // apply is for one caller at a time.
 func (e *engine) apply(ctx context.Context, c choices) {
 	old := e.last
-	if e.last = c; bytes.Equal(c.file, old.file) && c.Lost == old.Lost && c.LAN == old.LAN && (c.Joined == old.Joined || e.options.NoTor) {
+	_, shared, _ := e.status() // a switch that failed may be tried again
+	if e.last = c; bytes.Equal(c.file, old.file) && c.Lost == old.Lost && c.LAN == old.LAN && (shared || !c.LAN) &&
+		(c.Joined == old.Joined || e.options.NoTor) {
 		return
 	}
 	ctx, settled := context.WithTimeout(ctx, applyPatience)
@@ -89,7 +100,16 @@ func (e *engine) run(ctx context.Context) error {
 	for w := <-e.wanted; ; {
 		order, err := e.prepare(ctx, old, w.choices)
 		if err != nil {
-			return err
+			e.box.Log.Error("the node cannot start, and is tried again", "error", err)
+			e.stopped(err.Error())
+			w.settled()
+			select {
+			case w = <-e.wanted:
+			case <-time.After(preparePause):
+			case <-ctx.Done():
+				return nil
+			}
+			continue
 		}
 		life, retire := context.WithCancel(ctx)
 		ended := make(chan error, 1)
@@ -112,7 +132,7 @@ func (e *engine) run(ctx context.Context) error {
 // prepare sets the port and Tor as c wants them, while no node runs.
 func (e *engine) prepare(ctx context.Context, old, c choices) (nodeOrder, error) {
 	order := e.box.nodeOrder(e.options, e.opened, c.file)
-	if err := e.share(c.LAN && e.listen.loopback()); err != nil {
+	if err := e.share(c.LAN); err != nil {
 		return order, err
 	}
 	order.LAN = e.lan
@@ -145,7 +165,7 @@ func (e *engine) setTor(t *boxTor, stop func()) {
 
 // share moves the port from loopback to every address, or back. One socket cannot be beside the other.
 func (e *engine) share(lan bool) error {
-	if lan == e.lan {
+	if lan = lan && e.listen.loopback(); lan == e.lan && e.socket != nil {
 		return nil
 	}
 	if err := e.close(); err != nil {
@@ -169,8 +189,7 @@ func (e *engine) share(lan bool) error {
 func (e *engine) runNode(ctx context.Context, order nodeOrder, w wish) error {
 	defer w.settled()
 	if w.Lost != "" {
-		now := e.box.Now()
-		e.note(supervise.Status{Since: now, Ended: now, Why: w.Lost})
+		e.stopped(w.Lost)
 		return nil
 	}
 	child, err := e.supervisor(order, e.socket, func(status supervise.Status) {
@@ -184,6 +203,11 @@ func (e *engine) runNode(ctx context.Context, order nodeOrder, w wish) error {
 		return err
 	}
 	return child.Run(ctx)
+}
+
+func (e *engine) stopped(why string) {
+	now := e.box.Now()
+	e.note(supervise.Status{Since: now, Ended: now, Why: why})
 }
 
 func (e *engine) note(status supervise.Status) {

@@ -50,7 +50,7 @@ func (h *host) openPage() (*pageServer, error) {
 	return p, h.certify(p)
 }
 
-// certify is for each life, since a reset and a restore leave the old certificate behind.
+// certify is for each life, since a reset leaves the old certificate behind.
 func (h *host) certify(p *pageServer) error {
 	store := machine.RecordFile{Path: h.box.folder().Certificate(), Format: "certificate 1"}
 	c, err := port.LoadCertificate(store, h.box.Random, h.box.Log)

@@ -25,7 +25,9 @@ type host struct {
 	file   keyring.File
 	opened keyring.Keys
 
-	carried heritage
+	// listened is set once the node's port has been open.
+	listened bool
+	carried  heritage
 	// mishap is why the last reset or restore did not happen.
 	mishap error
 }
@@ -59,12 +61,14 @@ func (h *host) live(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.run(ctx)
-	if between := s.between.Load(); between != nil && err == nil {
-		if h.mishap = (*between)(); h.mishap != nil {
-			h.box.Log.Error("the box could not be reset or restored", "error", h.mishap)
-			return h.box.folder().Settle()
-		}
+	// An owner restarts or resets a box whose node is ill, so how the node ended must stop neither.
+	if err = s.run(ctx); err != nil && ctx.Err() == nil {
+		h.box.Log.Warn("the node did not stop cleanly", "error", err)
+		err = nil
+	}
+	if h.mishap = (*s.between.Load())(); h.mishap != nil {
+		h.box.Log.Error("the box could not be reset or restored", "error", h.mishap)
+		return errors.Join(err, h.box.folder().Settle())
 	}
 	return err
 }

@@ -13,8 +13,9 @@ import (
 // setLock locks the keys under a passphrase, or with none makes the box unattended. ctx is a request's.
 func (s *station) setLock(ctx context.Context, passphrase string) error {
 	return s.change(ctx, func(c *choices) error {
-		// Flash keeps remnants of keys that lay open. On the image nobody has seen them before the box joins.
-		if passphrase != "" && !c.Locked && !c.Joined && s.box.Board.Boot != "" {
+		// Flash keeps remnants of keys that lay open. On the image nobody has seen those of a blank box.
+		// One that is in its setup is not always blank: it may be imported, or have lost its records.
+		if passphrase != "" && !c.Locked && s.box.Board.Boot != "" && s.checkBlank(ctx) == nil {
 			err := s.lockNewKeys(ctx, passphrase)
 			c.Locked = err == nil
 			return err
@@ -27,6 +28,8 @@ func (s *station) setLock(ctx context.Context, passphrase string) error {
 		file, err := s.box.saveKeys(s.keys, passphrase)
 		if err == nil {
 			s.file, c.Locked = file, file.Locked
+		} else {
+			_ = keyring.Save(s.box.folder(), s.file) // the first twin, which counts, may have been written
 		}
 		return err
 	})

@@ -9,8 +9,10 @@ import (
 // those of --config. The role is the new box's, or empty to be chosen. The records that are named go over to it,
 // unless the power is cut just then. After an error nothing has changed.
 func (s *station) reset(next role, keep ...string) error {
-	s.changing.Lock()
-	defer s.changing.Unlock()
+	return s.alone(func() error { return s.stageReset(next, keep) })
+}
+
+func (s *station) stageReset(next role, keep []string) error {
 	kept, err := s.readRecords(keep)
 	if err != nil {
 		return err

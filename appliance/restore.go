@@ -65,9 +65,15 @@ func (b *Box) stageBackup(ctx context.Context, a *backup.Archive, lock string) (
 }
 
 // restore is for the page. After an error nothing has changed; otherwise the box is the backup's, even if the power goes now.
-func (s *station) restore(ctx context.Context, file io.Reader, passphrase string) (backups.Restored, error) {
-	s.changing.Lock() // against a reset, which stages too, and against joining
-	defer s.changing.Unlock()
+func (s *station) restore(ctx context.Context, file io.Reader, passphrase string) (restored backups.Restored, err error) {
+	err = s.alone(func() (err error) {
+		restored, err = s.stageRestore(ctx, file, passphrase)
+		return err
+	})
+	return restored, err
+}
+
+func (s *station) stageRestore(ctx context.Context, file io.Reader, passphrase string) (backups.Restored, error) {
 	if err := s.checkBlank(ctx); err != nil {
 		return backups.Restored{}, err
 	}
@@ -89,7 +95,7 @@ func (s *station) restore(ctx context.Context, file io.Reader, passphrase string
 	staged, err := b.stageBackup(ctx, a, lock)
 	if err == nil {
 		_, absent := os.Stat(filepath.Join(staged.Records(), gate.PasswordRecord))
-		restored.NoPassword, err = absent != nil, s.suit(staged, a.Settings)
+		restored.NoPassword, err = absent != nil, s.suit(staged)
 	}
 	if err == nil {
 		err = b.folder().Decide()
@@ -104,9 +110,7 @@ func (s *station) restore(ctx context.Context, file io.Reader, passphrase string
 // checkBlank looks further than the setup, which a box that ran without a page has never been through.
 func (s *station) checkBlank(ctx context.Context) error {
 	inUse := errors.New("this box is in use, and its keys and posts would be lost; finish setting it up, make a backup of it, and reset it first")
-	if s.between.Load() != nil {
-		return errors.New("the box is restarting; try again in a moment")
-	} else if _, err := os.Stat(s.box.folder().Tor()); err == nil || s.chosen.Joined {
+	if s.chosen.Joined || s.box.folder().UsedTor() {
 		return inUse
 	}
 	ctx, hangUp := context.WithCancel(ctx)
@@ -125,12 +129,9 @@ func (s *station) checkBlank(ctx context.Context) error {
 }
 
 // suit fits a staged box to the way that this one is run.
-func (s *station) suit(staged folder.Folder, file []byte) error {
-	applying, _, unusable := node.ParseSettings(file) // with unusable ones, Tor waits
-	if s.box.Config != "" {
-		applying, unusable = s.chosen.Settings, nil
-	}
-	if _, err := os.Stat(staged.Bridged()); err == nil && unusable == nil && len(applying.Tor.Bridges) == 0 && !s.options.NoTor {
+func (s *station) suit(staged folder.Folder) error {
+	// Without --config, a box whose settings lack its bridges waits for them by itself.
+	if _, err := os.Stat(staged.Bridged()); err == nil && s.box.Config != "" && len(s.chosen.Settings.Tor.Bridges) == 0 && !s.options.NoTor {
 		return errors.New("the old box hid its use of Tor behind bridges, and this one would not; start it with a --config that names them")
 	}
 	// The browser has just been told to trust this one.

@@ -30,6 +30,16 @@ func (f Folder) Runtime() string { return f.join("run") }
 // Tor holds Tor's own state.
 func (f Folder) Tor() string { return f.join("tor") }
 
+// UsedTor is true of a box, or a folder of unseenet-node, that has been on the network.
+func (f Folder) UsedTor() bool {
+	_, noState := os.Lstat(f.Tor())
+	_, noKey := os.Lstat(f.join("onion_key.vault"))
+	return noState == nil || noKey == nil
+}
+
+// NoteTor makes UsedTor true, also where the Tor is the machine's and keeps its state elsewhere.
+func (f Folder) NoteTor() error { return f.Unusable(machine.MakeFolder(f.Tor())) }
+
 // Bridged is there if the box was last started with bridges.
 func (f Folder) Bridged() string { return f.join("bridged") }
 

@@ -117,6 +117,16 @@ func TestAValueOfALaterVersionIsRefused(t *testing.T) {
 	}
 }
 
+func TestAValueThatDoesNotParseCountsAsDamaged(t *testing.T) {
+	f := open(t, t.TempDir(), 1)
+	for _, content := range []string{"", `{"version":1,"val`, `{"version":1,"value":["a",7]}`} {
+		must(t, f.Write("list", []byte(content)))
+		if got, err := (Value[[]string]{f, "list", 1}).Load(); got != nil || !errors.Is(err, ErrDamaged) {
+			t.Errorf("%q: %v, %v", content, got, err)
+		}
+	}
+}
+
 func TestAClosedFolderChangesNothing(t *testing.T) {
 	f := open(t, t.TempDir(), 1)
 	must(t, f.Write("a", []byte("kept")))

@@ -29,10 +29,13 @@ func (v Value[T]) Load() (T, error) {
 		return stored.Value, err
 	}
 	err = json.Unmarshal(content, &stored)
-	if stored.Version > v.Version {
-		err = fmt.Errorf("the box's %s was written by a newer unseenet-box; run that version", v.Name)
+	switch {
+	case stored.Version > v.Version:
+		return *new(T), fmt.Errorf("the box's %s was written by a newer unseenet-box; run that version", v.Name)
+	case err != nil: // as from a backup that was packed again by hand
+		return *new(T), fmt.Errorf("the box's %s cannot be read: %w", v.Name, ErrDamaged)
 	}
-	return stored.Value, err
+	return stored.Value, nil
 }
 
 // Save returns once value is synced.
