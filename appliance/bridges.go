@@ -10,9 +10,9 @@ import (
 // rememberBridges stops a box whose owner forgot --config from dialling Tor in the
 // open, where that may be dangerous. A disk that takes no mark must not stop it.
 func (b *Box) rememberBridges(bridges bool) error {
-	if _, err := os.Lstat(b.folder().Bridged()); err == nil && !bridges && b.Config == "" {
-		return errors.New("this box last ran with bridges, and without --config it would be seen to use Tor; " +
-			"give it its settings, or settings without bridges if it needs none now")
+	if b.bridged() && !bridges && b.Config == "" {
+		return errors.New("this box last ran with bridges, and would now be seen to use Tor; " +
+			"give it settings on its page or by --config, with the bridges if it still needs them")
 	}
 	b.markBridges(bridges)
 	return nil
@@ -20,9 +20,9 @@ func (b *Box) rememberBridges(bridges bool) error {
 
 func (b *Box) markBridges(bridges bool) {
 	mark := b.folder().Bridged()
-	_, err := os.Lstat(mark)
-	switch marked := err == nil; {
-	case marked == bridges:
+	var err error
+	switch {
+	case b.bridged() == bridges:
 		return
 	case bridges:
 		err = machine.ReplaceFile(mark, nil, 0o600)

@@ -44,6 +44,11 @@ func (b *Box) Import(ctx context.Context, from string) error {
 	if err := b.beginImport(k, passphrase); err != nil {
 		return err
 	}
+	if folder.Folder(from).UsedTor() {
+		if err := b.folder().NoteTor(); err != nil {
+			return err
+		}
+	}
 	imported, err := b.fillStore(ctx, from, k, settings)
 	if err != nil {
 		return fmt.Errorf("the import did not finish: %w\n%s is unchanged; run the same command to start again", err, from)

@@ -37,6 +37,7 @@ func (b *Box) torOptions(s node.Settings, program string) tor.Options {
 func (b *Box) startTor(ctx context.Context, s node.Settings, program string, k keyring.Keys) (t boxTor, stop func(), err error) {
 	o := b.torOptions(s, program)
 	o.Data, o.State = b.Data, b.folder().Tor()
+	_ = b.folder().NoteTor() // a disk that takes nothing must not stop the box
 	if o.Socks.IsSet() && !o.Control.IsSet() {
 		b.warn("[tor] has socks but no control, so the box has no onion address")
 	} else {

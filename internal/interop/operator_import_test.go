@@ -92,6 +92,9 @@ open(sys.argv[2], "wb").write(seal(key, os.environ["UNSEENET_NODE_PASSPHRASE"], 
 	if folderDigest(t, old.Dir) != before {
 		t.Error("the old folder was changed")
 	}
+	if _, err := os.Stat(filepath.Join(dir, "tor")); err != nil {
+		t.Error("the box does not know that its address has been in use:", err)
+	}
 
 	box := rig.StartBox(t, rig.Node{Dir: dir, Addr: old.Addr, Config: old.Config})
 	if got := numbered(t, box.Addr, group); len(got) != 2 || !slices.Equal(got, articles) {
