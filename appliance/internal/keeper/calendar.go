@@ -44,6 +44,22 @@ END:VEVENT
 // begins on the 1st or the 15th of a month, and those that begin on one day are one.
 func (k *Keeper) Calendar(of ...keys.Public) []byte {
 	now, believed := k.o.Clock()
+	uids := k.events(now, believed, of)
+	if len(uids) == 0 {
+		return nil
+	}
+	file := "BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//Reminders//NONSGML 1//EN\n"
+	for _, first := range slices.SortedFunc(maps.Keys(uids), time.Time.Compare) {
+		// The sequence grows with the date, so that a later file moves the event. The stamp
+		// is rounded, for the moment of a docking shows in the network.
+		file += fmt.Sprintf(event, uids[first], first.Year()*24+int(first.Month())*2+first.Day()/15,
+			halfMonth(now).Format("20060102T150405Z"), first.Format("20060102"))
+	}
+	return []byte(strings.ReplaceAll(file+"END:VCALENDAR\n", "\n", "\r\n"))
+}
+
+// events gives each event's identifier by its first day.
+func (k *Keeper) events(now time.Time, believed bool, of []keys.Public) map[time.Time]string {
 	uids := map[time.Time]string{}
 	for _, id := range k.all() {
 		e := k.entryOf(id)
@@ -66,15 +82,16 @@ func (k *Keeper) Calendar(of ...keys.Public) []byte {
 			}
 		}
 	}
-	if len(uids) == 0 {
-		return nil
+	return uids
+}
+
+// NextEvent is the next day on which an event of the household's Calendar begins, or zero.
+func (k *Keeper) NextEvent() (next time.Time) {
+	now, believed := k.o.Clock()
+	for first := range k.events(now, believed, nil) {
+		if first.After(now) && (next.IsZero() || first.Before(next)) {
+			next = first
+		}
 	}
-	file := "BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//Reminders//NONSGML 1//EN\n"
-	for _, first := range slices.SortedFunc(maps.Keys(uids), time.Time.Compare) {
-		// The sequence grows with the date, so that a later file moves the event. The stamp
-		// is rounded, for the moment of a docking shows in the network.
-		file += fmt.Sprintf(event, uids[first], first.Year()*24+int(first.Month())*2+first.Day()/15,
-			halfMonth(now).Format("20060102T150405Z"), first.Format("20060102"))
-	}
-	return []byte(strings.ReplaceAll(file+"END:VCALENDAR\n", "\n", "\r\n"))
+	return next
 }

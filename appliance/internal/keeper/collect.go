@@ -102,9 +102,9 @@ func (k *Keeper) withdraw(c *onntp.Client, id *identity, m *manifest.Manifest, g
 		}
 		targetID, _ := article.ParseID(words[1])
 		name := id.shelf.nameOf(targetID)
-		target, err := k.read(id, name)
+		target := k.read(id, name)
 		if target == nil {
-			return err
+			return nil
 		}
 		cancel, err := fetch(c, strconv.FormatInt(number, 10), m.Group)
 		if cancel == nil || !slices.Equal(cancel.Control(), words) || cancel.Author != target.Author && !m.Moderates(cancel.Author) {
@@ -115,15 +115,16 @@ func (k *Keeper) withdraw(c *onntp.Client, id *identity, m *manifest.Manifest, g
 	return controls, err
 }
 
-// read gives nil for a post that is not held, or no longer can be.
-func (k *Keeper) read(id *identity, name string) (*article.Article, error) {
+// read gives nil for a post that is not held, or cannot be read: one bad block must not withhold the others.
+func (k *Keeper) read(id *identity, name string) *article.Article {
 	a, err := id.shelf.get(name)
 	if errors.Is(err, errDamaged) {
 		k.o.Log.Warn("a held private post was damaged, and is lost unless the node still has it; check the card")
 		id.looks.inbox = onntp.Group{}
-		return nil, nil
+	} else if err != nil {
+		k.o.Log.Warn("a held private post cannot be read, and is tried again at the next docking; check the card", "error", err)
 	}
-	return a, err
+	return a
 }
 
 // mindMissingInbox ends the posts with their inbox (UN-RFC 0029 section 6). Expiry counts only if it is

@@ -28,9 +28,7 @@ func (k *Keeper) list(ctx context.Context, key keys.Public) (list []Held, err er
 			return nil
 		}
 		for _, name := range id.shelf.names(true) {
-			if a, err := k.read(id, name); err != nil {
-				return err
-			} else if a != nil {
+			if a := k.read(id, name); a != nil {
 				list = append(list, Held{a.ID, a.Date, len(a.Raw)})
 			}
 		}
@@ -52,9 +50,7 @@ func (k *Keeper) fetch(ctx context.Context, key keys.Public, posts []article.ID)
 			return nil
 		}
 		for _, post := range posts[:min(len(posts), MaxFetched)] {
-			if a, err := k.read(id, id.shelf.nameOf(post)); err != nil {
-				return err
-			} else if a != nil {
+			if a := k.read(id, id.shelf.nameOf(post)); a != nil {
 				raws = append(raws, a.Raw)
 			}
 		}

@@ -106,6 +106,7 @@ type identity struct {
 	// forgotten ends all work for it.
 	forgotten context.Context
 	forget    context.CancelFunc
+	nextLook  atomic.Pointer[time.Time]
 
 	// Under Keeper.mu:
 	entry   entry

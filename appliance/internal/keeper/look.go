@@ -32,7 +32,7 @@ const (
 
 // looks is what one look leaves for the next, in memory alone.
 type looks struct {
-	next, nextSearch time.Time
+	nextSearch time.Time
 	// docked is set during a look for a docking, which asks about all the key's groups itself.
 	docked bool
 	// inbox is the group as it was when all in it had been dealt with.
@@ -65,15 +65,25 @@ func (k *Keeper) tend(ctx context.Context) {
 	for _, id := range k.all() {
 		_ = k.with(ctx, id.key, func(ctx context.Context, id *identity) error { // it was forgotten just now
 			now, _ := k.o.Clock()
-			if id.looks.next.IsZero() {
-				id.looks.next = k.about(now, lookEvery).Add(-lookEvery / 2)
+			if id.nextLook.Load() == nil {
+				id.nextLook.Store(new(k.about(now, lookEvery).Add(-lookEvery / 2)))
 			}
-			if due(id.looks.next, now, lookEvery) {
+			if due(*id.nextLook.Load(), now, lookEvery) {
 				k.look(ctx, id)
 			}
 			return nil
 		})
 	}
+}
+
+// NextLook is the first moment of any identity, or zero.
+func (k *Keeper) NextLook() (next time.Time) {
+	for _, id := range k.all() {
+		if at := id.nextLook.Load(); at != nil && (next.IsZero() || at.Before(next)) {
+			next = *at
+		}
+	}
+	return next
 }
 
 // about draws a moment from half a period to one and a half after now.
@@ -92,7 +102,7 @@ func (k *Keeper) look(ctx context.Context, id *identity) {
 	limited, stop := context.WithTimeout(ctx, lookLimit)
 	defer stop()
 	now, believed := k.o.Clock()
-	id.looks.next = k.about(now, lookEvery)
+	id.nextLook.Store(new(k.about(now, lookEvery)))
 	c, err := k.o.Connect(limited)
 	if err != nil {
 		return // the page says why the node is down

@@ -162,6 +162,23 @@ func TestADamagedPostCostsNoOther(t *testing.T) {
 	})
 }
 
+func TestAPostThatCannotBeReadWithholdsNoOtherAndIsNotGivenUp(t *testing.T) {
+	simulate(t, func(w *world) {
+		anna := w.keep("anna")
+		first, _ := w.write(anna, "one")
+		w.live(time.Hour)
+		w.write(anna, "two")
+		w.live(time.Hour)
+		shelf := w.all()[0].shelf
+		path, aside := filepath.Join(shelf.dir, shelf.nameOf(first.ID)), filepath.Join(w.TempDir(), "aside")
+		w.must(errors.Join(os.Rename(path, aside), os.Mkdir(path, 0o700)))
+		w.holds(anna, "two")
+		w.live(40 * day)
+		w.must(errors.Join(os.Remove(path), os.Rename(aside, path)))
+		w.holds(anna, "one, two")
+	})
+}
+
 func TestRFC0029Section6PostsEndWithAnInboxThatIsRemoved(t *testing.T) {
 	simulate(t, func(w *world) {
 		anna := w.keep("anna")

@@ -48,6 +48,9 @@ func TestNobodyIsKeptUnasked(t *testing.T) {
 	if b.Get("/me/keeper/calendar").Status != http.StatusNotFound || len(h.keeper.Household()) > 0 {
 		t.Fatal("somebody is kept")
 	}
+	if timers := keeperscreens.News(h.keeper).Timers; len(timers) > 0 {
+		t.Errorf("the timers are %v", timers)
+	}
 	h.see("GET", "/reminders", "keeps nobody")
 	h.see("GET", "/settings/keeper", "Nobody is kept yet")
 
@@ -75,6 +78,10 @@ func TestTheHouseholdSeesNothingThatTheNetworkKnowsAnIdentityBy(t *testing.T) {
 	h.see("GET", "/reminders", "No stick needs")
 	if text, _ := keeperscreens.Notice(h.keeper, web.Viewer{Reader: true}); text != "" || keeperscreens.News(h.keeper).Urgent() {
 		t.Errorf("too early: %q", text)
+	}
+	timers := keeperscreens.News(h.keeper).Timers
+	if len(timers) != 2 || !timers[0].Due.After(h.Now()) || timers[0].Due.After(h.Now().Add(time.Hour)) || timers[1].Due.Format(time.DateTime) != "2027-12-15 00:00:00" {
+		t.Errorf("the timers are %v", timers)
 	}
 
 	h.pass(340 * day)

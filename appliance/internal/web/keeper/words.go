@@ -60,5 +60,10 @@ func News(k *keeper.Keeper) (news home.News) {
 			Text: "The keeper cannot hold somebody's new private posts.", Link: web.Link{To: ownerAddress, Text: "See why"}, Urgent: true,
 		})
 	}
+	// Neither says whose it is, and the day is the calendar's, which the household may see anyway.
+	news.Timers = slices.DeleteFunc([]home.Timer{
+		{Name: "Look after a kept identity", Due: k.NextLook()},
+		{Name: "Remind somebody of their stick, at the latest", Due: k.NextEvent()},
+	}, func(t home.Timer) bool { return t.Due.IsZero() })
 	return news
 }
