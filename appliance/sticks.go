@@ -29,6 +29,9 @@ type sticksPart struct {
 }
 
 func (s *station) addSticks() error {
+	if err := s.addSpares(); err != nil {
+		return err
+	}
 	queue, err := sticks.New(sticks.Options{
 		Process: s.runDesk, Node: s.nodeForDesk, Clock: s.clockForDesk, Calls: &s.sticks.calls, Records: s.records,
 		OnByDefault: func() bool { return s.state().Role != communityRole },
@@ -101,7 +104,7 @@ func (b *Box) RunDesk(ctx context.Context, orders io.Reader) error {
 		}
 		log, flush := NewLog(b.Err, false)
 		defer flush()
-		world := desk.World{Parts: deskParts(), Now: b.Now, Random: b.Random, Dial: b.Dial, Log: log, SpareKiB: machine.SpareKiB(), Quiet: time.Minute}
+		world := desk.World{Parts: deskParts(), Now: b.Now, Random: b.Random, Dial: b.Dial, Log: log, SpareKiB: machine.SpareKiB(), Cost: b.Cost, Quiet: time.Minute}
 		return desk.Serve(ctx, world, order, os.NewFile(3, "screens"), os.NewFile(4, "calls"))
 	})
 }

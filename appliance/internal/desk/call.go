@@ -93,6 +93,10 @@ const (
 	pairCall     Call[Pairing, none] = "desk-pair"
 	unpairCall   Call[string, none]  = "desk-unpair"
 	outcomeCall  Call[Outcome, none] = "desk-outcome"
+
+	othersCall Call[none, Others] = "desk-others"
+	// writeOtherCall is writableCall for the stick with that number, and is ended alike.
+	writeOtherCall Call[int, none] = "desk-write-other"
 )
 
 // endCall is all that the box asks of a desk: to eject if true, and else to lock.

@@ -33,6 +33,8 @@ type World struct {
 	Dial     onntp.Dialer
 	Log      *slog.Logger
 	SpareKiB uint64
+	// Cost is that of a new vault, and by default a real one's.
+	Cost vault.Cost
 	// Quiet is how long after the last change it is written: a minute (UN-RFC 0044 section 7.1).
 	Quiet time.Duration
 }

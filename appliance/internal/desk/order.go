@@ -13,6 +13,8 @@ type Order struct {
 	// Passphrase is what a person typed. Without one the desk tries Pairings, docks, and ends.
 	Passphrase []byte
 	Pairings   []Pairing
+	// Origin is for a stick that is to get its vault first.
+	Origin *Origin
 	// Waking is for a stick that was left in: only an identity whose moment has come is visited.
 	Waking bool
 	// Ejecting is for one that is wanted back before its stay is over.

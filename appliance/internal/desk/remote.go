@@ -42,6 +42,9 @@ type Host struct {
 	Entered func(Phase)
 	Pair    func(Pairing) error
 	Unpair  func(id string) error
+	// Others are the sticks beside the desk's, and WriteOther is Write for one of them.
+	Others     func() Others
+	WriteOther func(number int, save func() error) error
 	// Calls answer the parts' questions.
 	Calls *Calls
 }
@@ -113,7 +116,13 @@ func (r *Remote) calls(host Host) *Calls {
 	phaseCall.Answer(calls, func(_ context.Context, p Phase) (none, error) { host.Entered(p); return none{}, nil })
 	pairCall.Answer(calls, func(_ context.Context, p Pairing) (none, error) { return none{}, host.Pair(p) })
 	unpairCall.Answer(calls, func(_ context.Context, id string) (none, error) { return none{}, host.Unpair(id) })
-	writableCall.Answer(calls, func(_ context.Context, writable bool) (none, error) { return none{}, r.setWritable(host, writable) })
+	writableCall.Answer(calls, func(_ context.Context, writable bool) (none, error) {
+		return none{}, r.setWritable(host.Write, writable)
+	})
+	othersCall.Answer(calls, func(context.Context, none) (Others, error) { return host.Others(), nil })
+	writeOtherCall.Answer(calls, func(_ context.Context, number int) (none, error) {
+		return none{}, r.setWritable(func(save func() error) error { return host.WriteOther(number, save) }, true)
+	})
 	outcomeCall.Answer(calls, func(_ context.Context, o Outcome) (none, error) {
 		// The desk goes once this is answered, and the request that ended it may still wait for its own answer.
 		for deadline := time.Now().Add(time.Second); r.requests.Load() > 0 && time.Now().Before(deadline); {
@@ -129,8 +138,8 @@ func (r *Remote) calls(host Host) *Calls {
 	return calls
 }
 
-// setWritable keeps a call of Host.Write open between two questions of the desk's.
-func (r *Remote) setWritable(host Host, writable bool) error {
+// setWritable keeps a call of write open between two questions of the desk's.
+func (r *Remote) setWritable(write func(save func() error) error, writable bool) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if end := r.endWrite; end != nil {
@@ -143,7 +152,7 @@ func (r *Remote) setWritable(host Host, writable bool) error {
 		return nil
 	}
 	began, end, ended := make(chan none), make(chan none), make(chan error, 1)
-	go func() { ended <- host.Write(func() error { close(began); <-end; return nil }) }()
+	go func() { ended <- write(func() error { close(began); <-end; return nil }) }()
 	select {
 	case <-began:
 		r.endWrite = func() error { close(end); return <-ended }

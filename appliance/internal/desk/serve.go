@@ -71,6 +71,9 @@ func (d *Desk) live(ctx context.Context, serve func(http.HandlerFunc)) Outcome {
 	if !d.Attended() {
 		d.options.Key = d.pairedKey
 	}
+	if problem := d.furnish(ctx); problem != nil {
+		return d.unopened(ctx, problem)
+	}
 	var err error
 	if d.docked, err = dock.Open(d.options); err != nil {
 		return d.unopened(ctx, dock.ProblemOf(err))
@@ -91,9 +94,14 @@ func (d *Desk) live(ctx context.Context, serve func(http.HandlerFunc)) Outcome {
 
 // Writable runs what writes to the stick. Save does so by itself, and is not called inside.
 func (d *Desk) Writable(write func() error) error {
+	return d.between(func() error { _, err := writableCall.ask(context.Background(), d.run, true); return err }, write)
+}
+
+// between runs write once begin has made a stick writable, and then ends that.
+func (d *Desk) between(begin, write func() error) error {
 	d.writing.Lock()
 	defer d.writing.Unlock()
-	if _, err := writableCall.ask(context.Background(), d.run, true); err != nil {
+	if err := begin(); err != nil {
 		return err
 	}
 	err := write()

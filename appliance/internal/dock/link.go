@@ -10,6 +10,7 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/internal/ripen"
 )
 
 // Waits, in units of Options.Patience. A node may hold a look-up for ten seconds
@@ -29,6 +30,8 @@ type link struct {
 	hangUp  context.CancelFunc
 	// minPow is the node's least postage.
 	minPow int
+	// minRipe is the level that it wants of a key.
+	minRipe ripen.Level
 	// isBox is set if the node can say what the network has, which need not be what it holds.
 	isBox bool
 	// lost is why the node has been given up.
@@ -46,6 +49,7 @@ func (l *link) connect(ctx context.Context) error {
 		return failure(CodeUnreachable, "the node at %s cannot be reached (%w); %s", l.Node, err, l.IfUnreachable)
 	}
 	l.minPow = l.client.Number("UNSEENET-MINPOW", 0)
+	l.minRipe = ripen.Level(l.client.Number("UNSEENET-MINRIPE", int(ripen.Unripe)))
 	_, l.isBox = l.client.Capability(onntp.NewestCapability)
 	return nil
 }

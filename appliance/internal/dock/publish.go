@@ -57,7 +57,7 @@ func remedyFor(reason article.Reason) string {
 	case article.Later:
 		return "dock again later"
 	case article.Ripening:
-		return "leave your Unseenet program open until the key has ripened, and dock again"
+		return "leave your Unseenet program open, or the box's keeper on, until the key has ripened, and dock again"
 	case article.Date:
 		return "set this machine's clock, and dock again"
 	default:

@@ -3,6 +3,8 @@ package dock
 import (
 	"slices"
 	"time"
+
+	"unseenet-box/internal/ripen"
 )
 
 // Report is what a docking did. Its JSON is described in docs/dock.md, and
@@ -38,6 +40,8 @@ type Identity struct {
 	Changes
 	Groups []Group  `json:"groups"`
 	Error  *Problem `json:"error"`
+	// Awaits is the level to which a key without an inbox must ripen, before the node takes anything from it.
+	Awaits *ripen.Level `json:"awaits_level,omitempty"`
 	// Held is set if it has something to publish, which the Plan held back.
 	Held bool `json:"-"`
 }

@@ -41,9 +41,12 @@ func (d *docking) visit(ctx context.Context, id vault.Identity) (Identity, error
 	v.judgeUse()
 	v.chooseChain(ctx)
 	sync := v.mergeState()
-	if out.Held = v.held(); !out.Held {
-		v.publishAll(ctx)
+	if out.Awaits = v.beginInbox(); out.Awaits == nil {
+		if out.Held = v.held(); !out.Held {
+			v.publishAll(ctx)
+		}
 	}
+	v.settleInbox()
 	out.State, out.Changes = v.settleState(sync)
 	v.describe(&out)
 	if v.node.lost != nil {

@@ -200,6 +200,9 @@ func (c Counts) words() string {
 
 func (id Identity) dateLines(now time.Time) []string {
 	switch {
+	case id.Awaits != nil:
+		return []string{fmt.Sprintf("Its key is not ripe yet, so it cannot post and has no inbox. "+
+			"Have the box's keeper or your Unseenet program ripen it to level %s, and then dock again.", id.Awaits)}
 	case id.Expires == nil && id.Error == nil && len(id.Groups) == 0:
 		return []string{"It has nothing in the network that can expire."}
 	case id.Expires == nil:

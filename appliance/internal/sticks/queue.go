@@ -71,6 +71,8 @@ type Queue struct {
 	turn *turn
 	// pulledEarly is when a stick was last taken out with work left on it.
 	pulledEarly time.Time
+	// restores slows the guessing at the box's copies of vaults, whichever stick is in.
+	restores *throttle.Throttle
 }
 
 // stick is one stay of a stick. Queue.mu guards what changes.
@@ -84,6 +86,8 @@ type stick struct {
 	since   time.Time
 	problem string
 	looking bool
+	// lent is set while another stick's desk writes to it.
+	lent bool
 	// due is when the box is next to look at it or open it unasked, or zero for never.
 	due time.Time
 	// next is what it is then opened for, and wholeAt when a paired stick is due for a whole docking.
@@ -104,7 +108,7 @@ func New(o Options) (*Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &Queue{o: o, kept: kept, stir: make(chan struct{}, 1)}
+	q := &Queue{o: o, kept: kept, stir: make(chan struct{}, 1), restores: throttle.New(o.Now)}
 	q.life, q.end = context.WithCancel(context.Background())
 	return q, nil
 }
@@ -180,7 +184,7 @@ func (q *Queue) step() bool {
 	now := q.o.Now()
 	for _, s := range q.sticks {
 		switch {
-		case !on || s.due.IsZero() || s.due.After(now) || s.looking || s.state == Open:
+		case !on || s.due.IsZero() || s.due.After(now) || s.looking || s.lent || s.state == Open:
 		case s.state == Looking || s.state == NoVault:
 			s.looking = true
 			q.running.Go(func() { q.look(s) })
@@ -209,8 +213,11 @@ func (q *Queue) look(s *stick) {
 	paired := err == nil && len(q.kept.pairings()) > 0 && desk.MayBePaired(path)
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if s.looking = false; s.state == Open { // it is getting its vault
+		return
+	}
 	now := q.o.Now()
-	switch s.looking, s.due, s.problem = false, (time.Time{}), ""; {
+	switch s.due, s.problem = (time.Time{}), ""; {
 	case err != nil:
 		s.state, s.due, s.problem = NoVault, now.Add(lookAgain), whyNoVault(s.Root(), dock.ProblemOf(err))
 	case paired:

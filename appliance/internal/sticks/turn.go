@@ -65,7 +65,11 @@ func (q *Queue) begin(s *stick, order desk.Order) *turn {
 		err := s.Eject()
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		if q.turn, s.state = nil, was; !wrongPassphrase(t.outcome) {
+		switch q.turn, s.state = nil, was; {
+		case wrongPassphrase(t.outcome):
+		case order.Origin != nil && t.phase == desk.Unlocking: // it may or may not have got its vault
+			s.state, s.due = Looking, q.o.Now()
+		default:
 			q.settle(t, order, err)
 		}
 		q.nudge()
@@ -84,6 +88,7 @@ func (q *Queue) runDesk(ctx context.Context, t *turn, order desk.Order) desk.Out
 		t.remote, err = desk.Start(ctx, order, desk.Host{
 			Process: q.o.Process, Node: q.o.Node, Clock: q.o.Clock, Calls: q.o.Calls, Write: func(save func() error) error { return q.write(t, save) },
 			Entered: func(p desk.Phase) { q.entered(t, p) }, Pair: q.kept.pair, Unpair: q.kept.unpair,
+			Others: q.others, WriteOther: q.writeOther,
 		})
 	}
 	clear(order.Passphrase)
@@ -220,12 +225,17 @@ func (w WrongPassphrase) Error() string { return string(w) }
 
 // Unlock opens a desk for a stick, and gives the cookie by which the browser is known from then on.
 func (q *Queue) Unlock(ctx context.Context, number int, who throttle.Guesser, passphrase string) (visitor string, err error) {
+	return q.attend(ctx, who, func(visitor string) (*turn, error) { return q.beginAttended(number, who, passphrase, visitor) })
+}
+
+// attend waits until the desk that begin starts has its vault open.
+func (q *Queue) attend(ctx context.Context, who throttle.Guesser, begin func(visitor string) (*turn, error)) (visitor string, err error) {
 	secret := make([]byte, 20)
 	if _, err := io.ReadFull(q.o.Random, secret); err != nil {
 		return "", err
 	}
 	visitor = keys.B32(secret)
-	t, err := q.beginAttended(number, who, passphrase, visitor)
+	t, err := begin(visitor)
 	if err != nil {
 		return "", err
 	}
@@ -249,16 +259,15 @@ func (q *Queue) beginAttended(number int, who throttle.Guesser, passphrase, visi
 	on := q.On()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	i := slices.IndexFunc(q.sticks, func(s *stick) bool { return s.number == number })
+	s := q.numbered(number)
 	switch {
-	case !on || i < 0 || q.life.Err() != nil || q.sticks[i].state == Looking || q.sticks[i].state == NoVault:
+	case !on || s == nil || q.life.Err() != nil || s.state == Looking || s.state == NoVault:
 		return nil, ErrGone
 	case q.turn != nil:
 		return nil, ErrBusy
 	case passphrase == "":
 		return nil, WrongPassphrase("type the stick's passphrase")
 	}
-	s := q.sticks[i]
 	if err := s.guesses.Take(who); err != nil {
 		return nil, err
 	}

@@ -110,8 +110,14 @@ func (p Page) Lacks(words ...string) Page {
 // Unlock types a passphrase for a stick that is in.
 func (b *Browser) Unlock(s *Stick, passphrase string) Page {
 	b.h.Helper()
-	page := b.Post("/sticks", "stick", fmt.Sprint(s.number), "passphrase", passphrase)
-	if page.Path == "/me/" {
+	return b.Furnish(s, "/sticks", "passphrase", passphrase)
+}
+
+// Furnish sends a form that is about a stick, and leads to its desk if all goes well.
+func (b *Browser) Furnish(s *Stick, path string, fields ...string) Page {
+	b.h.Helper()
+	page := b.Post(path, append(fields, "stick", fmt.Sprint(s.number))...)
+	if strings.HasPrefix(page.Path, "/me/") {
 		b.Desk, b.Stick = b.h.last.Load(), s
 	}
 	return page

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -30,6 +31,7 @@ import (
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/internal/vault"
 	"unseenet-box/node"
 )
 
@@ -47,6 +49,8 @@ type Options struct {
 	// Dial, if it is set, is how desks reach the node. Process stands between the queue and each desk.
 	Dial    onntp.Dialer
 	Process func(desk.Process) desk.Process
+	// Random, if it is set, is the desks'.
+	Random io.Reader
 	// Community is the box's role.
 	Community bool
 }
@@ -134,8 +138,8 @@ func (h *Home) Restart() {
 func (h *Home) process(ctx context.Context, order []byte, screensEnd, callsEnd *os.File) error {
 	world := desk.World{
 		Parts: slices.Concat([]desk.Part{screens.Overview, screens.Pairing}, h.o.Parts, []desk.Part{h.last.Store}),
-		Now:   h.Now, Random: rand.Reader, Dial: h.o.Dial, Log: slog.New(slog.NewTextHandler(h.Output(), nil)),
-		SpareKiB: 1 << 20, Quiet: cmp.Or(h.o.Quiet, time.Hour),
+		Now:   h.Now, Random: cmp.Or(h.o.Random, rand.Reader), Dial: h.o.Dial, Log: slog.New(slog.NewTextHandler(h.Output(), nil)),
+		SpareKiB: 1 << 20, Cost: vault.Cost{Passes: 1, KiB: 8}, Quiet: cmp.Or(h.o.Quiet, time.Hour),
 	}
 	if world.Dial == nil {
 		world.Dial = onntp.Direct

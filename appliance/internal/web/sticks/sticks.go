@@ -38,6 +38,7 @@ func Add(routes *web.Routes, o Options) {
 	s := &screens{Options: o, list: web.NewScreen[list](files, "queue.html"), settings: web.NewScreen[settings](files, "settings.html")}
 	routes.Handle("GET /sticks", web.Anyone, func(w http.ResponseWriter, r *http.Request) { s.show(w, r, web.Frame{}, refusal{}) })
 	routes.Handle("POST /sticks", web.Anyone, s.unlock)
+	s.addBlank(routes)
 	routes.Handle("/me/", web.Anyone, s.me)
 	routes.Handle("GET /settings/sticks", web.Owner, s.showSettings)
 	routes.Handle("POST /settings/sticks", web.Owner, s.flip)
@@ -97,11 +98,10 @@ func (s *screens) show(w http.ResponseWriter, r *http.Request, frame web.Frame, 
 		page.Warning, page.Link = s.Notice(web.ViewerOf(r))
 	}
 	views.Sticks = slices.DeleteFunc(views.Sticks, func(v queue.View) bool {
-		blank := v.State == queue.NoVault && v.Problem == ""
-		if blank {
+		if v.Blank() {
 			page.Blank++
 		}
-		return blank
+		return v.Blank()
 	})
 	for _, v := range views.Sticks {
 		c := cardOf(v, views.Busy, s.Mounted)
@@ -133,9 +133,14 @@ func (s *screens) unlock(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		s.show(w, r, web.Frame{Status: http.StatusUnprocessableEntity}, refusal{})
 	default:
-		http.SetCookie(w, &http.Cookie{Name: cookieName, Value: visitor, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: r.TLS != nil})
-		http.Redirect(w, r, "/me/", http.StatusSeeOther)
+		admit(w, r, visitor, "/me/")
 	}
+}
+
+// admit gives this browser, and no other, the desk.
+func admit(w http.ResponseWriter, r *http.Request, visitor, to string) {
+	http.SetCookie(w, &http.Cookie{Name: cookieName, Value: visitor, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: r.TLS != nil})
+	http.Redirect(w, r, to, http.StatusSeeOther)
 }
 
 type settings struct {
