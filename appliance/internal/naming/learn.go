@@ -73,6 +73,11 @@ func (n *Names) learn(ctx context.Context, id vault.Identity, r registrar, p pub
 	for _, h := range held {
 		n.tellOfChange(id, h, before)
 	}
+	for _, was := range before {
+		if !was.Ended && !slices.ContainsFunc(held, func(h names.Holding) bool { return h.Name == was.Name }) {
+			n.desk.Tell(id.Name, fmt.Sprintf("The key that certified @%s is not one of the registrar's now, so the box cannot renew it. Check the name with the Unseenet program on a computer.", was.Name))
+		}
+	}
 	n.sight(ctx, key, held, p)
 	return nil
 }

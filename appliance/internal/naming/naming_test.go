@@ -154,6 +154,16 @@ func TestRFC0019Section6_5ANameThatWasPassedOnOrRevokedIsLeftAlone(t *testing.T)
 	h.dock(s).Says("No longer yours")
 }
 
+func TestRFC0019Section12TrustFollowsTheCurrentManifest(t *testing.T) {
+	h := newHome(t)
+	s := h.named()
+	h.Wait(340 * day)
+	h.publish("project", "unseenet.names", fmt.Sprintf(`"type":"channel","serial":2,"claims":%q`, claims()))
+	h.dock(s).Says("The key that certified @annabel is not one of the registrar's now", "no registered name")
+	h.openRegistrar(`,"serial":3`)
+	h.dock(s, "annabel")
+}
+
 func TestAStickLearnsItsNamesAndNobodyElses(t *testing.T) {
 	h := newHome(t)
 	h.openRegistrar("")
