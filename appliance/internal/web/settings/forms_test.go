@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"unseenet-box/appliance/internal/web"
@@ -219,6 +220,16 @@ func TestPeersShowTheirState(t *testing.T) {
 	b.get("/settings/peers").is(http.StatusOK, "Not running")
 	b.get("/settings/sources").is(http.StatusOK, "not running")
 	b.get("/settings/drop").is(http.StatusOK, "not running")
+}
+
+func TestANodeThatHangsHoldsNoScreenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, peerB)
+		b.hangs = true
+		for _, name := range []string{"peers", "sources", "drop", "refuse"} {
+			b.get("/settings/"+name).is(http.StatusOK, "ot running")
+		}
+	})
 }
 
 func TestErasingTakesThePasswordAndTheSameBox(t *testing.T) {

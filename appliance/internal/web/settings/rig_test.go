@@ -29,7 +29,8 @@ type bench struct {
 	routes *web.Routes
 	State
 	answer control.Answer
-	down   bool
+	// A node that is down refuses at once, and one that hangs never answers.
+	down, hangs bool
 	// did lists what was done besides saving.
 	did []string
 }
@@ -52,7 +53,11 @@ func newBench(t *testing.T, file string) *bench {
 			b.File = file
 			return nil
 		},
-		Ask: func(context.Context, control.Request) (control.Answer, error) {
+		Ask: func(ctx context.Context, _ control.Request) (control.Answer, error) {
+			if b.hangs {
+				<-ctx.Done()
+				return control.Answer{}, ctx.Err()
+			}
 			if b.down {
 				return control.Answer{}, control.ErrNotRunning
 			}

@@ -113,12 +113,16 @@ func show[T any](w http.ResponseWriter, r *http.Request, file string, frame web.
 	web.NewScreen[T](files, file, "condition.html").Show(w, r, frame, data)
 }
 
-// measure gives false if the node does not answer in good time.
-func (p *pages) measure(ctx context.Context) (control.Answer, bool) {
+// query is for an action that only reads. It gives false if the node does not answer in good time.
+func (p *pages) query(ctx context.Context, action control.Action) (control.Answer, bool) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	answer, err := p.Ask(ctx, control.Request{Action: control.Measure})
+	answer, err := p.Ask(ctx, control.Request{Action: action})
 	return answer, err == nil
+}
+
+func (p *pages) measure(ctx context.Context) (control.Answer, bool) {
+	return p.query(ctx, control.Measure)
 }
 
 type index struct {

@@ -28,8 +28,8 @@ func (p *pages) drawShutOut(w http.ResponseWriter, r *http.Request, file string,
 		f.Problem = "nothing was changed; the cause is marked below"
 	}
 	if !data.Asking {
-		answer, err := p.Ask(r.Context(), control.Request{Action: control.ListShutOut})
-		data.ShutOut, data.Down = answer.ShutOut, err != nil
+		answer, up := p.query(r.Context(), control.ListShutOut)
+		data.ShutOut, data.Down = answer.ShutOut, !up
 	}
 	show(w, r, file, f, data)
 }
