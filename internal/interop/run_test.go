@@ -49,7 +49,7 @@ func TestRunRefusesWithTheRemedyAndMakesNothing(t *testing.T) {
 	for _, c := range []struct{ args, env, want string }{
 		{"--no-tor --config " + scratchFile(t, "[network]\nsources = ['"+strings.Repeat("a", 56)+".onion']"), "", "line 2: [network] sources has an onion address in place 1, which only Tor can reach; leave --no-tor out"},
 		{"--config " + scratchFile(t, "[tor]\nbridge = '192.0.2.1:443'"), "", "did you mean bridges?"},
-		{"--no-tor --config " + peerAt(strings.Repeat("a", 56)+".ONION"), "", "has an onion address"},
+		{"--no-tor --config " + peerAt(strings.Repeat("a", 56)+".ONION"), "", "line 3: [[peer]] 1: address is an onion address"},
 		{"--monitor 127.0.0.1:9000", "", "page at http://127.0.0.1:8119/"},
 		{"--http no", "", "write it like 127.0.0.1:8119, or off"},
 		{"--listen 1119", "", "write it like 127.0.0.1:1119"},
