@@ -35,7 +35,7 @@ type Stick interface {
 	WasIn() bool
 	// Gone is closed once it has been pulled.
 	Gone() <-chan struct{}
-	// Write lets it be written to while save runs.
+	// Write lets it be written to while save runs, and leaves nothing unwritten.
 	Write(save func() error) error
 	// Eject makes it safe to remove. Its files may then be out of reach until Mount.
 	Eject() error

@@ -1,6 +1,7 @@
 package hw
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +110,8 @@ func (s *mounted) Write(save func() error) error {
 	if err := s.Mount(); err != nil {
 		return err
 	}
-	return save()
+	// A removal is not synced by itself, and the page may say next that the stick is safe to remove.
+	return cmp.Or(save(), s.Eject())
 }
 
 // Eject leaves nothing unwritten. Unmounting is for whoever mounted it.

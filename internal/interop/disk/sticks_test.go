@@ -198,3 +198,20 @@ func TestAStickPulledOrADeskKilledAtEveryStep(t *testing.T) {
 		})
 	}
 }
+
+func TestAStickThatIsSafeToRemoveHasNothingUnwritten(t *testing.T) {
+	t.Parallel()
+	page, person := rig.FreeAddr(t), rig.Visitor(t)
+	b := dockingBox{T: t, media: t.TempDir(), base: "http://" + page}
+	rig.StartBox(t, rig.Node{Config: config, Args: []string{"--http", page, "--sticks", b.media}}).Claim(t)
+	image := b.newStick("ann")
+	b.plug(image)
+	rig.Send(t, person, b.base+"/sticks", rig.StickForm(t, person, b.base, rig.Passphrase))
+	b.await(person, "/me/", "synced and saved")
+	rig.Send(t, person, b.base+"/me/pairing", url.Values{"name": {"blue"}})
+	rig.Send(t, person, b.base+"/me/pairing/end", nil)
+	entries, err := os.ReadDir(filepath.Join(filepath.Dir(mount(t, b.copyOf(image)).data), filepath.Dir(vaultOnStick)))
+	if b.must(err); len(entries) != 2 {
+		t.Errorf("the stick has %v, and not the vault and its lock", entries)
+	}
+}
