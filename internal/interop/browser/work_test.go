@@ -1,0 +1,31 @@
+//go:build slow
+
+package browser_test
+
+import (
+	"fmt"
+	"net"
+	"testing"
+
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/interop/rig"
+)
+
+func TestWorkShowsItsStepsAndThenLeadsOn(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	b, p := claimedBox(t, boxOptions{Config: fmt.Sprintf("%s[network]\nsources = [%q]\n", articletest.CheapNode, silent.Addr())})
+	b.plug(newStick(t, stickIdentity("Annabel")))
+	p.visit("/sticks")
+	p.fill("The stick's passphrase", rig.Passphrase)
+	p.click("Unlock")
+	p.see("Syncing your stick")
+	p.visit("/me/work/1")
+	p.see("You can go on to other pages", `Looking up "Annabel"`)
+	p.check("sticks-work")
+	p.must(silent.Close())
+	p.see("What changed")
+}
