@@ -11,10 +11,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"unseenet-box/appliance/internal/folder"
 	"unseenet-box/appliance/internal/keyring"
+	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/vault"
 )
@@ -108,6 +110,17 @@ func TestAPortThatIsTakenDuringARestartIsWaitedFor(t *testing.T) {
 	rig.Eventually(t, "the page can say why", time.Minute, func() bool { return strings.Contains(s.state().Node.Why, "in use by another program") })
 	other.Close()
 	rig.Eventually(t, "the node is started", time.Minute, func() bool { return strings.Contains(s.state().Node.Why, "exit status 1") })
+}
+
+func TestADeviceWaitsForANodeThatTakesUpNewSettings(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &host{box: &Box{Dial: func(context.Context, string) (net.Conn, error) { return nil, nil }}, options: RunOptions{NoTor: true}}
+		s := &station{host: h, engine: &engine{host: h}}
+		time.AfterFunc(time.Second, func() { s.engine.note(supervise.Status{Address: "127.0.0.1:1119"}) })
+		if _, err := s.dialNodeForDevice(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
 }
 
 func TestLockingABoardInItsSetupKeepsKeysThatHaveBeenOnTheNetwork(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 
-	"unseenet-box/appliance/internal/control"
 	"unseenet-box/appliance/internal/tunnel"
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/appliance/internal/web/devices"
@@ -30,9 +29,9 @@ func (s *station) addTunnel() error {
 }
 
 func (s *station) dialNodeForDevice(ctx context.Context) (net.Conn, error) {
-	address := s.state().Node.Address
-	if address == "" {
-		return nil, control.ErrNotRunning
+	address, err := s.nodeForDesk(ctx) // which waits out a change of the settings
+	if err != nil {
+		return nil, err
 	}
 	return s.box.Dial(ctx, address)
 }
