@@ -24,7 +24,7 @@ func opened(pattern string) web.Access {
 	case slices.Contains([]string{
 		"/", "GET /static/{file}", "GET /home.css", "GET /setup.css", "GET /login", "POST /login", "POST /logout", "/unlock",
 		"GET /claim", "POST /claim", "POST /claim/link", "GET /claim/wait", "POST /claim/wait", "GET /claim/password", "POST /claim/password",
-		"GET /sticks", "POST /sticks", "/me/",
+		"GET /sticks", "POST /sticks", "GET /sticks/new", "POST /sticks/new", "GET /sticks/restore", "POST /sticks/restore", "/me/",
 	}, pattern):
 		return web.Anyone
 	case strings.HasPrefix(pattern, "GET /api/v1/"), pattern == "GET /metrics":
