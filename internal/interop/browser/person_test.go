@@ -3,6 +3,7 @@
 package browser_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -24,7 +25,6 @@ func TestAPersonReadsWritesAndChangesTheirState(t *testing.T) {
 	p.click("alt.gardens")
 	p.click("Subscribe")
 	p.see("You have subscribed", "1 new")
-	p.check("person-group")
 	p.click("Roses")
 	p.click("Watch")
 	p.click("Reply")
@@ -32,9 +32,12 @@ func TestAPersonReadsWritesAndChangesTheirState(t *testing.T) {
 	p.check("person-reply")
 	p.click("Send")
 	p.see("In March, once the frost is over.", "Withdraw")
-	p.check("person-thread")
+	if place, _ := evaluate[string](p, "document.querySelector(':target')?.innerText ?? ''"); !strings.Contains(place, "In March") {
+		t.Errorf("the page opened at %q", place)
+	}
 	p.click("Withdraw")
 	p.see("may keep it")
+	p.check("person-withdraw")
 	p.click("Withdraw it")
 	p.see("Write a post")
 	p.lacks("1 reply")
@@ -86,6 +89,7 @@ func TestAPersonReadsWritesAndChangesTheirState(t *testing.T) {
 	p.check("person-drafts")
 	p.visit("/me/you/threads")
 	p.see("Roses", "Stop watching")
+	p.check("person-threads")
 	p.visit("/me/you/identities")
 	p.see("Its state expires")
 	p.check("person-identities")

@@ -51,6 +51,7 @@ func Part(d *desk.Desk) {
 		"GET " + readPath + "/timeline":   p.timeline,
 		"GET " + readPath + "/write":      p.compose,
 		"POST " + readPath + "/write":     p.send,
+		"GET " + readPath + "/sent":       p.showSent,
 		"GET " + readPath + "/withdraw":   p.askToWithdraw,
 		"POST " + readPath + "/withdraw":  p.withdraw,
 		"POST " + readPath + "/subscribe": p.subscribe,

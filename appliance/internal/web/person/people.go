@@ -87,7 +87,7 @@ func (p *part) showPeople(w http.ResponseWriter, r *http.Request, typed string, 
 		list(state.Ignored, "Ignored", "Nobody."), list(state.Hidden, "Hidden profiles", "None."), list(state.ClosedChats, "Closed chats", "None."),
 	}, Key: web.Field{
 		Name: "key", Label: "Add somebody by their key", Value: typed, Problem: problem(refusal), Required: true,
-		Help: "It begins with ed25519:. Or press “Author” under any post of theirs.",
+		Help: "It begins with “ed25519:”. Or press “Author” under any post of theirs.",
 	}}
 	frame := p.frame("People")
 	if refusal != nil {

@@ -35,7 +35,7 @@ func TestEachListOfPeopleIsChangedAndReachesAnotherDevice(t *testing.T) {
 		if page := b.Get("/me/you/people").Lacks("<b>Bob"); strings.Count(page.HTML, "Bob æ") != len(lists) {
 			t.Errorf("not in every list:\n%s", page.HTML)
 		}
-		b.Get(personPath("bob")).Says("Remove from contacts", "Stop ignoring", "Show profile", "Open chat")
+		b.Get(personPath("bob")).Says("A contact", "Stop ignoring", "Show profile", "Open chat")
 		for _, list := range lists {
 			b.Post("/me/you/person", "key", bob, "list", list)
 		}
@@ -159,6 +159,21 @@ func TestRulesThatWereTooSoonGoOutLaterUnlessAnotherDeviceHasNewerOnes(t *testin
 	}
 	s.sitting(stick, func(b *desktest.Browser) { b.Post("/me/you/rules", "rules", "") })
 	s.is(s.network("settings", "feed_rules"), `""`)
+}
+
+func TestWhatTheFirstClientDropsGoesOutAgain(t *testing.T) {
+	s := start(t, desktest.Options{})
+	stick, roses := s.ann(), s.say("bob", s.group, "red")
+	s.sitting(stick, func(b *desktest.Browser) {
+		b.Post("/me/you/rules", "rules", "+1 if seen")
+		b.Post("/me/you/threads", "thread", roses.ID.String(), "is", "watched")
+	})
+	s.Wait(2 * time.Hour)
+	s.publish(`"settings":{"hide_bots":true,"at":"` + state.Time(s.Now()) + `"}`)
+	s.Wait(2 * time.Hour)
+	s.Open(stick)
+	s.is(s.network("settings"), `{"at":…,"feed_rules":"+1 if seen","hide_bots":true}`)
+	s.is(s.network("threads", roses.ID.String()), `{"at":…,"is":"watched"}`)
 }
 
 func TestADamagedListIsNotChanged(t *testing.T) {

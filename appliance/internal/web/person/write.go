@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"html/template"
@@ -25,15 +26,17 @@ import (
 
 const (
 	maxDrafts, maxToken = 50, 64
-	// maxSendings is far more than anybody posts at one sitting.
-	maxSendings = 4096
 )
 
 // sending is a draft that was handed to the desk. It stays once that has succeeded, so that the same form is never posted twice.
 type sending struct {
-	draft vault.Draft
-	work  int
+	form [sha256.Size]byte
+	work int
+	// to is where the post can be seen.
+	to string
 }
+
+func digest(d vault.Draft) [sha256.Size]byte { return sha256.Sum256(fmt.Appendf(nil, "%#v", d)) }
 
 // place is where a draft goes. Its parent is nil unless it is a reply.
 type place struct {
@@ -197,37 +200,37 @@ func (p *part) send(w http.ResponseWriter, r *http.Request) {
 func (p *part) queue(id vault.Identity, d vault.Draft, in place) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if earlier, ok := p.sendings[d.Token]; ok && earlier.draft == d {
+	if earlier, ok := p.sendings[d.Token]; ok && earlier.form == digest(d) {
 		return earlier.work, nil
 	} else if ok { // the browser went back, and the form now says something else
 		d.Token = fmt.Sprintf("%s-%d", d.Token, earlier.work)
 		if again, ok := p.sendings[d.Token]; ok {
-			if again.draft == d {
+			if again.form == digest(d) {
 				return again.work, nil
 			}
 			d.Token = rand.Text()
 		}
 	}
-	typed := d
+	typed := digest(d)
 	// The same Date gives the same Message-ID, so a post whose answer was lost is not made twice.
 	last, kept := p.draft(d.Token)
 	if d.Date = last.Date; last != d {
 		d.Date = p.Now()
 	}
-	if !kept && len(p.Vault().Drafts()) >= maxDrafts || len(p.sendings) >= maxSendings {
+	if !kept && len(p.Vault().Drafts()) >= maxDrafts {
 		return 0, fmt.Errorf("the stick keeps %d unsent drafts at most; in another tab, discard some under “You”", maxDrafts)
 	}
 	if err := p.Note(func(v *vault.Vault) error { v.KeepDraft(d); return nil }); err != nil {
 		return 0, err
 	}
-	work := desk.Work{Title: "Sending your post", Then: in.path(), Done: "It is posted.", Back: at(readPath+"/write", "draft", d.Token)}
+	work := desk.Work{Title: "Sending your post", Then: at(readPath+"/sent", "draft", d.Token), Done: "It is posted.", Back: at(readPath+"/write", "draft", d.Token)}
 	if person.NeedsApproval(in.group, id.Key.Public()) {
 		work.Done = "It was sent to the moderators, and appears here once one of them approves it."
 	}
 	work.Do = func(ctx context.Context) error { return p.post(ctx, id, d, in) }
 	number, err := p.Queue(work)
 	if err == nil {
-		p.sendings[d.Token] = sending{typed, number}
+		p.sendings[d.Token] = sending{typed, number, in.path()}
 	}
 	return number, err
 }
@@ -237,7 +240,7 @@ func (p *part) post(ctx context.Context, id vault.Identity, d vault.Draft, in pl
 	if p.Now().Sub(d.Date).Abs() > article.MaxAhead/3 {
 		a, err := article.Sign(ctx, person.Compose(p.Vault(), id, d, in.parent), id.Key, 0)
 		if err == nil && len(p.articles(ctx, a.ID.String())) > 0 {
-			return p.sent(id, d, a)
+			return p.sent(id, d, in, a)
 		}
 		d.Date = p.Now()
 		_ = p.Note(func(v *vault.Vault) error { v.KeepDraft(d); return nil }) // the desk outlives its work
@@ -258,10 +261,27 @@ func (p *part) post(ctx context.Context, id vault.Identity, d vault.Draft, in pl
 		delete(p.sendings, d.Token)
 		return fmt.Errorf("%w. Your text is kept as a draft", plainly(err))
 	}
-	return p.sent(id, d, a)
+	return p.sent(id, d, in, a)
 }
 
-func (p *part) sent(id vault.Identity, d vault.Draft, a *article.Article) error {
+// showSent leads to the post. It lets the page's script stop here, since that would lose the address's fragment.
+func (p *part) showSent(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	to := p.sendings[r.FormValue("draft")].to
+	p.mu.Unlock()
+	if !web.Polling(r) {
+		web.Done(w, r, cmp.Or(to, readPath+"/"), "")
+	}
+}
+
+func (p *part) sent(id vault.Identity, d vault.Draft, in place, a *article.Article) error {
+	if in.parent != nil && in.group.View != "chat" && !person.NeedsApproval(in.group, a.Author) {
+		p.mu.Lock()
+		s := p.sendings[d.Token]
+		s.to = reader.PostPath(readPath, a.Group, a.ID)
+		p.sendings[d.Token] = s
+		p.mu.Unlock()
+	}
 	return p.Note(func(v *vault.Vault) error { v.DropDraft(d.Token); v.RecordPost(id, a); return nil })
 }
 
