@@ -1,72 +1,26 @@
 package keeper_test
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	mathrand "math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/desk/desktest"
 	"unseenet-box/appliance/internal/keeper"
 	"unseenet-box/appliance/internal/keybound"
-	"unseenet-box/internal/article"
+	"unseenet-box/appliance/internal/mail"
+	mailscreens "unseenet-box/appliance/internal/web/mail"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
-	"unseenet-box/internal/inbox"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/state"
 )
-
-// reader takes along all that the keeper holds at each docking, and opens it.
-type reader struct {
-	mu   sync.Mutex
-	read []string
-}
-
-func (r *reader) part(d *desk.Desk) {
-	d.AfterSync(func(ctx context.Context, round *desk.Round) error {
-		for _, id := range round.Identities {
-			if err := r.take(ctx, d, id.Key); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (r *reader) take(ctx context.Context, d *desk.Desk, key keys.Private) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	held, err := keeper.ListCall.Ask(ctx, d, key.Public())
-	for _, one := range held {
-		post := keeper.Posts{Key: key.Public(), IDs: []article.ID{one.ID}}
-		raws, err := keeper.FetchCall.Ask(ctx, d, post)
-		if err != nil {
-			return err
-		}
-		a, err := article.Read(raws[0])
-		if err != nil {
-			return err
-		}
-		inner, _, err := inbox.Open(a, key)
-		if err != nil {
-			return err
-		}
-		r.read = append(r.read, strings.TrimSpace(inner.Body))
-		if _, err := keeper.ReleaseCall.Ask(ctx, d, post); err != nil {
-			return err
-		}
-	}
-	return err
-}
 
 type member struct {
 	stick  *desktest.Stick
@@ -104,6 +58,27 @@ func (h *home) dock(m *member) {
 	h.Helper()
 	h.hasAll(m)
 	h.leave(m, h.Open(m.stick))
+}
+
+// postsOn docks, and gives the texts of the private posts that the stick then has. None is left with the keeper.
+func (h *home) postsOn(m *member) (texts []string) {
+	h.Helper()
+	h.hasAll(m)
+	b := h.Open(m.stick)
+	for _, id := range b.Desk.Identities() {
+		view, err := mail.New(b.Desk).View(id)
+		h.Must(err)
+		for _, c := range view.Conversations {
+			for _, l := range c.Letters {
+				texts = append(texts, strings.TrimSpace(l.Inner.Body))
+			}
+		}
+		if held, err := keeper.ListCall.Ask(h.Context(), b.Desk, id.Key.Public()); err != nil || len(held) > 0 {
+			h.Errorf("%d posts were not released (%v)", len(held), err)
+		}
+	}
+	h.leave(m, b)
+	return texts
 }
 
 func (h *home) leave(m *member, b *desktest.Browser) {
@@ -144,8 +119,7 @@ func (h *home) hasAll(m *member) {
 // Bo docks every twelve months. Anna has a name, and docks only when she is reminded of it, which she
 // notices after up to three weeks. The registrar renews it when she has left, so her stick never learns of that.
 func TestAHouseholdThatDocksOnceAYearLosesNothingInTenYears(t *testing.T) {
-	var got reader
-	h, rng := newHome(t, got.part), mathrand.New(mathrand.NewPCG(8, 4))
+	h, rng := newHome(t, mailscreens.Part), mathrand.New(mathrand.NewPCG(8, 4))
 	h.publish(registrar(), "unseenet.names", `"type":"channel"`)
 	serial, expires := 1, h.Now().Add(365*day)
 	anna := h.join("Anna", []string{naming(h.certify("annabel", articletest.Key("anna"), serial))}, "anna", "anna at work")
@@ -187,10 +161,9 @@ func TestAHouseholdThatDocksOnceAYearLosesNothingInTenYears(t *testing.T) {
 			h.dock(bo)
 		}
 	}
-	h.dock(anna)
-	h.dock(bo)
-	if !slices.Equal(slices.Sorted(slices.Values(sent)), slices.Sorted(slices.Values(got.read))) {
-		t.Errorf("%d posts were sent, and %d read", len(sent), len(got.read))
+	read := slices.Concat(h.postsOn(anna), h.postsOn(bo))
+	if !slices.Equal(slices.Sorted(slices.Values(sent)), slices.Sorted(slices.Values(read))) {
+		t.Errorf("%d posts were sent, and %d read", len(sent), len(read))
 	}
 	t.Logf("%d posts, %d renewals of the name, %d restarts, %d times off", len(sent), serial-1, restarts, absences)
 	if serial < 11 || restarts < 10 || absences < 5 || h.log.Len() > 0 {

@@ -117,7 +117,7 @@ func (c *collection) take(a *article.Article) error {
 		return nil
 	}
 	r := record{Letter: &letter}
-	if r.size = len(r.line()); c.used+r.size > Room {
+	if r.size = len(r.line()); c.used+r.size > c.room {
 		return errFull
 	}
 	c.known[a.ID], c.used, c.waiting = true, c.used+r.size, append(c.waiting, r)

@@ -41,6 +41,13 @@ type record struct {
 	size   int
 }
 
+func (r record) id() article.ID {
+	if r.Letter != nil {
+		return r.Letter.ID
+	}
+	return r.Gone
+}
+
 func (r record) line() []byte {
 	line, _ := json.Marshal(r) // its dates are an article's or the clock's, and nothing else can fail
 	return append(line, '\n')

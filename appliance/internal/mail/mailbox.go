@@ -17,6 +17,7 @@ import (
 // Mailbox is the private posts of a desk's identities. Its methods that take a context are for hooks and Work.
 type Mailbox struct {
 	desk *desk.Desk
+	room int
 
 	mu     sync.Mutex
 	stores map[keys.Public]*store
@@ -28,7 +29,7 @@ type Mailbox struct {
 
 // New reads nothing yet.
 func New(d *desk.Desk) *Mailbox {
-	return &Mailbox{desk: d, stores: map[keys.Public]*store{}, passed: map[article.ID]bool{}, levels: map[keys.Public]ripen.Level{}}
+	return &Mailbox{desk: d, room: Room, stores: map[keys.Public]*store{}, passed: map[article.ID]bool{}, levels: map[keys.Public]ripen.Level{}}
 }
 
 // Received takes what is new onto the stick, and gives all that the identity has received, oldest first.

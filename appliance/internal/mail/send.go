@@ -133,14 +133,20 @@ const maxCopies = 4_000_000
 // SendDraft posts one of the vault's drafts, which then becomes its copy. The draft is on the stick with
 // its Message-ID before any node sees it, so that one which arrived just before a cut is not sent again.
 func (m *Mailbox) SendDraft(ctx context.Context, id vault.Identity, token string) error {
+	if err := m.desk.Save(); err != nil {
+		return err
+	}
 	if err := m.ask(ctx, func(node *onntp.Client) error { return m.settle(node, id) }); err != nil {
 		return err
 	}
 	v := m.desk.Vault()
 	drafts := v.PrivateDrafts(id)
-	i := slices.IndexFunc(drafts, func(p vault.Private) bool { return p.Token == token })
-	if i < 0 {
+	isIt := func(p vault.Private) bool { return p.Token == token }
+	i := slices.IndexFunc(drafts, isIt)
+	if slices.ContainsFunc(v.Sent(id), isIt) {
 		return nil
+	} else if i < 0 {
+		return errors.New("the draft was changed or deleted meanwhile, so nothing was sent")
 	}
 	p := drafts[i]
 	if copiesSize(v.Sent(id)) > maxCopies {

@@ -95,7 +95,9 @@ func (s *store) knows(id article.ID) bool { return s.letters[id].Letter != nil |
 func (s *store) write(random io.Reader, news []record, now time.Time) error {
 	gone := maps.Clone(s.gone)
 	for _, r := range news {
-		gone[r.Gone] = r.Letter == nil
+		if r.Letter == nil {
+			gone[r.Gone] = true
+		}
 	}
 	spent := func(r record) bool {
 		return r.Letter != nil && gone[r.Letter.ID] || r.Letter == nil && now.Sub(r.Since) > goneFor
@@ -112,12 +114,8 @@ func (s *store) write(random io.Reader, news []record, now time.Time) error {
 	all, written := slices.DeleteFunc(slices.Concat(news, kept), spent), map[article.ID]bool{}
 	var plaintext []byte
 	for i, r := range all {
-		id := r.Gone
-		if r.Letter != nil {
-			id = r.Letter.ID
-		}
-		if !written[id] {
-			plaintext, written[id] = append(plaintext, r.line()...), true
+		if !written[r.id()] {
+			plaintext, written[r.id()] = append(plaintext, r.line()...), true
 		}
 		if len(plaintext) >= fullFile || len(plaintext) > 0 && i == len(all)-1 {
 			name, records, err := s.files.write(random, plaintext)

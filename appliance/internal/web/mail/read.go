@@ -140,8 +140,10 @@ type talkView struct {
 	Why                     string
 	// Inbox is where a new letter goes, and Person the page about them.
 	Inbox, Person string
-	Letters       []letterView
-	Newer, Older  string
+	// Chatting brings the person back to the end, for their next line.
+	Chatting     bool
+	Letters      []letterView
+	Newer, Older string
 }
 
 type letterView struct {
@@ -160,7 +162,7 @@ func (s *screens) showTalk(v *visit) {
 		return
 	}
 	view := talkView{Identity: v.identity(), Token: rand.Text(), Handle: s.handle(v, c.Partner), Who: whoIs(c), Why: why(c.Aside), Inbox: inboxOf(c)}
-	if c.Key != nil {
+	if view.Chatting = v.r.URL.Query().Has("chatting"); c.Key != nil {
 		view.Person = "/me/you/person?key=" + url.QueryEscape(c.Key.String())
 	}
 	shown := slices.Clone(c.Letters)

@@ -222,11 +222,14 @@ func digest(p vault.Private) string {
 // send takes a form only once. The same form with other words, as after Back, is another letter.
 func (s *screens) send(v *visit, p vault.Private) error {
 	form, then := p.Token, s.talkAddress(v, mail.Owner(p.Inbox))
+	if p.Chat {
+		then += "?chatting"
+	}
 	origin, _, _ := strings.Cut(form, "-")
 	p.Token = origin + "-" + digest(p)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if progress, known := s.desk.Progress(s.sending[p.Token]); !known || progress.Ended {
+	if progress, known := s.desk.Progress(s.sending[p.Token]); !known || progress.Problem != "" {
 		if slices.ContainsFunc(s.desk.Vault().Sent(v.id), func(sent vault.Private) bool { return sent.Token == p.Token }) {
 			web.Done(v.w, v.r, then, "That was sent already.")
 			return nil
@@ -236,7 +239,7 @@ func (s *screens) send(v *visit, p vault.Private) error {
 		}
 		number, err := s.desk.Queue(desk.Work{
 			Title: "Sending your private post", Do: func(ctx context.Context) error { return s.box.SendDraft(ctx, v.id, p.Token) },
-			Then: then + "#end", Done: "Sent.", Back: s.draftAddress(v, p.Token),
+			Then: then, Done: "Sent.", Back: s.draftAddress(v, p.Token),
 		})
 		if err != nil {
 			return err
