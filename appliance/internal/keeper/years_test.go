@@ -14,6 +14,7 @@ import (
 	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/appliance/internal/mail"
 	mailscreens "unseenet-box/appliance/internal/web/mail"
+	namescreens "unseenet-box/appliance/internal/web/names"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
@@ -119,8 +120,8 @@ func (h *home) hasAll(m *member) {
 // Bo docks every twelve months. Anna has a name, and docks only when she is reminded of it, which she
 // notices after up to three weeks. The registrar renews it when she has left, so her stick never learns of that.
 func TestAHouseholdThatDocksOnceAYearLosesNothingInTenYears(t *testing.T) {
-	h, rng := newHome(t, mailscreens.Part), mathrand.New(mathrand.NewPCG(8, 4))
-	h.publish(registrar(), "unseenet.names", `"type":"channel"`)
+	h, rng := newHome(t, mailscreens.Part, namescreens.Part), mathrand.New(mathrand.NewPCG(8, 4))
+	h.openRegistrar()
 	serial, expires := 1, h.Now().Add(365*day)
 	anna := h.join("Anna", []string{naming(h.certify("annabel", articletest.Key("anna"), serial))}, "anna", "anna at work")
 	bo := h.join("Bo", nil, "bo")
@@ -155,7 +156,7 @@ func TestAHouseholdThatDocksOnceAYearLosesNothingInTenYears(t *testing.T) {
 			h.dock(anna)
 			h.Wait(time.Hour)
 			serial, expires, notices = serial+1, h.Now().Add(365*day), time.Time{}
-			h.certify("annabel", anna.keys[0], serial)
+			h.grant("annabel", anna.keys[0], serial)
 		}
 		if h.Now().Sub(bo.docked) >= 365*day {
 			h.dock(bo)
