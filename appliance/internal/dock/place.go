@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -36,7 +35,7 @@ func Place(root string, content []byte) error {
 		return err
 	}
 	err := place(root, content)
-	if errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.ENOTDIR) {
+	if errors.Is(err, fs.ErrExist) {
 		return failure(CodeNotSaved, "something else lies where the vault belongs, in Unseenet/data; move it on a computer, or use another stick")
 	} else if err != nil {
 		return failure(CodeNotSaved, "the stick cannot be written (%w); check that it is in, and neither full nor read-only, and try again", err)
@@ -56,6 +55,9 @@ func place(root string, content []byte) error {
 	}
 	var home string
 	for _, home = range folders {
+		if info, err := stick.Lstat(home); err == nil && !info.IsDir() {
+			return fs.ErrExist
+		}
 		if err := errors.Join(stick.MkdirAll(home, 0o700), machine.SyncFolder(filepath.Join(root, filepath.Dir(home)))); err != nil {
 			return err
 		}
