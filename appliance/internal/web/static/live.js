@@ -72,6 +72,19 @@ document.addEventListener("submit", (event) => {
   addEventListener("pageshow", settle, { once: true });
 });
 
+// What is on a stick leaves the screen when that locks. Typing counts as using it.
+let typed = false;
+document.addEventListener("input", () => (typed = true));
+
+async function watchStick() {
+  const headers = new Headers(typed ? {} : { "X-Live": "1" });
+  typed = false;
+  const response = await fetch("/me/open", { headers, redirect: "manual" }).catch(() => undefined);
+  if (response?.type === "opaqueredirect" && !leaving) return location.replace("/sticks");
+  setTimeout(watchStick, 3000);
+}
+
+if ("stick" in document.body.dataset) setTimeout(watchStick, 3000);
 for (const element of document.querySelectorAll("[data-live]")) sent.set(element.id, element.innerHTML);
 enhance(document);
 refreshIn(Number(document.body.dataset.every ?? 0));

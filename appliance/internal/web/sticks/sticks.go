@@ -68,11 +68,14 @@ func (s *screens) me(w http.ResponseWriter, r *http.Request) {
 		web.Fail(w, r, http.StatusForbidden, "The stick is locked",
 			"That was not done, because the stick was locked or taken out meanwhile. Unlock it again in a new tab, and then send this page again.")
 	}
-	if remote := s.Queue.Desk(cookieOf(r), !web.Polling(r)); remote != nil {
+	switch remote := s.Queue.Desk(cookieOf(r), !web.Polling(r)); {
+	case remote == nil:
+		locked(w, r)
+	case r.URL.Path == "/me/open": // live.js asks
+		w.WriteHeader(http.StatusNoContent)
+	default:
 		remote.Proxy(w, r, locked)
-		return
 	}
-	locked(w, r)
 }
 
 type list struct {
