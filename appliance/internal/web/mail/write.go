@@ -45,8 +45,8 @@ func (s *screens) draftAddress(v *visit, token string) string {
 func (s *screens) showForm(v *visit) {
 	held := s.desk.Vault()
 	_, signature := held.Sender(v.id)
-	view := writeView{Token: rand.Text(), To: web.Field{Value: v.r.FormValue("to")}, Chat: v.r.URL.Query().Has("chat")}
-	if signature != "" && !view.Chat {
+	view := writeView{Token: rand.Text(), To: web.Field{Value: v.r.FormValue("to")}}
+	if signature != "" {
 		view.Text.Value = "\n\n-- \n" + signature
 	}
 	if handle := cmp.Or(v.r.FormValue("reply"), v.r.FormValue("with")); handle != "" {
@@ -113,7 +113,6 @@ func (s *screens) form(v *visit, view writeView, problem string) {
 	view.Identity, view.From = v.identity(), who{Name: markdown.Line(from, maxName), Fingerprint: v.identity()}
 	view.WasDraft = slices.ContainsFunc(held.PrivateDrafts(v.id), func(p vault.Private) bool { return p.Token == view.Token })
 	view.Subject.Name, view.Subject.Label = "subject", "Subject"
-	view.Text.Name, view.Text.Label, view.Text.Type = "text", "Text", "textarea"
 	for _, c := range contacts {
 		view.Contacts = append(view.Contacts, web.Link{To: c.Name, Text: c.Key.Fingerprint()})
 	}
