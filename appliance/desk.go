@@ -11,7 +11,7 @@ import (
 	"unseenet-box/appliance/internal/web/welcome"
 )
 
-// deskParts are what an unlocked stick has, in the order of their tabs and hooks.
+// deskParts are what an unlocked stick has, in the order of their tabs, menu entries and hooks.
 func deskParts() []desk.Part {
 	return []desk.Part{
 		sticks.Overview,

@@ -39,7 +39,7 @@ type World struct {
 	Quiet time.Duration
 }
 
-// Desk is an open vault. Handle, Tab and the hooks are for a Part as it is added; the rest is safe for concurrent use.
+// Desk is an open vault. Handle, Tab, Under and the hooks are for a Part as it is added; the rest is safe for concurrent use.
 type Desk struct {
 	world   World
 	order   Order
@@ -49,6 +49,7 @@ type Desk struct {
 
 	screens       *http.ServeMux
 	tabs          []web.Link
+	menus         map[string][]Entry
 	before, after []Hook
 	atEject       []func(context.Context) error
 
@@ -203,8 +204,22 @@ func (d *Desk) Choose(name string) {
 // Handle takes a pattern of http.ServeMux under /me/. Only the browser that unlocked reaches it.
 func (d *Desk) Handle(pattern string, handler http.HandlerFunc) { d.screens.Handle(pattern, handler) }
 
-// Tab adds an entry to the menu of the person's screens.
+// Tab adds one to the person's screens. A phone has room for five, of which Frame may add the last.
 func (d *Desk) Tab(to, text string) { d.tabs = append(d.tabs, web.Link{To: to, Text: text}) }
+
+// Entry leads to a screen that has no tab.
+type Entry struct{ To, Text, Help string }
+
+// Under adds an entry to the menu on the screen of the tab with that address.
+func (d *Desk) Under(tab string, e Entry) {
+	if d.menus == nil {
+		d.menus = map[string][]Entry{}
+	}
+	d.menus[tab] = append(d.menus[tab], e)
+}
+
+// Menu gives what is Under a tab.
+func (d *Desk) Menu(tab string) []Entry { return d.menus[tab] }
 
 // Frame is what every screen under /me/ starts from.
 func (d *Desk) Frame(title string) web.Frame {

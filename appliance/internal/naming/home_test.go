@@ -98,7 +98,7 @@ func (h *home) answer(from, subject, body string) {
 func (h *home) dock(s *desktest.Stick, renewed ...string) desktest.Page {
 	h.Helper()
 	b := h.Open(s)
-	page := b.Get("/me/names")
+	page := b.Get("/me/you/names")
 	page.HTML += b.Get("/me/").HTML
 	b.Eject()
 	s.Pull()

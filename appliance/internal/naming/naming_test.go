@@ -103,10 +103,10 @@ func TestARefusalIsShownAndTriedAgainLater(t *testing.T) {
 	h.dock(s).Says("The registrar refused to renew @annabel: “<b>try</b> again later”", "Refused").Lacks("<b>try")
 
 	b := h.Open(s)
-	b.Post("/me/names/again", "identity", "nobody", "name", "annabel").Says("No such identity")
+	b.Post("/me/you/names/again", "identity", "nobody", "name", "annabel").Says("No such identity")
 	for range 2 {
-		b.Post("/me/names/again", "identity", "anna", "name", "annabel")
-		b.Settle().Get("/me/names").Says("Renewal sent").Lacks("again later")
+		b.Post("/me/you/names/again", "identity", "anna", "name", "annabel")
+		b.Settle().Get("/me/you/names").Says("Renewal sent").Lacks("again later")
 	}
 	b.Eject()
 	s.Pull()

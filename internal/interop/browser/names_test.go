@@ -31,6 +31,7 @@ func TestNames(t *testing.T) {
 	b.unlockStick(p, s)
 	p.see("The renewal of @gardener was sent")
 	p.withoutScripts()
+	p.visit("/me/you")
 	p.click("Names")
 	p.see("@grower", "To renew it, dock between", "A renewal was sent on", "top-level domain")
 	p.check("names")

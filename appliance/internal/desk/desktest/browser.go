@@ -38,7 +38,9 @@ func (h *Home) Browser() *Browser {
 
 // RoundTrip hands a request to the screens.
 func (b *Browser) RoundTrip(out *http.Request) (*http.Response, error) {
-	r := httptest.NewRequestWithContext(out.Context(), out.Method, out.URL.String(), out.Body)
+	address := *out.URL
+	address.Fragment = "" // a browser keeps it to itself
+	r := httptest.NewRequestWithContext(out.Context(), out.Method, address.String(), out.Body)
 	r.Header, r.RemoteAddr = out.Header.Clone(), fmt.Sprintf("%p", b)
 	if b.Polling {
 		r.Header.Set("X-Live", "1")

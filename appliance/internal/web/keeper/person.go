@@ -29,7 +29,7 @@ func Part(d *desk.Desk) {
 		desk: d, all: web.NewScreen[personView](files, "person.html", "parts.html"),
 		on: web.NewScreen[identityView](files, "on.html"), off: web.NewScreen[identityView](files, "off.html"),
 	}
-	d.Tab(personAddress, "Keeper")
+	d.Under("/me/", desk.Entry{To: personAddress, Text: "Keeper", Help: "Reminders, and care of what comes while the stick is away"})
 	d.Handle("GET "+personAddress, p.about(p.showAll))
 	d.Handle("GET "+personAddress+"/calendar", p.calendar)
 	d.Handle("GET "+personAddress+"/on", p.aboutOne(p.askOn))

@@ -14,7 +14,7 @@ import (
 //go:embed *.html
 var files embed.FS
 
-const address = "/me/names"
+const address = "/me/you/names"
 
 type screens struct {
 	desk  *desk.Desk
@@ -24,7 +24,7 @@ type screens struct {
 // Part has a desk renew its names, and gives it their screen.
 func Part(d *desk.Desk) {
 	s := screens{d, naming.Hook(d)}
-	d.Tab(address, "Names")
+	d.Under("/me/you", desk.Entry{To: address, Text: "Names", Help: "Your registered names, and their renewal"})
 	d.Handle("GET "+address, s.show)
 	d.Handle("POST "+address+"/again", s.askAgain)
 }
@@ -54,7 +54,9 @@ func (s screens) show(w http.ResponseWriter, r *http.Request) {
 			v.Names = append(v.Names, row{name, id.Name, s.desk.Now()})
 		}
 	}
-	web.NewScreen[view](files, "names.html").Show(w, r, s.desk.Frame("Names"), v)
+	frame := s.desk.Frame("Names")
+	frame.Back = web.Link{To: "/me/you", Text: "You"}
+	web.NewScreen[view](files, "names.html").Show(w, r, frame, v)
 }
 
 func (s screens) askAgain(w http.ResponseWriter, r *http.Request) {

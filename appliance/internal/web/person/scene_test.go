@@ -60,10 +60,7 @@ func (s scene) ann(members ...string) *desktest.Stick {
 
 func path(group string) string { return reader.GroupPath("/me/read", group) }
 
-func thread(a *article.Article) string {
-	to, _, _ := strings.Cut(reader.PostPath("/me/read", a.Group, a.ID), "#")
-	return to
-}
+func thread(a *article.Article) string { return reader.PostPath("/me/read", a.Group, a.ID) }
 
 func (s scene) served() *manifest.Manifest { return s.Served(key("ann"), manifest.StateName) }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/person"
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/internal/ripen"
@@ -14,7 +15,11 @@ import (
 	"unseenet-box/internal/vault"
 )
 
-type menuView struct{ Groups, Contacts, Followed, Ignored, Threads, Drafts, Rules, Identities int64 }
+type menuView struct {
+	Groups, Contacts, Followed, Ignored, Threads, Drafts, Rules, Identities int64
+	// More are other parts' screens.
+	More []desk.Entry
+}
 
 func (p *part) menu(w http.ResponseWriter, r *http.Request) {
 	v := p.Vault()
@@ -22,7 +27,7 @@ func (p *part) menu(w http.ResponseWriter, r *http.Request) {
 	rules, _ := person.CheckRules(v.Preferences(vault.Identity{}).FeedRules)
 	show(w, r, "menu.html", p.Frame("You"), menuView{
 		count(state.Subscribed), count(state.Contacts), count(state.Following), count(state.Ignored), count(state.Threads),
-		int64(len(v.Drafts())), int64(rules), int64(len(v.Identities())),
+		int64(len(v.Drafts())), int64(rules), int64(len(v.Identities())), p.Menu(youPath),
 	})
 }
 

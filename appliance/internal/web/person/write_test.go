@@ -96,9 +96,8 @@ func TestAReplyJoinsItsThreadAndAuthorsAreNamedOrIgnored(t *testing.T) {
 	s.say("eve", s.group, "buy pills", "References: "+roses.ID.String())
 	b := s.Open(s.ann())
 	page := s.press(b, b.Get(thread(roses)).Says("buy pills"), "Reply").Says(`value="Re: Roses"`, "red")
-	page = finish(b, b.Post("/me/read/write", form(page, "subject", "Re: Roses", "text", "and white")...))
-	b.Get(page.Path).Says("Robert", "and white", ">You<")
-	if a := s.posts(s.group)[2]; page.Path != thread(a) || a.Get("References") != roses.ID.String() || a.Body != "and white\r\n" {
+	page = finish(b, b.Post("/me/read/write", form(page, "subject", "Re: Roses", "text", "and white")...)).Says("Robert", "and white", ">You<")
+	if a := s.posts(s.group)[2]; page.Path != b.Get(thread(a)).Path || a.Get("References") != roses.ID.String() || a.Body != "and white\r\n" {
 		t.Errorf("it posted\n%s", a.Raw)
 	}
 	s.press(b, b.Get(thread(roses)), "Author").Says(`value="Robert"`, "what they call themselves")

@@ -34,7 +34,7 @@ type person struct {
 // Part gives a desk the screens, and the hooks that keep the box's copy up to date.
 func Part(d *desk.Desk) {
 	p := person{d, spare.NewCopies(d), &spare.Second{Desk: d}}
-	d.Tab(address, "Spares")
+	d.Under("/me/", desk.Entry{To: address, Text: "Spares", Help: "A second stick, or copies on the box, in case this one is lost"})
 	d.Handle("GET "+address, func(w http.ResponseWriter, r *http.Request) { p.show(w, r, "", "") })
 	d.Handle("POST "+address+"/await", p.await)
 	d.Handle("GET "+address+"/stick", p.target)

@@ -58,6 +58,7 @@ type overview struct {
 	Now   time.Time
 	Safe  bool
 	Stays []stay
+	Menu  []desk.Entry
 	// Due counts the identities that wait or have a moment.
 	Due int64
 }
@@ -65,7 +66,7 @@ type overview struct {
 func (m me) overview(w http.ResponseWriter, r *http.Request) { m.showOverview(w, r, "") }
 
 func (m me) showOverview(w http.ResponseWriter, r *http.Request, problem string) {
-	page := overview{Overview: m.Overview(), Now: m.Now(), Stays: stays()}
+	page := overview{Overview: m.Overview(), Now: m.Now(), Stays: stays(), Menu: m.Menu("/me/")}
 	page.Safe = page.Phase == desk.Settled
 	for _, id := range page.Identities {
 		if id.Waits || !id.Moment.IsZero() {

@@ -15,7 +15,7 @@ const longestName = 40
 // Pairing is the desk's part that pairs and unpairs.
 func Pairing(d *desk.Desk) {
 	m := me{d}
-	d.Tab("/me/pairing", "Pairing")
+	d.Under("/me/", desk.Entry{To: "/me/pairing", Text: "Pairing", Help: "Dock this stick without its passphrase"})
 	d.Handle("GET /me/pairing", func(w http.ResponseWriter, r *http.Request) { m.showPairing(w, r, "", "") })
 	d.Handle("POST /me/pairing", m.pair)
 	d.Handle("POST /me/pairing/end", m.unpair)

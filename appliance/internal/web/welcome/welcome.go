@@ -26,7 +26,11 @@ func Part(d *desk.Desk) {
 	if i < 0 {
 		return
 	}
-	d.Tab(address, "Getting started")
+	if len(all) == 1 {
+		d.Tab(address, "Getting started")
+	} else { // the choice of identity has the last tab
+		d.Under("/me/", desk.Entry{To: address, Text: "Getting started", Help: "A new identity still lacks its inbox"})
+	}
 	d.Handle("GET "+address, func(w http.ResponseWriter, r *http.Request) { show(w, r, d, all[i], i+1) })
 	d.Handle("POST "+address, func(w http.ResponseWriter, r *http.Request) {
 		if err := d.Dock(); err != nil {
