@@ -16,17 +16,18 @@ type Draft struct {
 	Token, Identity, Group, Parent string
 	Subject, Text                  string
 	Chat, Signed                   bool
-	// Date is what it was last sent with.
-	Date time.Time
+	// Date and SentAs are the date and the Message-ID that it was last sent with.
+	Date   time.Time
+	SentAs string
 }
 
-// Drafts lists them, oldest first.
+// Drafts lists them.
 func (v *Vault) Drafts() (all []Draft) {
 	for token, d := range v.get(draftsKey).Members() {
 		text := func(name string) string { s, _ := d.Get(name).Str(); return s }
 		date, _ := time.Parse(time.RFC3339, text("date")) // without one it gets a new one
 		all = append(all, Draft{
-			token, text("identity"), text("group"), text("parent"), text("subject"), text("text"), d.Get("chat").IsTrue(), d.Get("signed").IsTrue(), date,
+			token, text("identity"), text("group"), text("parent"), text("subject"), text("text"), d.Get("chat").IsTrue(), d.Get("signed").IsTrue(), date, text("sent_as"),
 		})
 	}
 	return all
@@ -37,7 +38,8 @@ func (v *Vault) KeepDraft(d Draft) {
 	v.set(v.get(draftsKey, d.Token).
 		With("identity", canon.String(d.Identity)).With("group", canon.String(d.Group)).With("parent", canon.String(d.Parent)).
 		With("subject", canon.String(d.Subject)).With("text", canon.String(d.Text)).With("chat", canon.Bool(d.Chat)).
-		With("signed", canon.Bool(d.Signed)).With("date", canon.String(d.Date.UTC().Format(time.RFC3339))), draftsKey, d.Token)
+		With("signed", canon.Bool(d.Signed)).With("sent_as", canon.String(d.SentAs)).
+		With("date", canon.String(d.Date.UTC().Format(time.RFC3339))), draftsKey, d.Token)
 }
 
 // DropDraft forgets one.

@@ -161,6 +161,7 @@ func (d *Desk) Post(ctx context.Context, p dock.Post) (*article.Article, error) 
 	if err := d.Clock(ctx); err != nil {
 		return nil, err
 	}
+	d.noteSigner(p.Key)
 	return d.options.Post(ctx, p)
 }
 

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"unseenet-box/appliance/internal/dock"
 	"unseenet-box/appliance/internal/web"
 )
@@ -25,9 +23,9 @@ type ledger struct {
 	unsaved *dock.Problem
 	// edits counts the person's changes, and savedEdits those of them that are on the stick.
 	edits, savedEdits int
-	// posted names the identities that have published.
-	posted      []string
-	stateWrites []time.Time
+	// posted names the identities that have published in a sync, and signers those that have signed a post.
+	posted, signers []string
+	stateWrites     []time.Time
 	// unsent is set while the network lacks a change of the state.
 	unsent bool
 	// farewell is the news since leaving was set.
@@ -105,11 +103,7 @@ func (d *Desk) enter(report dock.Report) {
 }
 
 func linkWords(names []string) string {
-	var quoted []string
-	for _, name := range names {
-		quoted = append(quoted, fmt.Sprintf("“%.64s”", name))
-	}
-	return english.WordSeries(quoted, "and") + " published at about the same time, so somebody who watches the network could guess that they are one person's."
+	return series(names) + " published at about the same time, so somebody who watches the network could guess that they are one person's."
 }
 
 func (l *ledger) troubled() bool {

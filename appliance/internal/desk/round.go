@@ -101,7 +101,7 @@ func (d *Desk) syncChanges(ctx context.Context, last bool) error {
 	d.mu.Unlock()
 	d.save()
 	for _, id := range d.Identities() {
-		if due && id.Default && !id.Local {
+		if due && id.Default && !id.Local && !d.holdsState(id, last) {
 			d.sync(ctx, dock.Plan{Only: []string{id.Name}, Hold: d.holdable()}, true)
 		}
 	}

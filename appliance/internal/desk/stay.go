@@ -98,7 +98,7 @@ func (d *Desk) dock(ctx context.Context) error {
 	d.sync(ctx, dock.Plan{Hold: d.holdable()}, false)
 	d.mu.Lock()
 	waiting, staying := d.waiting, d.staying()
-	alone := len(waiting) == 1 && len(appendNew(waiting, d.posted...)) == 1
+	alone := len(waiting) == 1 && len(appendNew(waiting, slices.Concat(d.posted, d.signers)...)) == 1
 	d.mu.Unlock()
 	switch {
 	case alone && !(staying && d.Attended()): // it is linked to nobody

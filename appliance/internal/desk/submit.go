@@ -13,5 +13,6 @@ func (d *Desk) Submit(ctx context.Context, p dock.Post, group *manifest.Manifest
 	if err := d.Clock(ctx); err != nil {
 		return nil, err
 	}
+	d.noteSigner(p.Key)
 	return d.options.Submit(ctx, p, group)
 }

@@ -24,8 +24,8 @@ type expiry struct {
 
 type identityView struct {
 	vault.Identity
-	From, PublicKey, Fingerprint, LocalPath string
-	Expiries                                []expiry
+	From, PublicKey, Fingerprint, LocalPath, Link string
+	Expiries                                      []expiry
 	// Published is set if the network has a state of its, and Removed if it can never have one again.
 	Published, Removed bool
 	Now                time.Time
@@ -36,7 +36,7 @@ func (p *part) describe(id vault.Identity) identityView {
 	v, key := p.Vault(), id.Key.Public()
 	view := identityView{
 		Identity: id, PublicKey: key.String(), Fingerprint: key.Fingerprint(), LocalPath: at(youPath+"/local", "identity", key.Fingerprint()),
-		Published: v.Manifest(state.Group(key)).Exists(), Removed: v.StateRemoved(id), Now: p.Now(),
+		Published: v.Manifest(state.Group(key)).Exists(), Removed: v.StateRemoved(id), Now: p.Now(), Link: p.LinkWarning(id),
 	}
 	view.From, _ = v.Sender(id)
 	var gone []string

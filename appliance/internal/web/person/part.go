@@ -3,6 +3,7 @@ package person
 
 import (
 	"context"
+	"crypto/rand"
 	"embed"
 	"net/http"
 	"net/url"
@@ -25,6 +26,8 @@ const readPath, youPath = "/me/read", "/me/you"
 type part struct {
 	*desk.Desk
 	library *reading.Library
+	// sitting begins the token of every form since unlocking.
+	sitting string
 
 	mu sync.Mutex
 	// known is what the reader is answered from, and screens the reader with its tabs.
@@ -41,7 +44,7 @@ type part struct {
 // Part adds the tabs "Groups" and "You".
 func Part(d *desk.Desk) {
 	p := &part{
-		Desk: d, library: reading.New(reading.Options{Connect: d.Client, Now: d.Now}),
+		Desk: d, library: reading.New(reading.Options{Connect: d.Client, Now: d.Now}), sitting: rand.Text()[:8],
 		marked: map[string]bool{}, lookedUp: map[string]time.Time{}, sendings: map[string]sending{},
 	}
 	d.Tab(readPath+"/", "Groups")

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/person"
 	"unseenet-box/appliance/internal/reading"
 	"unseenet-box/appliance/internal/web"
@@ -66,6 +67,10 @@ func (k *known) ignores(key keys.Public) bool { return k.ignored[key.String()].E
 
 // read passes a request to the reader, which is made anew when the chosen identity changes the tabs.
 func (p *part) read(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == readPath+"/" && p.awaitsState() { // UN-RFC 0044 section 7.3
+		web.Done(w, r, "/me/", "Your groups are shown once the box has fetched your state.")
+		return
+	}
 	p.learn()
 	if r.Method == http.MethodGet {
 		p.lookUpFeeds(r.Context())
@@ -80,6 +85,12 @@ func (p *part) read(w http.ResponseWriter, r *http.Request) {
 	screens := p.screens
 	p.mu.Unlock()
 	screens.ServeHTTP(w, r)
+}
+
+// awaitsState is true until the docking, which is a desk's first work, has synced or given up.
+func (p *part) awaitsState() bool {
+	docking, ok := p.Progress(1)
+	return ok && !docking.Ended && slices.ContainsFunc(p.Overview().Identities, func(id desk.Standing) bool { return id.Default && id.Report.Name == "" })
 }
 
 // lookUpFeeds lets subscribed feeds open without the question, since to subscribe is to ask for them.

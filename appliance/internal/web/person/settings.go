@@ -1,6 +1,7 @@
 package person
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -52,11 +53,12 @@ func choicesOf(s *vault.Preferences) []choice {
 }
 
 type settingsView struct {
-	Identity  string
-	Signature web.Field
-	Choices   []choice
-	Level     int64
-	Levels    []int64
+	// Shown is the settings as the form first had them.
+	Identity, Shown string
+	Signature       web.Field
+	Choices         []choice
+	Level           int64
+	Levels          []int64
 	// Clients are each program's own settings, by its name.
 	Clients map[string]string
 }
@@ -67,16 +69,22 @@ func (p *part) settings(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, errNoIdentity)
 		return
 	}
-	p.showSettings(w, r, id, p.Vault().Preferences(id), nil, nil)
+	s := p.Vault().Preferences(id)
+	s.FeedRules = ""
+	shown, _ := json.Marshal(s) // it has only plain fields
+	p.showSettings(w, r, id, s, string(shown), nil, nil)
 }
 
-func (p *part) showSettings(w http.ResponseWriter, r *http.Request, id vault.Identity, s vault.Preferences, ofSignature, other error) {
-	view := settingsView{Identity: id.Name, Choices: choicesOf(&s), Level: s.PrivateMinRipe, Clients: map[string]string{}, Signature: web.Field{
+func (p *part) showSettings(w http.ResponseWriter, r *http.Request, id vault.Identity, s vault.Preferences, shown string, ofSignature, other error) {
+	view := settingsView{Identity: id.Name, Shown: shown, Choices: choicesOf(&s), Level: s.PrivateMinRipe, Clients: map[string]string{}, Signature: web.Field{
 		Name: "signature", Label: fmt.Sprintf("Signature of “%.64s”", id.Name), Type: "textarea", Value: s.Signature, Problem: problem(ofSignature),
 		Help: "Up to four lines under each post, or nothing. {name} stands for your name, and {key} for your key.",
 	}}
 	for level := range int64(ripen.Top) + 1 {
 		view.Levels = append(view.Levels, level)
+	}
+	if s.PrivateMinRipe > int64(ripen.Top) { // a later program's
+		view.Levels = append(view.Levels, s.PrivateMinRipe)
 	}
 	for name, own := range p.Vault().Clients().Members() {
 		view.Clients[name] = string(own.Canonical())
@@ -94,7 +102,9 @@ func (p *part) saveSettings(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, errNoIdentity)
 		return
 	}
-	s := p.Vault().Preferences(id)
+	shown := p.Vault().Preferences(id)
+	_ = json.Unmarshal([]byte(r.PostFormValue("shown")), &shown) // without it, every field of the form counts
+	s := shown
 	var ofSignature, err error
 	// One that another program took is not refused here, as long as it is left alone.
 	if typed := strings.Trim(person.Lines(r.PostFormValue("signature")), "\n"); typed != strings.Trim(person.Lines(s.Signature), "\n") {
@@ -108,15 +118,31 @@ func (p *part) saveSettings(w http.ResponseWriter, r *http.Request) {
 	}
 	if ofSignature == nil {
 		err = p.change(r.Context(), func(v *vault.Vault, now time.Time) error {
-			s.FeedRules = v.Preferences(id).FeedRules
-			return v.SetPreferences(id, s, now)
+			return v.SetPreferences(id, withChanges(v.Preferences(id), shown, s), now)
 		})
 	}
 	if ofSignature != nil || err != nil {
-		p.showSettings(w, r, id, s, ofSignature, err)
+		p.showSettings(w, r, id, s, r.PostFormValue("shown"), ofSignature, err)
 		return
 	}
 	web.Done(w, r, youPath+"/settings", "Saved.")
+}
+
+// withChanges takes from a form only what the person changed in it. A sync may have brought the rest since it was shown.
+func withChanges(current, shown, typed vault.Preferences) vault.Preferences {
+	was, is := choicesOf(&shown), choicesOf(&typed)
+	for i, c := range choicesOf(&current) {
+		if *is[i].On != *was[i].On {
+			*c.On = *is[i].On
+		}
+	}
+	if typed.Signature != shown.Signature {
+		current.Signature = typed.Signature
+	}
+	if typed.PrivateMinRipe != shown.PrivateMinRipe {
+		current.PrivateMinRipe = typed.PrivateMinRipe
+	}
+	return current
 }
 
 type rulesView struct {

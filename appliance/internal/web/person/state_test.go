@@ -1,13 +1,16 @@
 package person_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 	"time"
 
 	"unseenet-box/appliance/internal/desk/desktest"
+	"unseenet-box/appliance/internal/sticks"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/state"
@@ -135,6 +138,43 @@ func TestUnknownFieldsSurviveEveryEditBySection42(t *testing.T) {
 		`"mention_notices":{"receive":false},"notices":{"send":true,"take":false,"x":6},"private_min_ripe":2,"show_blocked":true,"show_pictures":false,"signature":"Ann","x":5}`)
 	s.is(stick.Look("theirs"), `7`)
 	s.is(stick.Look("contacts", bob), `{"name":"Bob","theirs":8}`)
+}
+
+func TestAnOpenFormUndoesNothingThatASyncHasBrought(t *testing.T) {
+	s := start(t, desktest.Options{})
+	s.sitting(s.ann(), func(b *desktest.Browser) {
+		page := b.Post("/me/you/settings", "identity", "ann", "signature", "Old")
+		b.Post("/me/sync")
+		b.Settle()
+		s.Wait(2 * time.Hour)
+		s.publish(`"settings":{"hide_bots":true,"signature":"New","private_min_ripe":1,"at":"` + state.Time(s.Now()) + `"}`)
+		s.Wait(2 * time.Hour)
+		b.Post("/me/sync")
+		b.Settle()
+		s.Wait(2 * time.Hour)
+		b.Post("/me/you/settings", form(page, "signature", "Old", "level", "-1", "show-blocked", "on")...).Says("Saved.")
+	})
+	for name, want := range map[string]string{"hide_bots": "true", "signature": `"New"`, "private_min_ripe": "1", "show_blocked": "true"} {
+		s.is(s.network("settings", name), want)
+	}
+}
+
+func TestGroupsAreShownOnlyAfterTheFetchBySection73(t *testing.T) {
+	fetch := make(chan struct{})
+	s := start(t, desktest.Options{Dial: func(ctx context.Context, address string) (net.Conn, error) {
+		select {
+		case <-fetch:
+		case <-ctx.Done():
+		}
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}})
+	stick, b := s.ann(fmt.Sprintf(`"subscribed":[%q]`, s.group)), s.Browser()
+	stick.Plug()
+	s.Until("the desk is free", func() bool { return !s.Queue.View("").Busy && stick.View().State != sticks.Waiting })
+	b.Unlock(stick, desktest.Passphrase)
+	b.Get("/me/read/").Says("once the box has fetched your state").Lacks("alt.gardens")
+	close(fetch)
+	b.Settle().Get("/me/read/").Says("alt.gardens")
 }
 
 func TestRulesThatWereTooSoonGoOutLaterUnlessAnotherDeviceHasNewerOnes(t *testing.T) {

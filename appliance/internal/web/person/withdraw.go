@@ -30,18 +30,18 @@ func (p *part) ownPost(r *http.Request) (place, vault.Identity, error) {
 	return in, id, err
 }
 
-type withdrawView struct{ Group, Post, Excerpt, Back string }
+type withdrawView struct{ Group, Post, Excerpt, Back, Link string }
 
 // askToWithdraw says that it is best effort (UN-RFC 0004 section 7.3).
 func (p *part) askToWithdraw(w http.ResponseWriter, r *http.Request) {
-	in, _, err := p.ownPost(r)
+	in, id, err := p.ownPost(r)
 	if err != nil {
 		refuse(w, r, err)
 		return
 	}
 	frame := p.frame("Withdraw this post?")
 	frame.Back = web.Link{To: in.path(), Text: in.group.Name}
-	show(w, r, "withdraw.html", frame, withdrawView{in.group.Group, in.parent.ID.String(), excerptOf(in.parent), in.path()})
+	show(w, r, "withdraw.html", frame, withdrawView{in.group.Group, in.parent.ID.String(), excerptOf(in.parent), in.path(), p.LinkWarning(id)})
 }
 
 func excerptOf(post *reading.Post) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"html/template"
@@ -12,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"unseenet-box/appliance/internal/desk"
-	"unseenet-box/appliance/internal/dock"
 	"unseenet-box/appliance/internal/markdown"
 	"unseenet-box/appliance/internal/person"
 	"unseenet-box/appliance/internal/reading"
@@ -24,19 +21,7 @@ import (
 	"unseenet-box/internal/vault"
 )
 
-const (
-	maxDrafts, maxToken = 50, 64
-)
-
-// sending is a draft that was handed to the desk. It stays once that has succeeded, so that the same form is never posted twice.
-type sending struct {
-	form [sha256.Size]byte
-	work int
-	// to is where the post can be seen.
-	to string
-}
-
-func digest(d vault.Draft) [sha256.Size]byte { return sha256.Sum256(fmt.Appendf(nil, "%#v", d)) }
+const maxDrafts, maxToken = 50, 64
 
 // place is where a draft goes. Its parent is nil unless it is a reply.
 type place struct {
@@ -81,7 +66,9 @@ type writeView struct {
 	SubjectField, TextField web.Field
 	As                      who
 	Signature, Portals      string
-	Moderated               bool
+	// Link warns that the post would link its identity to another.
+	Link      string
+	Moderated bool
 	// Answered is the author of the post that is answered, and Quote its text.
 	Answered who
 	Quote    template.HTML
@@ -93,6 +80,17 @@ func (p *part) draft(token string) (vault.Draft, bool) {
 		return all[i], true
 	}
 	return vault.Draft{}, false
+}
+
+func (p *part) newToken() string { return p.sitting + rand.Text() }
+
+// knowsForm is false for a form from before this unlocking: it may have been sent, or name another stick's identity.
+func (p *part) knowsForm(token string) bool {
+	_, kept := p.draft(token)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, sent := p.sendings[token]
+	return kept || sent || strings.HasPrefix(token, p.sitting) && len(token) <= maxToken
 }
 
 func (p *part) compose(w http.ResponseWriter, r *http.Request) {
@@ -107,7 +105,7 @@ func (p *part) compose(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	id, _ := p.Chosen()
-	d := vault.Draft{Token: rand.Text(), Identity: id.Name, Group: r.FormValue("group"), Parent: r.FormValue("parent"), Signed: true}
+	d := vault.Draft{Token: p.newToken(), Identity: id.Name, Group: r.FormValue("group"), Parent: r.FormValue("parent"), Signed: true}
 	in, err := p.placeOf(r.Context(), d.Group, d.Parent)
 	if err == nil {
 		_, err = p.writer(d, in)
@@ -140,6 +138,7 @@ func (p *part) showDraft(w http.ResponseWriter, r *http.Request, in place, view 
 	if id, ok := p.Identity(view.Identity); ok {
 		from, signature := k.vault.Sender(id)
 		view.As, view.Signature = who{Name: markdown.Line(from, maxName), Fingerprint: id.Key.Public().Fingerprint()}, signature
+		view.Link = p.LinkWarning(id)
 		view.Moderated = in.group != nil && person.NeedsApproval(in.group, id.Key.Public())
 		if k.vault.Preferences(id).Markdown && !view.Chat {
 			view.TextField.Help = "You can use Markdown, such as *emphasis* and **bold**."
@@ -181,8 +180,10 @@ func (p *part) send(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case err != nil, view.TextField.Problem != "", view.SubjectField.Problem != "":
-	case d.Token == "" || len(d.Token) > maxToken:
-		d.Token, err = rand.Text(), errors.New("the form was incomplete; send it again")
+	case !p.knowsForm(d.Token):
+		d.Token, err = p.newToken(), errors.New("this form is from before the stick was unlocked, and may have been sent already; look in the group, check whom you write as, and then send it again")
+	case p.LinkWarning(id) != "" && r.PostFormValue("warned") == "":
+		err = errors.New("it was not sent; read the warning below first")
 	case portals(in.group) != "" && r.PostFormValue("outside") != portals(in.group):
 		err = errors.New("this group is also published outside Tor; tick the box below if you accept that")
 	default:
@@ -194,95 +195,6 @@ func (p *part) send(w http.ResponseWriter, r *http.Request) {
 	}
 	view.Draft = d
 	p.showDraft(w, r, in, view, err)
-}
-
-// queue keeps the draft in the vault until a node has the post, and gives the number of the work that sends it.
-func (p *part) queue(id vault.Identity, d vault.Draft, in place) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if earlier, ok := p.sendings[d.Token]; ok && earlier.form == digest(d) {
-		return earlier.work, nil
-	} else if ok { // the browser went back, and the form now says something else
-		d.Token = fmt.Sprintf("%s-%d", d.Token, earlier.work)
-		if again, ok := p.sendings[d.Token]; ok {
-			if again.form == digest(d) {
-				return again.work, nil
-			}
-			d.Token = rand.Text()
-		}
-	}
-	typed := digest(d)
-	// The same Date gives the same Message-ID, so a post whose answer was lost is not made twice.
-	last, kept := p.draft(d.Token)
-	if d.Date = last.Date; last != d {
-		d.Date = p.Now()
-	}
-	if !kept && len(p.Vault().Drafts()) >= maxDrafts {
-		return 0, fmt.Errorf("the stick keeps %d unsent drafts at most; in another tab, discard some under “You”", maxDrafts)
-	}
-	if err := p.Note(func(v *vault.Vault) error { v.KeepDraft(d); return nil }); err != nil {
-		return 0, err
-	}
-	work := desk.Work{Title: "Sending your post", Then: at(readPath+"/sent", "draft", d.Token), Done: "It is posted.", Back: at(readPath+"/write", "draft", d.Token)}
-	if person.NeedsApproval(in.group, id.Key.Public()) {
-		work.Done = "It was sent to the moderators, and appears here once one of them approves it."
-	}
-	work.Do = func(ctx context.Context) error { return p.post(ctx, id, d, in) }
-	number, err := p.Queue(work)
-	if err == nil {
-		p.sendings[d.Token] = sending{typed, number, in.path()}
-	}
-	return number, err
-}
-
-func (p *part) post(ctx context.Context, id vault.Identity, d vault.Draft, in place) error {
-	// A node takes a Date for an hour (UN-RFC 0049 section 3.2), and postage needs some of that.
-	if p.Now().Sub(d.Date).Abs() > article.MaxAhead/3 {
-		a, err := article.Sign(ctx, person.Compose(p.Vault(), id, d, in.parent), id.Key, 0)
-		if err == nil && len(p.articles(ctx, a.ID.String())) > 0 {
-			return p.sent(id, d, in, a)
-		}
-		d.Date = p.Now()
-		_ = p.Note(func(v *vault.Vault) error { v.KeepDraft(d); return nil }) // the desk outlives its work
-	}
-	_ = p.Save() // postage can take minutes, and the stick may be pulled; the desk reports a stick that cannot be written
-	p.Step("Signing and working out postage")
-	post := dock.Post{Draft: person.Compose(p.Vault(), id, d, in.parent), Key: id.Key}
-	var a *article.Article
-	var err error
-	if person.NeedsApproval(in.group, id.Key.Public()) {
-		a, err = p.Submit(ctx, post, in.group)
-	} else {
-		a, err = p.Post(ctx, post)
-	}
-	if err != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.sendings, d.Token)
-		return fmt.Errorf("%w. Your text is kept as a draft", plainly(err))
-	}
-	return p.sent(id, d, in, a)
-}
-
-// showSent leads to the post. It lets the page's script stop here, since that would lose the address's fragment.
-func (p *part) showSent(w http.ResponseWriter, r *http.Request) {
-	p.mu.Lock()
-	to := p.sendings[r.FormValue("draft")].to
-	p.mu.Unlock()
-	if !web.Polling(r) {
-		web.Done(w, r, cmp.Or(to, readPath+"/"), "")
-	}
-}
-
-func (p *part) sent(id vault.Identity, d vault.Draft, in place, a *article.Article) error {
-	if in.parent != nil && in.group.View != "chat" && !person.NeedsApproval(in.group, a.Author) {
-		p.mu.Lock()
-		s := p.sendings[d.Token]
-		s.to = reader.PostPath(readPath, a.Group, a.ID)
-		p.sendings[d.Token] = s
-		p.mu.Unlock()
-	}
-	return p.Note(func(v *vault.Vault) error { v.DropDraft(d.Token); v.RecordPost(id, a); return nil })
 }
 
 type draftRow struct {
@@ -306,5 +218,5 @@ func (p *part) drafts(w http.ResponseWriter, r *http.Request) {
 
 func (p *part) discard(w http.ResponseWriter, r *http.Request) {
 	token := r.PostFormValue("draft")
-	done(w, r, p.Note(func(v *vault.Vault) error { v.DropDraft(token); return nil }), youPath+"/drafts", "The draft is discarded.")
+	done(w, r, p.Change(func(v *vault.Vault) error { v.DropDraft(token); return nil }), youPath+"/drafts", "The draft is discarded.")
 }

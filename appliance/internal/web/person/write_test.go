@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/desk/desktest"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
@@ -88,6 +89,23 @@ func TestAFormThatIsSentAgainWithOtherTextIsAnotherPost(t *testing.T) {
 	if a := all[len(all)-1]; len(all) != 2 || a.Body != "two\r\n" || a.Get("Message-Kind") != "chat" || a.Get("Subject") != "" || a.MediaType() != "text/plain" {
 		t.Errorf("%d lines, the last\n%s", len(all), a.Raw)
 	}
+}
+
+func TestAFormFromAnotherUnlockingIsShownAgainAndNotSent(t *testing.T) {
+	s := start(t, desktest.Options{})
+	stick := s.ann()
+	var fields []string
+	s.sitting(stick, func(b *desktest.Browser) {
+		fields = form(s.press(b, b.Get(path(s.group)), "Write a post"), "subject", "Once", "text", "my words")
+		finish(b, b.Post("/me/read/write", fields...))
+	})
+	var again desktest.Page
+	s.sitting(stick, func(b *desktest.Browser) {
+		again = b.Post("/me/read/write", fields...).Says("may have been sent already", "my words")
+		b.Settle()
+		s.onlyPost(s.group)
+		finish(b, b.Post("/me/read/write", form(again, "subject", "Once", "text", "my words")...)).Says("It is posted.")
+	})
 }
 
 func TestAReplyJoinsItsThreadAndAuthorsAreNamedOrIgnored(t *testing.T) {
@@ -172,22 +190,31 @@ func (c deaf) Read(p []byte) (int, error) {
 }
 
 func TestAPostWhoseAnswerWasLostIsNotMadeTwice(t *testing.T) {
-	var lose atomic.Bool
+	var lose, away atomic.Bool
 	s := start(t, desktest.Options{Dial: func(ctx context.Context, address string) (net.Conn, error) {
 		c, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 		if err != nil {
 			return nil, err
+		} else if away.CompareAndSwap(true, false) {
+			c.Close()
 		}
 		return deaf{c, &lose}, nil
 	}})
 	b := s.Open(s.ann())
 	for i, later := range []time.Duration{10 * time.Minute, 5 * time.Hour} {
 		group := s.found(fmt.Sprint("alt.g", i), "")
-		fields := form(s.press(b, b.Get(path(group)), "Write a post"), "subject", "Once", "text", "only")
+		fields := form(s.press(b, b.Get(path(group)), "Write a post"), "subject", "Once", "text", "only", "signed", "on")
 		lose.Store(true)
 		finish(b, b.Post("/me/read/write", fields...)).Says("kept as a draft")
 		lose.Store(false)
 		s.Wait(later)
+		b.Post("/me/you/settings", "identity", "ann", "signature", later.String()) // which makes it another article
+		hold := make(chan struct{})
+		_, err := b.Desk.Queue(desk.Work{Do: func(context.Context) error { <-hold; away.Store(true); return nil }})
+		s.Must(err)
+		page := b.Post("/me/read/write", fields...)
+		close(hold)
+		finish(b, page).Says("whether the last try arrived")
 		finish(b, b.Post("/me/read/write", fields...)).Says("It is posted.")
 		s.onlyPost(group)
 	}
