@@ -43,7 +43,7 @@ type walk struct {
 }
 
 // ask follows no redirect, and takes headers as names and values in turn.
-func (w walk) ask(visitor http.Client, method, path string, headers ...string) (response *http.Response, page string) {
+func (w walk) ask(visitor http.Client, method, path string, headers ...string) (answer http.Response, page string) {
 	w.t.Helper()
 	form := url.Values{"password": {"a guess of mine"}, "again": {"a guess of mine"}, "name": {"mine"}, "reading": {"open"}, "lan": {"on"}}
 	request, err := http.NewRequest(method, w.base+path, strings.NewReader(form.Encode()))
@@ -54,7 +54,7 @@ func (w walk) ask(visitor http.Client, method, path string, headers ...string) (
 	}
 	request.Host = request.Header.Get("Host")
 	visitor.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err = visitor.Do(request)
+	response, err := visitor.Do(request)
 	w.must(err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -62,7 +62,7 @@ func (w walk) ask(visitor http.Client, method, path string, headers ...string) (
 	if policy := response.Header.Get("Content-Security-Policy"); !strings.Contains(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 		w.t.Errorf("%s %s has the policy %q", method, path, policy)
 	}
-	return response, string(body)
+	return *response, string(body)
 }
 
 // kept changes with any key or record that is written.

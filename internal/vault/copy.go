@@ -21,7 +21,9 @@ func (v *Vault) Redo(base, edited *Vault) {
 }
 
 func redo(onto, base, edited canon.Value) canon.Value {
-	all := func(kind canon.Kind) bool { return onto.Kind() == kind && edited.Kind() == kind && optional(base, kind) }
+	all := func(kind canon.Kind) bool {
+		return onto.Kind() == kind && edited.Kind() == kind && optional(base, kind)
+	}
 	switch {
 	case edited.Equal(base):
 		return onto

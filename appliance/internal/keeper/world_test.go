@@ -64,7 +64,7 @@ func simulate(t *testing.T, test func(w *world)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{T: t, dir: t.TempDir()}
-		w.ahead.Store(int64(time.Date(2027, 1, 10, 12, 0, 0, 0, time.UTC).Sub(time.Now())))
+		w.ahead.Store(int64(time.Until(time.Date(2027, 1, 10, 12, 0, 0, 0, time.UTC))))
 		w.box = w.serve(cheap, nil)
 		w.network = w.box
 		w.restart()

@@ -43,5 +43,5 @@ func Resolve(typed string, contacts []Contact) (inbox string, err error) {
 	case strings.Contains(bare, "@"):
 		return "", errors.New("the box does not look up names with an @, and sends no e-mail; ask the person for their key")
 	}
-	return "", errors.New("you have no contact of that name; give their key, which begins with ed25519:")
+	return "", errors.New(`you have no contact of that name; give their key, which has "ed25519:" at its start`)
 }

@@ -103,8 +103,8 @@ func TestANewerFileStopsEverythingAndDamageDoesNot(t *testing.T) {
 }
 
 func TestAnAnswerComesAfterWhatItAnswers(t *testing.T) {
-	letter := func(id byte, minutes time.Duration, answers byte) Letter {
-		at := noon().Add(minutes * time.Minute)
+	letter := func(id byte, minutes int, answers byte) Letter {
+		at := noon().Add(time.Duration(minutes) * time.Minute)
 		return Letter{ID: article.ID{id}, Date: at, Taken: at, References: []string{article.ID{answers}.String()}}
 	}
 	var got []byte

@@ -35,7 +35,7 @@ func MayWrite(g *manifest.Manifest, key keys.Public, reply bool) error {
 		return errors.New("this group holds pages or data, and no posts")
 	case slices.Contains(g.Banned, key):
 		return errors.New("this group's owner has banned this identity")
-	case g.Type == manifest.Channel && !g.Writes(key) && !(reply && g.Comments):
+	case g.Type == manifest.Channel && !g.Writes(key) && (!reply || !g.Comments):
 		return errors.New("only this channel's own writers may post that")
 	}
 	return nil

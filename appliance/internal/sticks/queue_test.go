@@ -73,7 +73,7 @@ func (h *home) contents(root string) string {
 	h.Must(filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 		if err == nil {
 			content, _ := os.ReadFile(path)
-			fmt.Fprintln(&all, path, info.ModTime(), content)
+			fmt.Fprintln(&all, path, info.ModTime(), string(content))
 		}
 		return err
 	}))

@@ -70,13 +70,13 @@ func layout(text []byte) (all []statement) {
 // inlined lists what table = { } or table = [{ }, { }] holds.
 func inlined(text []byte, value *unstable.Node, table Place) (all []statement) {
 	for children := value.Children(); children.Next(); {
-		switch child := children.Node(); {
-		case child.Kind == unstable.KeyValue:
+		switch child := children.Node(); child.Kind {
+		case unstable.KeyValue:
 			path, _ := keyOf(child)
 			s := pair(text, child, append([]string{table.Table}, path...))
 			s.Entry, s.inline = table.Entry, true
 			all = append(all, s)
-		case child.Kind == unstable.InlineTable:
+		case unstable.InlineTable:
 			table.Entry++
 			all = append(all, statement{Place: table, whole: spanOf(child), inline: true})
 			all = append(all, inlined(text, child, table)...)

@@ -74,7 +74,7 @@ func (b *Browser) page(response *http.Response, err error) Page {
 // Get takes a path.
 func (b *Browser) Get(path string) Page {
 	b.h.Helper()
-	return b.page(b.client.Get("http://box.test" + path)) //nolint:bodyclose // page does
+	return b.page(b.client.Get("http://box.test" + path))
 }
 
 // Post sends a form of names and values in turn.
@@ -84,7 +84,7 @@ func (b *Browser) Post(path string, fields ...string) Page {
 	for pair := range slices.Chunk(fields, 2) {
 		form.Add(pair[0], pair[1])
 	}
-	return b.page(b.client.PostForm("http://box.test"+path, form)) //nolint:bodyclose // page does
+	return b.page(b.client.PostForm("http://box.test"+path, form))
 }
 
 // Says fails the test unless the page has all the words, once its entities are undone.

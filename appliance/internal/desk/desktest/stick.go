@@ -102,6 +102,6 @@ func (s *Stick) Pull() {
 	s.h.Helper()
 	open := s.View().State == sticks.Open
 	s.Plugged.Pull()
-	s.h.Until("the stick is missed", func() bool { return s.View().Number == 0 && !(open && s.h.Queue.View("").Busy) })
+	s.h.Until("the stick is missed", func() bool { return s.View().Number == 0 && (!open || !s.h.Queue.View("").Busy) })
 	s.Plugged, s.h.in = nil, slices.DeleteFunc(s.h.in, func(other *Stick) bool { return other == s })
 }

@@ -155,7 +155,8 @@ func (s *scene) talk(b *desktest.Browser, name string) desktest.Page {
 // submit sends a page's last form with its hidden fields, waits for the work, and gives where that leads.
 func (s *scene) submit(b *desktest.Browser, p desktest.Page, fields ...string) desktest.Page {
 	s.Helper()
-	form := p.HTML[strings.LastIndex(p.HTML[:strings.Index(p.HTML, "</main>")], "<form"):]
+	main, _, _ := strings.Cut(p.HTML, "</main>")
+	form := p.HTML[max(strings.LastIndex(main, "<form"), 0):]
 	for _, hidden := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(form, -1) {
 		fields = append(fields, hidden[1], html.UnescapeString(hidden[2]))
 	}
