@@ -66,12 +66,10 @@ func TestPrivatePosts(t *testing.T) {
 	p.see("Sent.", "And a ladder!")
 	p.check("mail-conversation")
 
-	p.withoutScripts()
 	p.visit("/me/mail/new?to=Grower")
 	p.fill("Text", "Words that must not be lost")
 	p.click("Send")
 	p.see("no contact of that name", "needs a subject")
-	p.disableScripts(false)
 	p.fill("To", articletest.Key("Grower").Public().String())
 	p.fill("Subject", "Seeds")
 	p.click("Send")
