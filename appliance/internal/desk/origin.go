@@ -49,12 +49,7 @@ func (d *Desk) furnish(ctx context.Context) *dock.Problem {
 	if problem != nil {
 		return problem
 	}
-	var placed error
-	err := d.Writable(func() error { placed = dock.Place(string(d.order.Root), file); return placed })
-	if err != nil && placed == nil {
-		err = fmt.Errorf("the stick cannot be written (%w); plug it in again", err)
-	}
-	return dock.ProblemOf(err)
+	return dock.ProblemOf(dock.Place(string(d.order.Root), file, d.Writable))
 }
 
 func (d *Desk) newVault(name string) ([]byte, *dock.Problem) {

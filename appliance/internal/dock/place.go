@@ -29,13 +29,18 @@ func CheckBlank(root string) error {
 }
 
 // Place puts a vault's file on a stick that has none, and reads it back. It changes no other file.
-// However it ends, the stick has the whole vault or none.
-func Place(root string, content []byte) error {
-	if err := CheckBlank(root); err != nil {
-		return err
+// However it ends, the stick has the whole vault or none. writable is as in Options.
+func Place(root string, content []byte, writable func(write func() error) error) error {
+	// The folder is opened before writable has seen that the stick is in. So the vault cannot
+	// land on the bare folder of one that is pulled, and no symbolic link leads out of it.
+	stick, err := os.OpenRoot(root)
+	if err == nil {
+		defer stick.Close()
+		err = writable(func() error { return place(stick, content) })
 	}
-	err := place(root, content)
-	if errors.Is(err, fs.ErrExist) {
+	if _, coded := errors.AsType[codedError](err); coded {
+		return err
+	} else if errors.Is(err, fs.ErrExist) {
 		return failure(CodeNotSaved, "something else lies where the vault belongs, in Unseenet/data; move it on a computer, or use another stick")
 	} else if err != nil {
 		return failure(CodeNotSaved, "the stick cannot be written (%w); check that it is in, and neither full nor read-only, and try again", err)
@@ -43,12 +48,11 @@ func Place(root string, content []byte) error {
 	return nil
 }
 
-func place(root string, content []byte) error {
-	stick, err := os.OpenRoot(root) // no symbolic link leads out of it
-	if err != nil {
+func place(stick *os.Root, content []byte) error {
+	root := stick.Name()
+	if err := CheckBlank(root); err != nil {
 		return err
 	}
-	defer stick.Close()
 	folders := []string{"Unseenet", "Unseenet/data"}
 	if _, err := stick.Stat("UNSEENET-PORTABLE"); err == nil { // the first client then looks beside this
 		folders = []string{"data"}

@@ -138,12 +138,12 @@ func (s *Second) Write(ctx context.Context, number int, passphrase string) error
 		return err
 	}
 	s.Desk.Step("Writing the keys, and reading them back")
-	err = s.Desk.WritableOther(number, func() error {
-		if t.Holds == Blank {
-			return dock.Place(t.root, file)
-		}
-		return dock.Swap(t.root, t.file, file, s.Desk.SpareKiB())
-	})
+	writable := func(write func() error) error { return s.Desk.WritableOther(number, write) }
+	if t.Holds == Blank {
+		err = dock.Place(t.root, file, writable)
+	} else {
+		err = writable(func() error { return dock.Swap(t.root, t.file, file, s.Desk.SpareKiB()) })
+	}
 	if err != nil {
 		return errors.New(strings.ReplaceAll(err.Error(), t.root+"/", ""))
 	}

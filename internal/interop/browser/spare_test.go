@@ -31,16 +31,16 @@ func TestSpareBeginnerMakesAnIdentityAndHasItRipened(t *testing.T) {
 	p.check("spare-blank")
 	p.click("Make a new identity")
 	p.see("The passphrase cannot be reset")
-	p.fill("Your name in the network", "Annabel")
+	p.fill("Your name in the network", "Gardener")
 	p.spareMakeIdentity("another passphrase")
 	p.see("The two are not the same")
 	p.check("spare-new")
 	p.spareMakeIdentity(rig.Passphrase)
-	p.see("Annabel", "Next: let your key ripen")
+	p.see("Gardener", "Next: let your key ripen")
 	p.check("spare-welcome")
 	owner.visit("/me/welcome")
 	owner.see("This stick is in use")
-	owner.lacks("Annabel")
+	owner.lacks("Gardener")
 
 	p.click("Have the box ripen it")
 	p.click("Keep this identity")
@@ -48,13 +48,13 @@ func TestSpareBeginnerMakesAnIdentityAndHasItRipened(t *testing.T) {
 	p.see("Your key is ripening", "dock it again")
 	p.check("spare-ripening")
 	p.ejectStick(s)
-	if !s.look("identities", "Annabel", "seed").Exists() {
+	if !s.look("identities", "Gardener", "seed").Exists() {
 		t.Error("the vault has no key")
 	}
 }
 
 func spareLivedIn(t *testing.T) *stick {
-	return newStick(t, stickIdentity("Annabel"), `"subscribed":["alt.gardens@aaaaaaaaaaaaaaaa"]`, `"only_here":"a note"`)
+	return newStick(t, stickIdentity("Gardener"), `"subscribed":["alt.gardens@aaaaaaaaaaaaaaaa"]`, `"only_here":"a note"`)
 }
 
 func TestSpareStickIsWrittenAndBringsTheGroupsBack(t *testing.T) {
@@ -77,7 +77,7 @@ func TestSpareStickIsWrittenAndBringsTheGroupsBack(t *testing.T) {
 	}
 
 	b.unlockStick(p, second)
-	p.see("Annabel", "Changed on your other devices: 1 group.")
+	p.see("Gardener", "Changed on your other devices: 1 group.")
 	p.ejectStick(second)
 }
 
@@ -87,21 +87,21 @@ func TestSpareCopyOnTheBoxIsRestoredToANewStick(t *testing.T) {
 	b.unlockStick(p, s)
 	p.click("Spares")
 	p.click("Keep copies on this box")
-	p.see("The box keeps copies under the name Annabel")
+	p.see("The box keeps copies under the name Gardener")
 	p.check("spare-kept")
 	p.ejectStick(s)
 
 	b.plug(fresh)
 	p.see("There is no vault on this stick")
 	p.click("Restore a copy from this box")
-	p.fill("The name of the copies", "annabel")
+	p.fill("The name of the copies", "gardener")
 	p.fill("The passphrase of the stick that was copied", "a wrong passphrase")
 	p.click("Restore to this stick")
 	p.see("No copy on this box opens")
 	p.check("spare-restore")
 	p.fill("The passphrase of the stick that was copied", rig.Passphrase)
 	p.click("Restore to this stick")
-	p.see("Safe to remove", "restored from the box's copy", "Annabel")
+	p.see("Safe to remove", "restored from the box's copy", "Gardener")
 	p.ejectStick(fresh)
 	if !fresh.look("only_here").Is("a note") {
 		t.Error("the restored vault is not whole")
@@ -109,7 +109,7 @@ func TestSpareCopyOnTheBoxIsRestoredToANewStick(t *testing.T) {
 
 	owner.visit("/settings/sticks")
 	owner.click("Copies of vaults that the box keeps")
-	owner.lacks("Annabel")
+	owner.lacks("Gardener")
 	owner.press("Delete these copies")
 	owner.check("spare-owner")
 	owner.click("Delete them for good")
