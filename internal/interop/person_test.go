@@ -71,7 +71,8 @@ func TestWhatAPersonDoesOnThePageReachesTheReferenceOnEveryDevice(t *testing.T) 
 		send("/me/you/settings", "identity", "a", "signature", "{name}, in the garden", "hide-bots", "on", "send-notices", "on", "level", "1")
 		send("/me/read/caught-up", "group", bob.Group)
 		write := func(text string, more ...string) {
-			send("/me/read/write", append([]string{"draft", text, "identity", "a", "group", bob.Group, "subject", "Hi", "text", text, "signed", "on"}, more...)...)
+			token := hiddenFields(page.says("/me/read/write?group="+url.QueryEscape(bob.Group), "<form")).Get("draft")
+			send("/me/read/write", append([]string{"draft", token, "identity", "a", "group", bob.Group, "subject", "Hi", "text", text, "signed", "on"}, more...)...)
 		}
 		write("a post")
 		write("a reply", "parent", bob.Post)
