@@ -44,7 +44,8 @@ func (m *Mailbox) findCopies(node *onntp.Client, id vault.Identity) error {
 	return nil
 }
 
-func (m *Mailbox) findCopy(node *onntp.Client, id vault.Identity, p vault.Private) (*vault.Private, error) {
+// fetchSent gives nil unless the receiver's inbox has the post.
+func (m *Mailbox) fetchSent(node *onntp.Client, p vault.Private) (*article.Article, error) {
 	a, err := fetch(node, p.ID, p.Inbox)
 	if a == nil && err == nil && m.desk.Now().Sub(p.Date) < askWithin {
 		// A box that carries part of the key space fetches a group once it is asked for.
@@ -54,6 +55,11 @@ func (m *Mailbox) findCopy(node *onntp.Client, id vault.Identity, p vault.Privat
 			a, err = fetch(node, p.ID, p.Inbox)
 		}
 	}
+	return a, err
+}
+
+func (m *Mailbox) findCopy(node *onntp.Client, id vault.Identity, p vault.Private) (*vault.Private, error) {
+	a, err := m.fetchSent(node, p)
 	if a == nil {
 		return nil, err
 	}

@@ -43,6 +43,7 @@ func Send(ctx context.Context, d *desk.Desk, id vault.Identity, o Outgoing) (*ar
 }
 
 type sealed struct {
+	from    vault.Identity
 	draft   article.Message
 	oneTime keys.Private
 	to      keys.Public
@@ -94,7 +95,7 @@ func (m *Mailbox) seal(ctx context.Context, id vault.Identity, o Outgoing, finda
 	if err != nil {
 		return s, err
 	}
-	letter.Inner, s.to, s.findable = inner, letter.To, findable && letter.Form == inbox.TwoEnvelopes
+	letter.Inner, s.from, s.to, s.findable = inner, id, letter.To, findable && letter.Form == inbox.TwoEnvelopes
 	s.draft, s.oneTime, err = letter.Seal(m.desk.Random(), m.desk.Now())
 	return s, err
 }
@@ -109,6 +110,7 @@ func chainOf(node *onntp.Client, key keys.Public) (ripen.Chain, error) {
 }
 
 func (s sealed) post(ctx context.Context, d *desk.Desk) (*article.Article, error) {
+	d.NoteSender(s.from)
 	a, err := d.Post(ctx, dock.Post{Draft: s.draft, Key: s.oneTime, OneTime: true})
 	switch reason := article.ReasonOf(err); {
 	case errors.Is(err, onntp.ErrNoGroup) || reason == article.Group:
@@ -212,7 +214,7 @@ func (m *Mailbox) settle(node *onntp.Client, id vault.Identity) error {
 		if p.ID == (article.ID{}) {
 			continue
 		}
-		a, err := fetch(node, p.ID, p.Inbox)
+		a, err := m.fetchSent(node, p)
 		if a != nil {
 			err = m.noteSent(id, p)
 		}

@@ -137,7 +137,7 @@ func (s *screens) showList(v *visit) {
 type talkView struct {
 	Identity, Token, Handle string
 	Who                     who
-	Why                     string
+	Why, Link               string
 	// Inbox is where a new letter goes, and Person the page about them.
 	Inbox, Person string
 	// Chatting brings the person back to the end, for their next line.
@@ -165,6 +165,7 @@ func (s *screens) showTalk(v *visit) {
 	if view.Chatting = v.r.URL.Query().Has("chatting"); c.Key != nil {
 		view.Person = "/me/you/person?key=" + url.QueryEscape(c.Key.String())
 	}
+	view.Link = s.desk.LinkWarning(v.id)
 	shown := slices.Clone(c.Letters)
 	slices.Reverse(shown)
 	shown, view.Newer, view.Older = page(v, shown, lettersInPage, s.talkAddress(v, c.Partner)+"?")

@@ -36,6 +36,8 @@ type writeView struct {
 	Elsewhere                bool
 	Contacts                 []web.Link
 	Chat, Unmarked, WasDraft bool
+	// Link warns that sending would link two identities.
+	Link string
 }
 
 func (s *screens) draftAddress(v *visit, token string) string {
@@ -112,7 +114,7 @@ func (s *screens) form(v *visit, view writeView, problem string) {
 	contacts := mail.Contacts(held)
 	view.Identity, view.From = v.identity(), who{Name: markdown.Line(from, maxName), Fingerprint: v.identity()}
 	view.WasDraft = slices.ContainsFunc(held.PrivateDrafts(v.id), func(p vault.Private) bool { return p.Token == view.Token })
-	view.Subject.Name, view.Subject.Label = "subject", "Subject"
+	view.Subject.Name, view.Subject.Label, view.Link = "subject", "Subject", s.desk.LinkWarning(v.id)
 	for _, c := range contacts {
 		view.Contacts = append(view.Contacts, web.Link{To: c.Name, Text: c.Key.Fingerprint()})
 	}

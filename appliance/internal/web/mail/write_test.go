@@ -18,6 +18,7 @@ import (
 	"unseenet-box/internal/inbox"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/internal/vault"
 )
 
 // tampered lets a test change what a desk reads from the node.
@@ -201,5 +202,29 @@ func TestAPostWhoseAnswerWasLostIsNotSentAgain(t *testing.T) {
 	down.Store(false)
 	if s.Open(s.stick).Get("/me/mail").Says("You wrote", "and pulled").Lacks("Draft"); len(s.inboxOf("bo")) != 2 {
 		t.Errorf("%d were posted", len(s.inboxOf("bo")))
+	}
+}
+
+func TestRFC0029Section11APrivatePostLinksNoIdentitiesUnasked(t *testing.T) {
+	s := newScene(t)
+	s.makeInbox("bo", "")
+	s.stick = s.Stick(desktest.Identity("ann") + "," + desktest.Identity("work"))
+	s.write("bo", "for Ann")
+	s.leave(s.Open(s.stick))
+	s.Wait(2 * time.Hour)
+	before := s.Served(articletest.Key("ann"), "state").Serial
+
+	b := s.Open(s.stick)
+	const warning = "“work” published since"
+	b.Desk.Choose("work")
+	s.send(b, fp("bo"), "Hello", "from work").Says("Sent.").Lacks(warning)
+	b.Desk.Choose("ann")
+	b.Get("/me/mail/new").Says(warning)
+	s.talk(b, "bo").Says(warning)
+	s.Must(b.Desk.Change(func(v *vault.Vault) error {
+		return v.KeepSent(vault.Private{ID: article.ID{1}, Inbox: mail.InboxOf(key("bo")), Date: s.Now(), Findable: true})
+	}))
+	if b.Eject().Says("would link it to “work”"); s.Served(articletest.Key("ann"), "state").Serial != before {
+		t.Error("Ann's state went out beside the other's post")
 	}
 }
