@@ -133,6 +133,15 @@ func (n *Names) tellOfChange(id vault.Identity, h names.Holding, before []names.
 	}
 }
 
+// tellOfLapses does so for a year, since nobody may have been at the page when a lapse was first seen.
+func (n *Names) tellOfLapses(id vault.Identity) {
+	for _, s := range n.Of(id) {
+		if s.Stage == Lapsed && n.desk.Now().Before(s.Until().Add(names.Lifetime)) {
+			n.desk.Tell(id.Name, fmt.Sprintf("The name @%s has lapsed. If it is still free, the Unseenet program on a computer can register it anew.", s.Name))
+		}
+	}
+}
+
 func (n *Names) sight(ctx context.Context, key keys.Public, held []names.Holding, p published) {
 	status, _ := keeper.StatusCall.Ask(ctx, n.desk, key) // nil unless it is kept
 	for _, h := range held {

@@ -76,6 +76,7 @@ func (n *Names) afterSync(ctx context.Context, round *desk.Round) (problems erro
 			return fmt.Errorf("the registrar's group could not be read, so no name was renewed (%w); dock again later", err)
 		} else if err == nil {
 			problems = errors.Join(problems, n.learn(ctx, id, r, p), n.renewAll(ctx, round, id, r))
+			n.tellOfLapses(id)
 		}
 	}
 	return problems

@@ -57,7 +57,9 @@ func TestAnOldCertificateAloneIsNoLapse(t *testing.T) {
 	h.answer("replica", "name annabel: refused", "you do not hold this name; claim it instead")
 	h.dock(s).Says("Lapsed", "claim it instead")
 	h.Wait(340 * day)
-	h.dock(s).Says("Lapsed")
+	h.dock(s).Says("Lapsed", "@annabel has lapsed")
+	h.Wait(30 * day)
+	h.dock(s).Says("Lapsed").Lacks("has lapsed")
 }
 
 func TestRFC0019Section6_3AfterTheGraceTheRegistrarsGroupShowsALapse(t *testing.T) {
@@ -65,7 +67,7 @@ func TestRFC0019Section6_3AfterTheGraceTheRegistrarsGroupShowsALapse(t *testing.
 	s, old := h.named(), h.certificate("replica", "annabel", "anna", 1)
 	h.Wait(395 * day)
 	h.announce("name annabel", old) // as on a node that keeps posts for years
-	h.dock(s).Says("Lapsed", "was not renewed in time")
+	h.dock(s).Says("Lapsed", "was not renewed in time", "@annabel has lapsed")
 }
 
 func TestAnAnswerThatWasNeverSeenCostsNoRenewal(t *testing.T) {
