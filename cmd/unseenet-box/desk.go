@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"unseenet-box/appliance"
 	"unseenet-box/hw"
+	"unseenet-box/internal/vault"
 )
 
 // deskCommand is the child that run starts for a stick.
@@ -19,7 +21,11 @@ func deskCommand() *cobra.Command {
 			if _, ok := terminal(cmd); ok {
 				return errors.New("the box starts this by itself; to dock a stick by hand, use: unseenet-box dock")
 			}
-			if realBox(cmd).RunDesk(cmd.Context(), cmd.InOrStdin()) != nil {
+			box := realBox(cmd)
+			if os.Getenv("UNSEENET_INSECURE_FAST_KDF") == "1" { // run has warned of it
+				box.Cost = vault.FastCost()
+			}
+			if box.RunDesk(cmd.Context(), cmd.InOrStdin()) != nil {
 				return errReported
 			}
 			return nil
