@@ -1,9 +1,13 @@
 package interop_test
 
 import (
+	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"html"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -54,6 +58,35 @@ func (p mailPage) send(path string, form url.Values, words string) string {
 	return p.says(at, words)
 }
 
+// mailSearch fails if a box's folder or log has one of the texts, as it is or in hex or base64.
+func mailSearch(t *testing.T, box *rig.Process, texts ...string) {
+	t.Helper()
+	kept := map[string]string{"the log": box.Output()}
+	err := filepath.WalkDir(box.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			var content []byte
+			content, err = os.ReadFile(path)
+			kept[path] = string(content)
+		}
+		if errors.Is(err, fs.ErrNotExist) { // the box may be running
+			return nil
+		}
+		return err
+	})
+	if err != nil || len(kept) < 2 {
+		t.Fatalf("%d files were read: %v", len(kept)-1, err)
+	}
+	for _, text := range texts {
+		for _, form := range []string{text, hex.EncodeToString([]byte(text)), base64.RawStdEncoding.EncodeToString([]byte(text[:len(text)/3*3]))} {
+			for path, content := range kept {
+				if strings.Contains(content, form) {
+					t.Errorf("%s has %q", path, form)
+				}
+			}
+		}
+	}
+}
+
 // mailInbox makes one that does not offer two envelopes, as clients before 0.5.0 did.
 const mailInbox = `
 		s.mark_in_use()
@@ -81,9 +114,9 @@ func TestPrivatePostsGoEveryWayBetweenTheBoxAndTheReference(t *testing.T) {
 	lapsed, expiry := articletest.Key("lapsed"), time.Now().Add(5*time.Second)
 	s.must(node.Post(articletest.Manifest(t, lapsed, "inbox", time.Now(), fmt.Sprintf(`"type":"inbox","expires":%q`, manifest.FormatExpires(expiry))).Raw))
 
-	type party struct{ Key, Inbox string }
+	type party struct{ Key, Inbox, Seed string }
 	begin := func(vault, steps string) (who party) {
-		s.must(json.Unmarshal([]byte(s.client(vault, steps+"\n\t\treturn {'key': s.identity().key_text, 'inbox': s.my_inbox}")), &who))
+		s.must(json.Unmarshal([]byte(s.client(vault, steps+"\n\t\treturn {'key': s.identity().key_text, 'inbox': s.my_inbox, 'seed': s.identity().seed.hex()}")), &who))
 		return who
 	}
 	ann, bo, cy := begin(own, mailInbox), begin(newer, "\t\tawait s.ensure_inbox()"), begin(older, mailInbox)
@@ -109,6 +142,22 @@ func TestPrivatePostsGoEveryWayBetweenTheBoxAndTheReference(t *testing.T) {
 	pull := sticksMount(t, stick, media+"/STICK")
 	rig.Send(t, p.person, p.base+"/sticks", rig.StickForm(t, p.person, p.base, rig.Passphrase))
 	textHolds(t, p.says("/me/", "Safe to remove"), "4 private posts came")
+
+	// The search is made while the keeper holds the posts, and again when they have been read and answered.
+	seed, err := hex.DecodeString(ann.Seed)
+	s.must(err)
+	search := func() {
+		t.Helper()
+		mailSearch(t, box, string(seed), rig.Passphrase, "Grüße, **first", "guess who", "on a train", "Will you come", "a line of chat",
+			"Yes, gladly", "envelope", "a line back", "unsent words")
+	}
+	_, identity, _ := manifest.SplitID(ann.Inbox)
+	rig.Send(t, p.person, p.base+"/me/keeper/on", url.Values{"identity": {identity}})
+	p.says("/me/keeper", "<b>4 posts</b>")
+	search()
+	rig.Send(t, p.person, p.base+"/me/mail/fetch", url.Values{"identity": {identity}})
+	p.says("/me/keeper", "None are waiting")
+
 	talk := func(with party) string {
 		_, fingerprint, _ := manifest.SplitID(with.Inbox)
 		return p.find(p.says("/me/mail", "guess who"), `href="([^"]*)"><b>[^\n]*`+fingerprint)
@@ -150,16 +199,5 @@ func TestPrivatePostsGoEveryWayBetweenTheBoxAndTheReference(t *testing.T) {
 		assert [m.body.strip() for m in s.conversation(%q, "chat")] in (["a line of chat", "a line back"], ["a line back", "a line of chat"])`, cy.Key, bo.Key))
 
 	box.Stop()
-	kept := box.Output()
-	s.must(filepath.WalkDir(box.Dir, func(path string, entry os.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			kept += string(s.read(path))
-		}
-		return err
-	}))
-	for _, private := range []string{"Grüße", "guess who", "on a train", "Will you come", "Yes, gladly", "envelope", "a line back", "unsent words"} {
-		if strings.Contains(kept, private) {
-			t.Errorf("the box's folder or its log has %q", private)
-		}
-	}
+	search()
 }
