@@ -52,12 +52,12 @@ func TestTheReferenceUsesANewVaultItsSpareAndARestoredCopy(t *testing.T) {
 	}
 
 	pull := sticksMount(t, first, media+"/NEW")
-	submit("/sticks/new", "Make my identity", url.Values{"name": {"Annabel Ærø"}, "passphrase": {spareStickPassphrase}, "again": {spareStickPassphrase}})
+	submit("/sticks/new", "Make my identity", url.Values{"name": {"Gardener Ærø"}, "passphrase": {spareStickPassphrase}, "again": {spareStickPassphrase}})
 	says("/me/welcome", "Your identity is ready")
 	eject(pull)
 	seed := strings.Trim(client(first, `
 		s.data["inbox_files"] = False  # offering them would cost the inbox's 26 bits
-		assert s.default_identity_name() == "Annabel Ærø" and s.data["groups"][s.my_inbox]["owner"]
+		assert s.default_identity_name() == "Gardener Ærø" and s.data["groups"][s.my_inbox]["owner"]
 		assert (await served("inbox"))["serial"] == 1 and await s.ensure_inbox() in s.data["subscribed"]
 		club = await s.create_group("test.club", "closed", min_pow=6)
 		await s.post(club, "First", "A secret word")
@@ -82,7 +82,7 @@ func TestTheReferenceUsesANewVaultItsSpareAndARestoredCopy(t *testing.T) {
 		assert (await served("profile"))["serial"] == before["serial"] + 1`
 
 	pull = dock(first)
-	rig.Send(t, person, base+"/me/spare/keep", url.Values{"name": {"Annabel Ærø"}})
+	rig.Send(t, person, base+"/me/spare/keep", url.Values{"name": {"Gardener Ærø"}})
 	says("/me/spare", "Stop keeping copies")
 	rig.Send(t, person, base+"/me/spare/await", nil)
 	pullSecond := sticksMount(t, second, media+"/SPARE")
@@ -95,7 +95,7 @@ func TestTheReferenceUsesANewVaultItsSpareAndARestoredCopy(t *testing.T) {
 	client(second, fmt.Sprintf(whole, seed, "None"))
 
 	pull = sticksMount(t, third, media+"/THIRD")
-	submit("/sticks/restore", "Restore to this stick", url.Values{"name": {"annabel ærø"}, "passphrase": {spareStickPassphrase}})
+	submit("/sticks/restore", "Restore to this stick", url.Values{"name": {"gardener ærø"}, "passphrase": {spareStickPassphrase}})
 	says("/me/", "synced and saved")
 	eject(pull)
 	client(third, fmt.Sprintf(whole, seed, `"A private note"`))
