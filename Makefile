@@ -1,7 +1,11 @@
 BINARY := dist/unseenet-box
-RELEASE := GOOS=linux go build -trimpath -ldflags '-s -w'
+TRIM ?= -trimpath
+RELEASE := GOOS=linux go build $(TRIM) -ldflags '-s -w'
 SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel
 FUZZTIME ?= 10s
+# The race detector is given what shares memory between goroutines, less the long runs that repeat what shorter ones do.
+SHARING := ./appliance/... ./node/... ./hw/... $(addprefix ./internal/,clock schedule onntp postage machine interop)
+LONG := TenYears|EveryWrite|AnyFileDamaged|ManyTimesTheSize|^TestDifferential|^TestFormats|^TestImport|^TestDock[^T]|^TestKeys|Ripen|Chain|Backup
 
 # The box is static, and tests that are built alike share its compiled packages.
 export CGO_ENABLED := 0
@@ -21,8 +25,8 @@ demo: $(BINARY) ## Start a box with cheap postage, a few groups and a sample sti
 test: reference backup-tools $(BINARY) ## Run the tests, those against the Python reference too
 	go test $(TESTFLAGS) ./...
 
-test-race: reference backup-tools ## The same under the race detector (needs a C compiler)
-	CGO_ENABLED=1 go test -race -timeout 20m $(TESTFLAGS) ./...
+test-race: reference backup-tools ## Those of the parts that run at once, under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race -timeout 20m -skip '$(LONG)' $(TESTFLAGS) $(SHARING)
 
 test-peering: ## Slow: boxes and a reference node, with links cut and nodes killed
 test-stress: ## Slow: hostile input, and a thousand connections

@@ -99,8 +99,8 @@ func TestRunWithoutFlagsServesLocallyAndStopsAtCtrlC(t *testing.T) {
 	t.Parallel()
 	cmd := boxWith(t, []string{noNodePassphrase, "PATH=/nowhere"}, "run")
 	cmd.Dir, cmd.SysProcAttr = t.TempDir(), &syscall.SysProcAttr{Setpgid: true}
-	said := startUntil(t, cmd, "The box's page is at http://127.0.0.1:8119/")
-	textHolds(t, said, "ONNTP listening on 127.0.0.1:1119")
+	said := startUntil(t, cmd, "ONNTP listening on 127.0.0.1:1119")
+	textHolds(t, said, "The box's page is at http://127.0.0.1:8119/")
 	if bits := readerOf(t, "127.0.0.1:1119").Number("UNSEENET-MINPOW", 0); bits != 18 {
 		t.Errorf("postage is %d bits", bits)
 	}

@@ -101,7 +101,7 @@ func (d *Desk) dock(ctx context.Context) error {
 	alone := len(waiting) == 1 && len(appendNew(waiting, slices.Concat(d.posted, d.signers)...)) == 1
 	d.mu.Unlock()
 	switch {
-	case alone && !(staying && d.Attended()): // it is linked to nobody
+	case alone && (!staying || !d.Attended()): // it is linked to nobody
 		d.sync(ctx, dock.Plan{Only: waiting}, false)
 	case staying:
 		return d.drawMoments(d.due(!d.order.LeftIn))

@@ -63,8 +63,16 @@ func indexOf(all []Name, name string) int {
 	return slices.IndexFunc(all, func(n Name) bool { return n.Name == name })
 }
 
-// mergeNames lets the higher serial count (UN-RFC 0019 section 5.3), and a revocation beat its
-// certificate. A name that is not told of stays: a vault forgets certificates that it no longer reads.
+// outdates lets the higher serial count (UN-RFC 0019 section 5.3), and a revocation beat its certificate.
+// Serials order only certificates that were valid at one time: a registrar counts from 1 for a name that it has forgotten.
+func (n Name) outdates(known Name) bool {
+	if !n.Expires.IsZero() && !known.Expires.IsZero() && n.Expires.Sub(known.Expires).Abs() >= names.Lifetime {
+		return n.Expires.After(known.Expires)
+	}
+	return n.Serial > known.Serial || n.Serial == known.Serial && n.Expires.IsZero()
+}
+
+// mergeNames keeps a name that is not told of: a vault forgets certificates that it no longer reads.
 func mergeNames(known, told []Name) []Name {
 	for _, n := range told {
 		i := indexOf(known, n.Name)
@@ -72,7 +80,7 @@ func mergeNames(known, told []Name) []Name {
 			known = append(known, n)
 			continue
 		}
-		if n.Serial > known[i].Serial || n.Serial == known[i].Serial && n.Expires.IsZero() {
+		if n.outdates(known[i]) {
 			known[i].Serial, known[i].Expires = n.Serial, n.Expires
 		}
 		if n.Asked.After(known[i].Asked) {

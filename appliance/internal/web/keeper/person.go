@@ -111,7 +111,7 @@ func (p *person) aboutOne(show func(http.ResponseWriter, *http.Request, identity
 		}
 		v := all[i]
 		v.LabelField = web.Field{Name: "label", Label: "What reminders should call your stick (optional)",
-			Help: "Such as Anna, or the red one. Everybody who may read on this box sees it, so do not use your name in the network."}
+			Help: "Such as the red one. Everybody who may read on this box sees it, so do not use your name in the network."}
 		if v.Status != nil {
 			v.LabelField.Value = v.Label
 		}
