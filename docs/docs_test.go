@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,6 +35,24 @@ func TestConformanceNamesTestsThatExist(t *testing.T) {
 	for _, match := range named {
 		if !slices.ContainsFunc(tests, func(test string) bool { return strings.HasSuffix(test, "/"+string(match[1])) }) {
 			t.Errorf("there is no %s", match[1])
+		}
+	}
+}
+
+func TestLinksAndPicturesLeadSomewhere(t *testing.T) {
+	pages, err := filepath.Glob("*.md")
+	if err != nil || len(pages) == 0 {
+		t.Fatal(pages, err)
+	}
+	for _, page := range append(pages, "../README.md") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, link := range regexp.MustCompile(`(?:\]\(|src=")([\w./-]+\.(?:md|png|toml))`).FindAllSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), string(link[1]))); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
 		}
 	}
 }

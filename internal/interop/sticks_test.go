@@ -49,7 +49,7 @@ func TestSticksOfTheReferenceAreDockedAndPairedAndLeaveNoSecretBehind(t *testing
 	if err := errors.Join(os.MkdirAll(filepath.Dir(vault), 0o700), os.WriteFile(photos+"/1.jpg", []byte("a photo"), 0o600), os.Mkdir(media+"/unmounted", 0o700)); err != nil {
 		t.Fatal(err)
 	}
-	// Field report: a drive that was in at the start was overwritten.
+	// Seen in other products: a drive that was in at the start was overwritten.
 	before, pullPhotos := folderDigest(t, photos), sticksMount(t, photos, media+"/PHOTOS")
 	box := rig.StartBox(t, rig.Node{Config: articletest.CheapNode + anyPeer, Args: []string{"--http", page, "--sticks", media, "-v"}})
 	box.Claim(t)

@@ -93,7 +93,7 @@ func process(o Observations) finding {
 		}
 	case o.SettingsLost:
 		return finding{Verdict: Verdict{Level: Down, Code: Settings, Step: MendSettings, Detail: o.Ended, Sentence: "The box cannot use its settings.",
-			Remedy: "It waits rather than guess, since a guess could delete posts or show that it uses Tor. Check the settings and save them, or restore a backup."}}
+			Remedy: "It waits rather than guess, since a guess could delete posts or show that it uses Tor. Check the settings and save them, or reset the box and restore a backup."}}
 	case o.Phase == NodeEnded && o.NoRoom:
 		return finding{Verdict: Verdict{Level: Down, Code: CardFull, Step: CardSettings, Detail: o.Ended,
 			Sentence: "The " + o.disk() + " is full, and the node cannot run.", Remedy: o.makeRoom() + " The node then starts by itself."}}

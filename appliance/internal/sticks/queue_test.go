@@ -80,7 +80,7 @@ func (h *home) contents(root string) string {
 	return all.String()
 }
 
-// Field report: a media drive that was left in during a restart was overwritten.
+// Seen in other products: a media drive that was left in during a restart was overwritten.
 func TestAStickWithoutAVaultIsNeverWritten(t *testing.T) {
 	h := newHome(t, desktest.Options{})
 	s := h.StickAt(t.TempDir())
@@ -105,7 +105,7 @@ func TestAStickWithoutAVaultIsNeverWritten(t *testing.T) {
 	h.Until("the vault is seen", func() bool { h.Wait(time.Minute); return s.View().State == sticks.Locked })
 }
 
-// Field reports: the twins that macOS adds were taken for the files, and FAT gives names in any case.
+// Seen in other products: the twins that macOS adds were taken for the files, and FAT gives names in any case.
 func TestTheVaultAndItsPairingAreFoundInAnyCaseBesideTwins(t *testing.T) {
 	h := newHome(t, desktest.Options{})
 	made := h.Stick(desktest.Identity("ann"))
