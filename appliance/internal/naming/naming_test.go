@@ -206,7 +206,7 @@ func TestRFC0019Section6_8ARequestIsDatedAnewWhileItsPostageIsSought(t *testing.
 	if a := h.wasAsked("anna", "annabel"); !a.Date.Equal(time.Date(2027, 12, 7, 13, 20, 0, 0, time.UTC)) {
 		t.Errorf("at %v it was dated %v", h.Now(), a.Date)
 	}
-	if steps := strings.Join(progress.Steps, "\n"); !strings.Contains(steps, "Still renewing @annabel, after 80 minutes. It takes about 10 minutes") {
+	if steps := strings.Join(progress.Steps, "\n"); !strings.Contains(steps, "Still renewing @annabel, after 80 minutes. It takes an estimated 10 minutes") {
 		t.Error(steps)
 	}
 }

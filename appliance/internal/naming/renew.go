@@ -21,7 +21,7 @@ const attempt = 5 * time.Minute
 
 // Cost tells a person of the project registrar's 30 bits of postage: 2³⁰ tries on four cores,
 // each making 400,000 to 700,000 a second on a Pi 4, and 170,000 to 270,000 on a Pi 3.
-const Cost = "about 10 minutes on a Raspberry Pi 4 and 20 on a Pi 3, and with bad luck three times as long"
+const Cost = "an estimated 10 minutes on a Raspberry Pi 4 and 20 on a Pi 3, and with bad luck three times as long"
 
 func (n *Names) renewAll(ctx context.Context, round *desk.Round, id vault.Identity, r registrar) (problems error) {
 	// The name that is nearest to being lost goes first.

@@ -112,7 +112,7 @@ func Box(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := command(t, Binary(t), args)
 	reports := t.TempDir()
-	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(reports, "race"))
+	cmd.Env = append(cmd.Env, `GORACE=atexit_sleep_ms=0 log_path="`+filepath.Join(reports, "race")+`"`) // a test's name may have a comma
 	t.Cleanup(func() {
 		files, _ := filepath.Glob(filepath.Join(reports, "race.*"))
 		for _, file := range files {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"log/slog"
 	"net"
 	"slices"
@@ -38,8 +39,10 @@ func Start(t testing.TB, config string, dial onntp.Dialer) *Node {
 	if dial == nil {
 		dial = onntp.Direct
 	}
+	dir := t.TempDir()
+	// A node takes a source with its own key for itself.
 	n, err := node.Open(node.Options{
-		Dir: t.TempDir(), Settings: settings, Software: "test", Now: time.Now, Dial: dial, Random: rand.Reader, Log: slog.New(slog.DiscardHandler),
+		Dir: dir, NodeSeed: sha256.Sum256([]byte(dir)), Settings: settings, Software: "test", Now: time.Now, Dial: dial, Random: rand.Reader, Log: slog.New(slog.DiscardHandler),
 	})
 	check(t, err)
 	l, err := net.Listen("tcp", "127.0.0.1:0")
