@@ -77,7 +77,8 @@ func (w *world) newNode(config string) { w.address = w.serve(config, onntp.Direc
 func (w *world) serve(config string, dial onntp.Dialer) (address string) {
 	settings, _, err := node.ParseSettings([]byte(config))
 	w.must(err)
-	n, err := node.Open(node.Options{Dir: w.TempDir(), Settings: settings, Software: "test 1", Now: w.now,
+	dir := w.TempDir()
+	n, err := node.Open(node.Options{Dir: dir, NodeSeed: articletest.Key(dir).Seed(), Settings: settings, Software: "test 1", Now: w.now,
 		Dial: dial, Random: rand.Reader, Log: slog.New(slog.DiscardHandler)})
 	w.must(err)
 	l, err := net.Listen("tcp", "127.0.0.1:0")

@@ -114,7 +114,8 @@ func (h *Home) Until(what string, holds func() bool) {
 func (h *Home) startNode() {
 	settings, _, err := node.ParseSettings([]byte(cmp.Or(h.o.Config, articletest.CheapNode)))
 	h.Must(err)
-	n, err := node.Open(node.Options{Dir: h.TempDir(), Settings: settings, Software: "test 1", Now: h.Now,
+	dir := h.TempDir()
+	n, err := node.Open(node.Options{Dir: dir, NodeSeed: articletest.Key(dir).Seed(), Settings: settings, Software: "test 1", Now: h.Now,
 		Dial: onntp.Direct, Random: rand.Reader, Log: slog.New(slog.DiscardHandler)})
 	h.Must(err)
 	l, err := net.Listen("tcp", "127.0.0.1:0")
