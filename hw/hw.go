@@ -33,6 +33,8 @@ type Stick interface {
 	Root() string
 	// WasIn is true if it was there when the watch began, so that nobody was seen to plug it in.
 	WasIn() bool
+	// Condition is as it was found.
+	Condition() Condition
 	// Gone is closed once it has been pulled.
 	Gone() <-chan struct{}
 	// Write lets it be written to while save runs, and leaves nothing unwritten.
@@ -41,6 +43,14 @@ type Stick interface {
 	Eject() error
 	// Mount undoes Eject, for a stick that was left in. It does no harm to one that is mounted.
 	Mount() error
+}
+
+// Condition is what is amiss with a stick.
+type Condition struct {
+	// Unreadable says why it could not be mounted, and how to get a stick that can. Root is then an empty folder.
+	Unreadable string
+	// Dirty is true if it was last taken out without being ejected.
+	Dirty bool
 }
 
 // Pattern is what the light says.
@@ -55,6 +65,9 @@ const (
 	NeedsAttention
 	StickBusy
 	SafeToRemove
+	// NoLink is a board without a cable or Wi-Fi, and NoAddress one that no DHCP server answers.
+	NoLink
+	NoAddress
 )
 
 // LED is the status light.

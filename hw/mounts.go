@@ -103,6 +103,7 @@ func (s *mounted) stillThere() bool {
 func (s *mounted) Label() string         { return filepath.Base(s.root) }
 func (s *mounted) Root() string          { return s.root }
 func (s *mounted) WasIn() bool           { return s.wasIn }
+func (s *mounted) Condition() Condition  { return Condition{} }
 func (s *mounted) Gone() <-chan struct{} { return s.gone }
 
 // Write looks first, or a vault could land on the bare folder or on the next stick.

@@ -134,12 +134,13 @@ type stay struct {
 	wasIn bool
 }
 
-func (s stay) Label() string         { return s.stick.label }
-func (s stay) Root() string          { return s.stick.root }
-func (s stay) WasIn() bool           { return s.wasIn }
-func (s stay) Gone() <-chan struct{} { return s.stick.gone }
-func (s stay) Mount() error          { s.stick.ejected.Store(false); return nil }
-func (s stay) Eject() error          { s.stick.ejected.Store(true); return nil }
+func (s stay) Label() string           { return s.stick.label }
+func (s stay) Root() string            { return s.stick.root }
+func (s stay) WasIn() bool             { return s.wasIn }
+func (s stay) Condition() hw.Condition { return hw.Condition{} }
+func (s stay) Gone() <-chan struct{}   { return s.stick.gone }
+func (s stay) Mount() error            { s.stick.ejected.Store(false); return nil }
+func (s stay) Eject() error            { s.stick.ejected.Store(true); return nil }
 
 func (s stay) Write(save func() error) error {
 	select {
