@@ -11,6 +11,7 @@ import (
 
 	"unseenet-box/appliance/internal/folder"
 	"unseenet-box/appliance/internal/logcap"
+	"unseenet-box/appliance/internal/system"
 	"unseenet-box/hw"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
@@ -40,6 +41,9 @@ type Box struct {
 	Random   io.Reader
 	Dial     onntp.Dialer
 	Board    hw.Board
+
+	// firmware is nil on an ordinary machine.
+	firmware *system.Firmware
 }
 
 // NewLog gives a log with a cap on repeats, and a function that writes the last counts.

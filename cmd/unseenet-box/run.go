@@ -16,6 +16,7 @@ type runFlags struct {
 	boxFlags
 	appliance.RunOptions
 	monitor, sticks string
+	firmware        bool
 
 	showKey                            bool
 	sign, drop, undrop, refuse, reason string
@@ -60,7 +61,8 @@ whether or not the box is running.`,
 	flags.StringVar(&f.undrop, "undrop-group", "", "let the dropped group with this `ID` come back")
 	flags.StringVar(&f.refuse, "refuse-blob", "", "delete the attached file with this `ID`, and never take it again")
 	flags.StringVar(&f.reason, "reason", "", "a `NOTE` to keep with --refuse-blob, on this node alone")
-	cobra.CheckErr(cmd.MarkFlagDirname("sticks"))
+	flags.BoolVar(&f.firmware, "firmware", false, "for the image's init alone")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("sticks"), flags.MarkHidden("firmware")))
 	cmd.MarkFlagsMutuallyExclusive("show-key", "sign", "drop-group", "undrop-group", "refuse-blob")
 	for name, words := range map[string][]string{
 		"listen": {appliance.DefaultListen}, "http": {appliance.DefaultHTTP, appliance.Off}, "monitor": {appliance.Off},
@@ -92,6 +94,11 @@ func (f *runFlags) do(cmd *cobra.Command, box *appliance.Box) error {
 	}
 	if err := watchSticks(box, f.sticks, f.HTTP); err != nil {
 		return err
+	}
+	if f.firmware {
+		if err := box.OnFirmware(ctx); err != nil {
+			return err
+		}
 	}
 	self, err := os.Executable()
 	if err != nil {
