@@ -51,6 +51,10 @@ type Condition struct {
 	Unreadable string
 	// Dirty is true if it was last taken out without being ejected.
 	Dirty bool
+	// Unfinished is true of a dirty stick whose last changes are still in its journal. They show once Write has been called.
+	Unfinished bool
+	// Protected is true if its switch, or its age, lets nothing be written.
+	Protected bool
 }
 
 // Pattern is what the light says.
