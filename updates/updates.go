@@ -4,7 +4,31 @@ package updates
 import (
 	"context"
 	"io"
+
+	"golang.org/x/mod/semver"
 )
+
+// Extension ends the name of a bundle's file.
+const Extension = ".unseenet-update"
+
+// Limits, in octets.
+const (
+	// MaxBundle is a whole bundle.
+	MaxBundle = 256 << 20
+	// MaxHead is as much of a bundle as Check reads.
+	MaxHead = 1 << 20
+	// MaxLists is what Trust takes.
+	MaxLists = 512 << 10
+)
+
+// NotNewer is in the refusal of a well-signed release that is the running one or older, and in no other.
+const NotNewer = "is not newer than"
+
+// Nobody, given to Trust, removes the publisher whom the owner chose.
+const Nobody = "nobody"
+
+// Newer tells whether version a comes after b. What is no semantic version comes before all that are.
+func Newer(a, b string) bool { return semver.Compare("v"+a, "v"+b) > 0 }
 
 // Release is what a slot holds.
 type Release struct {
@@ -40,6 +64,8 @@ type Publisher struct {
 	Fingerprint string
 	Keys        []string
 	Threshold   int
+	// Number is the list's place in the chain, from 1.
+	Number int
 	// Pinned is true if the image brought the list, and false if the owner did.
 	Pinned bool
 	// Forked is true once two lists of one number were seen.
@@ -54,6 +80,12 @@ type Status struct {
 	Staged    Release
 	Last      Outcome
 	Publisher Publisher
+	// Failed are the versions that failed here. Only the owner may ask for one again.
+	Failed []string
+	// Installing is true while Install runs.
+	Installing bool
+	// Notice is a sentence for the owner while the slots need attention.
+	Notice string
 }
 
 // Health is what a trial and the watchdog are judged by.
@@ -75,6 +107,7 @@ type Updater interface {
 	Install(ctx context.Context, bundle io.Reader) (Release, error)
 	// Discard takes a staged release back.
 	Discard(ctx context.Context) error
-	// Trust takes the first key list of a publisher, or one public key, as the owner gave it.
+	// Trust follows a publisher, by key lists or one public key as the owner gave them, or Nobody.
+	// A pinned publisher cannot be changed, but its lists can be given to end a fork.
 	Trust(ctx context.Context, list []byte) error
 }
