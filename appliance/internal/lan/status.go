@@ -22,10 +22,15 @@ const (
 type Status struct {
 	Trouble Trouble
 	// Detail is a sentence for the owner, with the remedy.
-	Detail    string
+	Detail string
+	// Settling is true of a trouble that is under half a minute old, as at every start: too early to tell the owner.
+	Settling bool
+	// Addresses has the one to prefer first.
 	Addresses []netip.Prefix
 	// Name is the box's on the home's network, without ".local".
 	Name string
 	// Timed is when a time server last agreed with the clock, and zero if none has since the start.
 	Timed time.Time
+	// TimeDetail says why the last asking for the time came to nothing, with the remedy.
+	TimeDetail string
 }
