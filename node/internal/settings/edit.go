@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"unseenet-box/internal/tomlfile"
 )
 
 // Change sets a key, or removes it.
@@ -29,7 +31,7 @@ func Edit(file []byte, changes ...Change) ([]byte, error) {
 	}
 	text := doc.text
 	for _, c := range changes {
-		at := Place{c.Table, c.Entry, c.Key}
+		at := Place{Table: c.Table, Entry: c.Entry, Key: c.Key}
 		setting, known := Find(c.Table, c.Key)
 		if !known && (c.Key != "" || !c.Remove) || repeated(c.Table) != (c.Entry > 0) {
 			return nil, fmt.Errorf("there is no setting %q in entry %d of [%s]", c.Key, c.Entry, c.Table)
@@ -47,15 +49,15 @@ func Edit(file []byte, changes ...Change) ([]byte, error) {
 }
 
 func set(text []byte, at Place, value string) ([]byte, error) {
-	var last statement
+	var last tomlfile.Statement
 	entries := 0
-	for _, s := range layout(text) {
+	for _, s := range tomlfile.Layout(text) {
 		switch {
 		case s.Table != at.Table:
 			continue
-		case s.Place == at && s.value != span{}:
-			return splice(text, s.value, value), nil
-		case s.Entry == at.Entry && (s.Key == "" || s.dotted || last.line > 0 && !last.dotted && s.value != span{} && !strings.Contains(s.Key, ".")):
+		case s.Place == at && s.Value != tomlfile.Span{}:
+			return splice(text, s.Value, value), nil
+		case s.Entry == at.Entry && (s.Key == "" || s.Dotted || last.Line > 0 && !last.Dotted && s.Value != tomlfile.Span{} && !strings.Contains(s.Key, ".")):
 			last = s
 		}
 		entries = max(entries, s.Entry)
@@ -64,42 +66,42 @@ func set(text []byte, at Place, value string) ([]byte, error) {
 	switch {
 	case at.Entry > entries+1:
 		return nil, fmt.Errorf("there is no entry %d of [[%s]]", at.Entry, at.Table)
-	case last.line == 0:
+	case last.Line == 0:
 		return appendTable(text, heading(at.Table, at.Entry > 0)+"\n"+line+"\n"), nil
-	case last.dotted:
+	case last.Dotted:
 		line = at.Table + "." + line
 	}
-	end := endOfLine(text, last.whole.to)
-	return splice(text, span{end, end}, "\n"+line), nil
+	end := endOfLine(text, last.Whole.To)
+	return splice(text, tomlfile.Span{From: end, To: end}, "\n"+line), nil
 }
 
 // remove leaves the comment beside a key, for it is the owner's.
 func remove(text []byte, at Place) []byte {
-	for _, s := range slices.Backward(layout(text)) {
+	for _, s := range slices.Backward(tomlfile.Layout(text)) {
 		if s.Table == at.Table && s.Entry == at.Entry && (s.Key == at.Key || at.Key == "") {
-			text = cut(text, s.whole)
+			text = cut(text, s.Whole)
 		}
 	}
 	return text
 }
 
-func cut(text []byte, part span) []byte {
-	start, end := bytes.LastIndexByte(text[:part.from], '\n')+1, endOfLine(text, part.to)
-	if comment := bytes.TrimLeft(text[part.to:end], " \t"); len(comment) > 0 {
-		return splice(text, span{part.from, end - len(comment)}, "")
+func cut(text []byte, part tomlfile.Span) []byte {
+	start, end := bytes.LastIndexByte(text[:part.From], '\n')+1, endOfLine(text, part.To)
+	if comment := bytes.TrimLeft(text[part.To:end], " \t"); len(comment) > 0 {
+		return splice(text, tomlfile.Span{From: part.From, To: end - len(comment)}, "")
 	}
-	return splice(text, span{start, min(end+1, len(text))}, "")
+	return splice(text, tomlfile.Span{From: start, To: min(end+1, len(text))}, "")
 }
 
 // unfold writes a table that stands in { } as lines of its own, at the end of the file.
 func unfold(text []byte, table string) []byte {
-	all := slices.DeleteFunc(layout(text), func(s statement) bool { return s.Table != table || !s.inline })
+	all := slices.DeleteFunc(tomlfile.Layout(text), func(s tomlfile.Statement) bool { return s.Table != table || !s.Inline })
 	if len(all) == 0 {
 		return text
 	}
 	outer := all[0]
 	var lines []string
-	switch text[outer.value.from] {
+	switch text[outer.Value.From] {
 	case '{':
 		lines = append(lines, heading(table, false))
 	case '[':
@@ -109,17 +111,17 @@ func unfold(text []byte, table string) []byte {
 	default:
 		return text
 	}
-	comment, done := regexp.MustCompile(`#.*`), outer.value.from
+	comment, done := regexp.MustCompile(`#.*`), outer.Value.From
 	for _, s := range all[1:] {
-		lines = append(lines, comment.FindAllString(string(text[done:s.whole.from]), -1)...)
-		if done = s.whole.to; (s.value == span{}) {
+		lines = append(lines, comment.FindAllString(string(text[done:s.Whole.From]), -1)...)
+		if done = s.Whole.To; (s.Value == tomlfile.Span{}) {
 			lines = append(lines, heading(table, true))
 		} else {
-			lines = append(lines, string(text[s.whole.from:done]))
+			lines = append(lines, string(text[s.Whole.From:done]))
 		}
 	}
-	lines = append(lines, comment.FindAllString(string(text[done:outer.value.to]), -1)...)
-	return appendTable(cut(text, outer.whole), strings.Join(append(lines, ""), "\n"))
+	lines = append(lines, comment.FindAllString(string(text[done:outer.Value.To]), -1)...)
+	return appendTable(cut(text, outer.Whole), strings.Join(append(lines, ""), "\n"))
 }
 
 func heading(table string, repeated bool) string {
@@ -143,6 +145,6 @@ func endOfLine(text []byte, from int) int {
 	return len(text)
 }
 
-func splice(text []byte, part span, with string) []byte {
-	return slices.Concat(text[:part.from], []byte(with), text[part.to:])
+func splice(text []byte, part tomlfile.Span, with string) []byte {
+	return slices.Concat(text[:part.From], []byte(with), text[part.To:])
 }

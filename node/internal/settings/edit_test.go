@@ -77,13 +77,13 @@ func others(t testing.TB, file []byte, except Place) (list []string) {
 		switch {
 		case at.Key == "" && isTable:
 			for key, inner := range table {
-				walk(Place{at.Table, at.Entry, key + "\x00"}, inner)
+				walk(Place{Table: at.Table, Entry: at.Entry, Key: key + "\x00"}, inner)
 			}
 		case at.Key == "" && isList && at.Entry == 0:
 			for i, entry := range entries {
-				walk(Place{at.Table, i + 1, ""}, entry)
+				walk(Place{Table: at.Table, Entry: i + 1, Key: ""}, entry)
 			}
-		case at != Place{except.Table, except.Entry, except.Key + "\x00"}:
+		case at != Place{Table: except.Table, Entry: except.Entry, Key: except.Key + "\x00"}:
 			list = append(list, fmt.Sprint(at, value))
 		}
 	}
@@ -96,7 +96,7 @@ func others(t testing.TB, file []byte, except Place) (list []string) {
 
 func checkEdit(t *testing.T, before, after []byte, s Setting, c Change) {
 	t.Helper()
-	at := Place{c.Table, c.Entry, c.Key}
+	at := Place{Table: c.Table, Entry: c.Entry, Key: c.Key}
 	if was, is := others(t, before, at), others(t, after, at); !slices.Equal(was, is) {
 		t.Fatalf("%+v turned %q into %q", c, before, after)
 	}

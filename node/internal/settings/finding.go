@@ -1,6 +1,10 @@
 package settings
 
-import "fmt"
+import (
+	"fmt"
+
+	"unseenet-box/internal/tomlfile"
+)
 
 // Finding is a mistake in a node.toml, or what is probably one. It never holds a password.
 type Finding struct {
@@ -27,7 +31,7 @@ const maxFindings = 20
 
 // findings are shared by a file's tables, so that one run shows every mistake.
 type findings struct {
-	layout             []statement
+	layout             []tomlfile.Statement
 	mistakes, warnings []Finding
 	// onions are mistakes only for a box that runs without Tor.
 	onions []Finding

@@ -7,6 +7,7 @@ import (
 
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/tomlfile"
 )
 
 // Forms are the operator's choices about the newer kinds of article.
@@ -48,7 +49,7 @@ func readIssuer(t *table) Issuer {
 	}
 	reported := t.line("keys", "ignore", maxName)
 	if known := []string{"refuse", "surcharge", "ignore"}; !slices.Contains(known, reported) {
-		t.fail("keys", fmt.Sprintf(`must be "refuse", "surcharge" or "ignore"; did you mean %q?`, nearest(reported, known)))
+		t.fail("keys", fmt.Sprintf(`must be "refuse", "surcharge" or "ignore"; did you mean %q?`, tomlfile.Nearest(reported, known)))
 	}
 	for _, name := range t.unknown() {
 		t.warn(name, "is not a setting and has no effect; "+t.suggest(name, nil))

@@ -13,6 +13,7 @@ import (
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/ripen"
+	"unseenet-box/internal/tomlfile"
 )
 
 // MaxFile is the largest node.toml, in octets.
@@ -70,7 +71,7 @@ func (d Document) NeedsTor() []Finding {
 }
 
 func (d Document) read() (Settings, *findings) {
-	root := &table{findings: &findings{layout: layout(d.text)}, values: d.values}
+	root := &table{findings: &findings{layout: tomlfile.Layout(d.text)}, values: d.values}
 	s := Default()
 	t := tables{
 		root, root.table("node"), root.table("limits"), root.table("blobs"), root.table("operator"),
@@ -184,7 +185,7 @@ func (t *table) policy(key, fallback string, others ...string) string {
 	}
 	word := t.line(key, fallback, maxName)
 	if known := append([]string{Accept, refuse}, others...); !slices.Contains(known, word) {
-		t.warn(key, fmt.Sprintf("is %q, which refuses them all; did you mean %q?", word, nearest(word, known)))
+		t.warn(key, fmt.Sprintf("is %q, which refuses them all; did you mean %q?", word, tomlfile.Nearest(word, known)))
 	}
 	return word
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"unseenet-box/internal/tomlfile"
 )
 
 // What stands in a shown file in place of a password that is saved, and of one that was typed and not saved.
@@ -17,7 +19,7 @@ func (d Document) Masked() string {
 	var text []byte
 	done := 0
 	for _, s := range d.passwords() {
-		text, done = append(append(text, d.text[done:s.value.from]...), quote(keptPassword)...), s.value.to
+		text, done = append(append(text, d.text[done:s.Value.From]...), quote(keptPassword)...), s.Value.To
 	}
 	return string(append(text, d.text[done:]...))
 }
@@ -25,14 +27,14 @@ func (d Document) Masked() string {
 // passwordKey also matches the usual slips, since a file that holds one is shown to be mended.
 const passwordKey = `(?i:pas+(?:w|ord|phrase|\b))`
 
-func (d Document) passwords() []statement {
+func (d Document) passwords() []tomlfile.Statement {
 	key := regexp.MustCompile(passwordKey)
-	return slices.DeleteFunc(layout(d.text), func(s statement) bool {
+	return slices.DeleteFunc(tomlfile.Layout(d.text), func(s tomlfile.Statement) bool {
 		name := s.Key
 		if name == "" {
 			name = s.Table
 		}
-		return !key.MatchString(name) || s.value.to-s.value.from <= len(`""`) || s.Key == "" && strings.ContainsRune("[{", rune(d.text[s.value.from]))
+		return !key.MatchString(name) || s.Value.To-s.Value.From <= len(`""`) || s.Key == "" && strings.ContainsRune("[{", rune(d.text[s.Value.From]))
 	})
 }
 
@@ -41,16 +43,16 @@ func (d Document) Unmask(shown Document) (text []byte, missing []Finding) {
 	saved := map[holder][]string{}
 	for _, s := range d.passwords() {
 		whose := d.holder(s.Place)
-		saved[whose] = append(saved[whose], string(d.text[s.value.from:s.value.to]))
+		saved[whose] = append(saved[whose], string(d.text[s.Value.From:s.Value.To]))
 	}
 	done := 0
 	for _, s := range shown.passwords() {
-		typed, whose := strings.Trim(string(shown.text[s.value.from:s.value.to]), `"'`), shown.holder(s.Place)
+		typed, whose := strings.Trim(string(shown.text[s.Value.From:s.Value.To]), `"'`), shown.holder(s.Place)
 		if typed == keptPassword && len(saved[whose]) > 0 {
-			text = append(append(text, shown.text[done:s.value.from]...), saved[whose][0]...)
-			done, saved[whose] = s.value.to, saved[whose][1:]
+			text = append(append(text, shown.text[done:s.Value.From]...), saved[whose][0]...)
+			done, saved[whose] = s.Value.To, saved[whose][1:]
 		} else if typed == keptPassword || typed == lostPassword {
-			missing = append(missing, Finding{s.Place, s.line, "password", "must be typed again: a saved one is kept only while the name and address stay the same"})
+			missing = append(missing, Finding{s.Place, s.Line, "password", "must be typed again: a saved one is kept only while the name and address stay the same"})
 		}
 	}
 	return append(text, shown.text[done:]...), missing
@@ -64,8 +66,8 @@ func (d Document) holder(at Place) holder {
 	h := holder{table: at.Table, key: at.Key}
 	switch at.Table {
 	case peerTable:
-		h.name, _ = d.Value(Place{at.Table, at.Entry, "name"})
-		h.address, _ = d.Value(Place{at.Table, at.Entry, "address"})
+		h.name, _ = d.Value(Place{Table: at.Table, Entry: at.Entry, Key: "name"})
+		h.address, _ = d.Value(Place{Table: at.Table, Entry: at.Entry, Key: "address"})
 	case "tor":
 		h.address, _ = d.Value(Place{Table: at.Table, Key: "control"})
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"unseenet-box/internal/tomlfile"
 )
 
 // table is a TOML table, which learns its known keys as they are asked for.
@@ -31,11 +31,11 @@ func (t *table) place(key string) string {
 }
 
 func (t *table) finding(key, problem string) Finding {
-	at := Place{t.at.Table, t.at.Entry, key}
+	at := Place{Table: t.at.Table, Entry: t.at.Entry, Key: key}
 	if t.title == "" {
 		at = Place{Table: key}
 	}
-	return Finding{at, lineOf(t.layout, at), t.place(key), problem}
+	return Finding{at, tomlfile.LineOf(t.layout, at), t.place(key), problem}
 }
 
 func (t *table) warn(key, problem string) {
@@ -117,12 +117,5 @@ func (t *table) suggest(key string, others []*table) string {
 			return "move it under " + other.title
 		}
 	}
-	return "did you mean " + nearest(key, t.known) + "?"
-}
-
-func nearest(word string, known []string) string {
-	word = strings.ToLower(word[:min(len(word), maxName)])
-	return slices.MinFunc(known, func(a, b string) int {
-		return levenshtein.ComputeDistance(word, a) - levenshtein.ComputeDistance(word, b)
-	})
+	return "did you mean " + tomlfile.Nearest(key, t.known) + "?"
 }
