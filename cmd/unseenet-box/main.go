@@ -15,7 +15,10 @@ import (
 	"unseenet-box/appliance"
 )
 
-func main() { os.Exit(execute()) }
+func main() {
+	becomeInit()
+	os.Exit(execute())
+}
 
 // errReported is a failure that needs an exit status, but no more words.
 var errReported = errors.New("already reported")
@@ -68,7 +71,7 @@ func rootCommand() *cobra.Command {
 	root.Flags().Bool("version", false, "version for unseenet-box")
 	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand(), deskCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), claimCommand())
-	root.AddCommand(statusCommand(), doctorCommand())
+	root.AddCommand(statusCommand(), doctorCommand(), releaseCommand())
 	refuseUnknownTopics(root)
 	return root
 }

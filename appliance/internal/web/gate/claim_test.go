@@ -1,14 +1,11 @@
 package gate
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/hw"
@@ -178,9 +175,9 @@ func TestALostPasswordDoesNotMakeTheBoxAnybodys(t *testing.T) {
 }
 
 func (b *box) cardCode() string {
-	file, err := os.ReadFile(filepath.Join(b.boot, codeFile))
+	file, err := os.ReadFile(filepath.Join(b.boot, CodeFile))
 	b.must(err)
-	return strings.TrimSpace(strings.TrimPrefix(string(file), codeNote))
+	return string(file)
 }
 
 func TestTheCardsCodeOutlastsARestartAndWorksOnce(t *testing.T) {
@@ -192,10 +189,10 @@ func TestTheCardsCodeOutlastsARestartAndWorksOnce(t *testing.T) {
 	v.post("/claim", "code", code).says(422, "not the code")
 
 	next := b.cardCode()
-	b.must(os.WriteFile(filepath.Join(b.boot, codeFile), []byte(code), 0o600)) // as on a card that took no new one
+	b.must(os.WriteFile(filepath.Join(b.boot, CodeFile), []byte(code), 0o600)) // as if its owner had set it again
 	v.post("/claim", "code", code).says(422, "no code that is unused")
 	b.restart()
-	if last := b.cardCode(); last == code || last == next || len(last) != 14 {
+	if last := b.cardCode(); last == code || last == next || !IsDrawnCode(last) {
 		t.Errorf("%s, then %s, then %s", code, next, last)
 	}
 	v.post("/claim", "code", b.cardCode()).leadsTo("/claim/password")
@@ -210,30 +207,17 @@ func TestGuessingTheCodeIsSlowed(t *testing.T) {
 	v.post("/claim", "code", b.cardCode()).says(429, "Wait")
 }
 
-func TestACodeOfOnesOwnIsReadAsPeopleSaveIt(t *testing.T) {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("# mine\r\nBlåbær 2026\r\n")
-	for file, problem := range map[string]string{
-		"Blåbær 2026": "", "\ufeffBlåbær 2026\r\n\r\n": "", utf16: "", "# mine\r“bla\u030abær–2026”\u00a0\r": "",
-		"1234": "fewer than 8", "Blåbær 2026\nand more": "alone on one line", `{\rtf1 Blåbær 2026}`: "plain text", strings.Repeat("a", 5000): "plain text",
-	} {
+func TestACodeOfOnesOwnIsTakenAsPeopleTypeIt(t *testing.T) {
+	for _, code := range []string{"Blåbær 2026", "“bla\u030abær–2026”\u00a0"} {
 		boot := t.TempDir()
-		if err := os.WriteFile(filepath.Join(boot, codeFile), []byte(file), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(boot, CodeFile), []byte(code), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if a := newBox(t, boot).visitor().post("/claim", "code", "BLÅBÆR2026"); problem == "" {
-			a.leadsTo("/setup")
-		} else {
-			a.says(422, problem)
+		newBox(t, boot).visitor().post("/claim", "code", "BLÅBÆR2026").leadsTo("/setup")
+	}
+	for _, code := range []string{"", "12-34-56-7", strings.Repeat("a", 5000)} {
+		if CheckCode(code) == nil {
+			t.Errorf("%.20q is a good code", code)
 		}
 	}
-}
-
-func FuzzParseCode(f *testing.F) {
-	f.Add([]byte(codeNote + "12AB-34CD-56EF\r\n"))
-	f.Add([]byte("\xff\xfea\x00"))
-	f.Fuzz(func(t *testing.T, file []byte) {
-		if code, err := parseCode(bytes.NewReader(file)); err == nil && (len([]rune(code)) < minCode || strings.ContainsAny(code, " -#\r\n")) {
-			t.Errorf("the code is %q", code)
-		}
-	})
 }
