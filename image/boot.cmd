@@ -77,7 +77,7 @@ for part in ${pick} ${home} 2 3; do
 		setenv slot_args ${slot_args} unseenet.trial=1
 	fi
 	setenv tried 0
-	setenv bootargs console=${slot_console} quiet panic=3 ${slot_args}
+	setenv bootargs console=${slot_console} quiet panic=3 cma=16M ${slot_args}
 	echo "unseenet: trying ${slot_args}"
 
 	# A slot's own script may change bootargs and the addresses, or start the slot itself.

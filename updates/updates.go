@@ -6,6 +6,9 @@ import (
 	"io"
 
 	"golang.org/x/mod/semver"
+
+	"unseenet-box/updates/internal/bundle"
+	"unseenet-box/updates/internal/keylist"
 )
 
 // Extension ends the name of a bundle's file.
@@ -14,11 +17,11 @@ const Extension = ".unseenet-update"
 // Limits, in octets.
 const (
 	// MaxBundle is a whole bundle.
-	MaxBundle = 256 << 20
+	MaxBundle = bundle.MaxBundle
 	// MaxHead is as much of a bundle as Check reads.
-	MaxHead = 1 << 20
+	MaxHead = bundle.MaxHead
 	// MaxLists is what Trust takes.
-	MaxLists = 512 << 10
+	MaxLists = keylist.MaxText
 )
 
 // NotNewer is in the refusal of a well-signed release that is the running one or older, and in no other.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -43,21 +42,6 @@ needs its own first. Give --config if the box runs with one and is stopped.`,
 	return cmd
 }
 
-// backupPassphrase has a new one typed twice, since a slip would show only when it is too late.
 func backupPassphrase(cmd *cobra.Command, isNew bool) (string, error) {
-	if passphrase := os.Getenv(appliance.BackupVariable); passphrase != "" {
-		return passphrase, nil
-	}
-	passphrase, err := askPassphrase(cmd, "Backup passphrase: ")
-	if err != nil {
-		return "", fmt.Errorf("%w; set %s, or run this in a terminal", err, appliance.BackupVariable)
-	}
-	if _, typed := terminal(cmd); !typed || !isNew {
-		return passphrase, nil
-	}
-	again, err := askPassphrase(cmd, "The same again: ")
-	if err == nil && again != passphrase {
-		err = errors.New("the two passphrases differ; run the command again")
-	}
-	return passphrase, err
+	return namedPassphrase(cmd, "Backup passphrase: ", appliance.BackupVariable, isNew)
 }

@@ -70,3 +70,22 @@ func readLine(r io.Reader) (string, error) {
 	}
 	return "", fmt.Errorf("a passphrase has %d octets at most", maxPassphrase)
 }
+
+// namedPassphrase comes from variable or a prompt. It has a new one typed twice, since a slip would show only when it is too late.
+func namedPassphrase(cmd *cobra.Command, prompt, variable string, isNew bool) (string, error) {
+	if passphrase := os.Getenv(variable); passphrase != "" {
+		return passphrase, nil
+	}
+	passphrase, err := askPassphrase(cmd, prompt)
+	if err != nil {
+		return "", fmt.Errorf("%w; set %s, or run this in a terminal", err, variable)
+	}
+	if _, typed := terminal(cmd); !typed || !isNew {
+		return passphrase, nil
+	}
+	again, err := askPassphrase(cmd, "The same again: ")
+	if err == nil && again != passphrase {
+		err = errors.New("the two passphrases differ; run the command again")
+	}
+	return passphrase, err
+}
