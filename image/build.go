@@ -1,0 +1,227 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// A build makes its files in a folder of its own, and moves them out only when all are made.
+type build struct {
+	options
+	work   string
+	report io.Writer
+}
+
+func (o options) build(report io.Writer) error {
+	if err := os.MkdirAll(o.out, 0o755); err != nil {
+		return err
+	}
+	work, err := os.MkdirTemp(o.out, ".image")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	b := build{o, work, report}
+	if err := b.make(); err != nil {
+		return err
+	}
+	made, err := os.ReadDir(work)
+	if err != nil {
+		return err
+	}
+	// An image left from an earlier build would pass for this one's.
+	if err := errors.Join(os.RemoveAll(filepath.Join(o.out, imageName)), os.RemoveAll(filepath.Join(o.out, imageName+".xz"))); err != nil {
+		return err
+	}
+	for _, f := range made {
+		if err := os.Rename(filepath.Join(work, f.Name()), filepath.Join(o.out, f.Name())); err != nil {
+			return err
+		}
+		fmt.Fprintln(report, "Wrote", filepath.Join(o.out, f.Name()))
+	}
+	return nil
+}
+
+const (
+	imageName   = "unseenet-box.img"
+	releaseFile = "etc/unseenet/release.json"
+)
+
+func (b build) make() error {
+	own, err := b.ownFiles()
+	if err != nil {
+		return err
+	}
+	s, err := b.system()
+	if err != nil {
+		return err
+	}
+	parts, err := b.addBox(s, own)
+	if err != nil {
+		return err
+	}
+	papers := tree{"packages.txt": file(parts.list(b.version, s.board)), "licences.txt": file(parts.licences())}
+	files, err := b.slotFiles(s, own, papers)
+	if err != nil {
+		return err
+	}
+	c, err := newCard(filepath.Join(b.work, imageName))
+	if err != nil {
+		return err
+	}
+	slot, err := fat(b.work, "SLOT", 2, c.slot, files)
+	if err != nil {
+		return err
+	}
+	results := tree{"slot": file(slot), "packages.txt": papers["packages.txt"]}
+	if b.quick {
+		results["kernel"], results["initrd"] = file(s.kernel), files["initrd"]
+	}
+	for ending, result := range results {
+		if err := os.WriteFile(filepath.Join(b.work, "unseenet-box."+ending), result.data, 0o644); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(b.report, "The slot has %.1f MB. Its initramfs unpacks to %.1f MB.\n", float64(len(slot))/1e6, float64(s.root.size()+own.size())/1e6)
+	if b.slotOnly {
+		return os.Remove(c.path)
+	}
+	maps.Copy(s.boot, papers)
+	return b.finish(c, s.boot, slot)
+}
+
+func (b build) system() (*system, error) {
+	packages, err := debian{b.cache}.packages(!b.quick)
+	if err != nil {
+		return nil, err
+	}
+	return fromDebian(packages)
+}
+
+// ownFiles reads what the user named for the initramfs, before any long step.
+func (b build) ownFiles() (tree, error) {
+	own := tree{}
+	if b.keys != "" {
+		keys, err := os.ReadFile(b.keys)
+		if err != nil {
+			return nil, fmt.Errorf("--keys: %w", err)
+		}
+		own["etc/unseenet/release-keys"] = file(keys)
+	}
+	if b.overlay != "" {
+		if err := own.overlay(b.overlay); err != nil {
+			return nil, fmt.Errorf("--overlay %s: %w", b.overlay, err)
+		}
+	}
+	return own, nil
+}
+
+// addBox adds the box's program and its release, and returns all that the image is made of.
+func (b build) addBox(s *system, own tree) (shelf, error) {
+	binary, err := b.program()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := arm64(binary); err != nil {
+		return nil, fmt.Errorf("%s: %w", b.binary, err)
+	}
+	release, err := json.Marshal(map[string]string{"version": b.version, "board": s.board})
+	if err != nil {
+		return nil, err
+	}
+	for name, e := range (tree{"usr/bin/unseenet-box": program(binary), releaseFile: file(release)}) {
+		if _, laidOver := own[name]; !laidOver {
+			own[name] = e
+		}
+	}
+	modules, err := goParts(binary)
+	return slices.Concat(s.shelf.used(), modules), err
+}
+
+func (b build) program() ([]byte, error) {
+	if b.binary != "" {
+		return os.ReadFile(b.binary)
+	}
+	path := filepath.Join(b.work, "program")
+	defer os.Remove(path)
+	cmd := exec.Command("go", "build", fmt.Sprintf("-trimpath=%t", !b.quick), "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/unseenet-box")
+	// ARMv8.0 is what the Pi 3 has. The flags are named so that the user's own change nothing.
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=arm64", "GOARM64=v8.0", "GOFLAGS=-mod=readonly")
+	if err := run(cmd); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// slotFiles packs the kernel and the initramfs. That is two archives, which the kernel unpacks in turn, so that the
+// one which seldom changes is packed only once.
+func (b build) slotFiles(s *system, own, papers tree) (tree, error) {
+	kernel, err := b.cache.filter(s.kernel, "gzip", "-n")
+	if err != nil {
+		return nil, err
+	}
+	fixed, err := b.cache.filter(s.root.cpio(epoch), "zstd", "-9", "--single-thread")
+	if err != nil {
+		return nil, err
+	}
+	ours, err := filter(own.cpio(b.date), "zstd", "-3", "--single-thread")
+	if err != nil {
+		return nil, err
+	}
+	// An update brings its own licences, since it never writes the boot partition.
+	licences, err := b.cache.filter(papers["licences.txt"].data, "gzip", "-n")
+	files := tree{
+		"Image.gz": file(kernel), "initrd": file(slices.Concat(fixed, ours)),
+		"release.txt": own[releaseFile], "packages.txt": papers["packages.txt"], "licences.txt.gz": file(licences),
+	}
+	for name, e := range s.trees {
+		files["broadcom/"+name] = e
+	}
+	return files, err
+}
+
+// script packs a script for U-Boot.
+func (b build) script(text []byte) ([]byte, error) {
+	plain, packed := filepath.Join(b.work, "script"), filepath.Join(b.work, "script.scr")
+	defer os.Remove(plain)
+	defer os.Remove(packed)
+	if err := os.WriteFile(plain, text, 0o644); err != nil {
+		return nil, err
+	}
+	if err := run(tool("mkimage", "-A", "arm64", "-T", "script", "-C", "none", "-d", plain, packed)); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(packed)
+}
+
+// finish makes the boot partition, and the image around it.
+func (b build) finish(c *card, boot tree, slot []byte) error {
+	text, err := os.ReadFile(bootScript)
+	if err != nil {
+		return err
+	}
+	packed, scriptErr := b.script(text)
+	settings, _ := os.ReadFile(sampleSettings) // SOON
+	environment, err := filter([]byte(bootEnvironment), "mkenvimage", "-s", "0x4000", "-o", "-", "-")
+	if err := errors.Join(scriptErr, err); err != nil {
+		return err
+	}
+	maps.Copy(boot, tree{"boot.scr": file(packed), "uboot.env": file(environment), "config.txt": file([]byte(piConfig)), filepath.Base(sampleSettings): file(bytes.ReplaceAll(settings, []byte("\n"), []byte("\r\n")))})
+	first, err := fat(b.work, "BOOT", 1, c.boot, boot)
+	if err != nil {
+		return err
+	}
+	if err := c.fill(first, slot); err != nil || b.quick {
+		return err
+	}
+	// All but the boot partition is packed already or empty, so a higher level gains little.
+	return run(tool("xz", "-1", "--threads=1", "--keep", c.path))
+}
