@@ -72,6 +72,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand(), deskCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), claimCommand())
 	root.AddCommand(statusCommand(), doctorCommand(), releaseCommand())
+	root.AddCommand(noticeCommand())
 	refuseUnknownTopics(root)
 	return root
 }

@@ -228,6 +228,7 @@ func (b *box) fail(err error) {
 // halt does not return.
 func (b *box) halt(e ending) {
 	say("stopping")
+	b.account()
 	b.allow(stopLimit + 2*time.Minute)
 	b.change(func() { b.halting = true })
 	b.run.end()

@@ -34,6 +34,7 @@ type box struct {
 	slots           atomic.Pointer[updates.Slots]
 	watchdog        atomic.Pointer[board.Watchdog]
 	dataOpen        atomic.Bool
+	leastMiB        atomic.Uint64
 
 	// writing is held while the boot partition is written to.
 	writing sync.Mutex

@@ -207,6 +207,7 @@ func (b *box) tend() {
 			}
 		})
 		b.collectCode()
+		b.measure()
 	}
 }
 

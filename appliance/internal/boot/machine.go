@@ -15,7 +15,6 @@ import (
 	"unseenet-box/hw"
 	"unseenet-box/hw/board"
 	"unseenet-box/hw/usb"
-	"unseenet-box/internal/machine"
 	"unseenet-box/updates"
 )
 
@@ -91,7 +90,7 @@ func (b *box) Report(_ context.Context, health updates.Health) error {
 	first := false
 	b.change(func() { first = !b.vigil.up(); b.vigil.hear(health, time.Now()) })
 	if first {
-		say("the box is up, with %d MiB of memory available", machine.SpareKiB()>>10)
+		say("the box is up, with %d MiB of memory available", availableMiB())
 	}
 	return nil
 }
