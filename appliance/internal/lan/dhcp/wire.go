@@ -42,8 +42,10 @@ func (i *Interface) open(ctx context.Context, from netip.Addr) (net.PacketConn, 
 	if !from.IsValid() {
 		return nclient4.NewRawUDPConn(i.Name, dhcpv4.ClientPort)
 	}
-	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) (err error) {
-		return errors.Join(raw.Control(func(fd uintptr) { err = unix.BindToDevice(int(fd), i.Name) }), err)
+	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
+		var bound error
+		err := raw.Control(func(fd uintptr) { bound = unix.BindToDevice(int(fd), i.Name) })
+		return errors.Join(err, bound)
 	}}
 	return config.ListenPacket(ctx, "udp4", ":68") // a refusal comes by broadcast
 }
