@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"unseenet-box/appliance/internal/confine"
 	"unseenet-box/appliance/internal/folder"
 	"unseenet-box/appliance/internal/logcap"
 	"unseenet-box/appliance/internal/system"
@@ -44,6 +45,7 @@ type Box struct {
 
 	// firmware is nil on an ordinary machine.
 	firmware *system.Firmware
+	users    confine.Children
 }
 
 // NewLog gives a log with a cap on repeats, and a function that writes the last counts.

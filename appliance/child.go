@@ -36,7 +36,7 @@ func (h *host) supervisor(order nodeOrder, listener *os.File, changed func(super
 		files = append(files, order.Tor.visitors)
 	}
 	return supervise.New(supervise.Options{
-		Name: "node", Command: h.options.Child, Env: h.options.Env, Files: files, Stderr: b.Err,
+		Name: "node", Command: h.options.Child, User: b.users.Node, Env: h.options.Env, Files: files, Stderr: b.Err,
 		Order: line, Changed: changed, Now: b.Now, Log: b.Log,
 	}), nil
 }

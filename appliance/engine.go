@@ -45,6 +45,7 @@ type wish struct {
 }
 
 func (h *host) newEngine(c choices) (*engine, error) {
+	h.box.shareFolder()
 	e := &engine{host: h, wanted: make(chan wish, 1), last: c, stopTor: func() {}, node: supervise.Status{Since: h.box.Now()}}
 	e.wanted <- wish{c, func() {}}
 	// At the start a port that is taken is a mistake in the command. Later nobody is there to mend it, and run keeps trying.

@@ -8,6 +8,7 @@ import (
 
 // OnFirmware gives a box that the image's init has started its board, its slots and its users, until ctx ends.
 func (b *Box) OnFirmware(ctx context.Context) error {
+	b.separateUsers()
 	firmware, err := system.Dial(ctx, system.Socket)
 	if err != nil {
 		return err

@@ -26,6 +26,8 @@ type sticksPart struct {
 	// These are for parts that are added earlier: answers for the desks, and a warning for /sticks.
 	calls  desk.Calls
 	notice func(web.Viewer) (text string, link web.Link)
+	// queue is for those that are added later.
+	queue *sticks.Queue
 }
 
 func (s *station) addSticks() error {
@@ -41,6 +43,7 @@ func (s *station) addSticks() error {
 	if err != nil {
 		return err
 	}
+	s.sticks.queue = queue
 	page := screens.Options{
 		Queue: queue, Watching: s.box.Board.Sticks != nil, Mounted: s.box.Board.Boot == "", Guesser: gate.Guesser, Notice: s.sticks.notice,
 	}
@@ -59,7 +62,7 @@ func (s *station) addSticks() error {
 func (s *station) runDesk(ctx context.Context, order []byte, screens, calls *os.File) error {
 	child := s.options.Child
 	return supervise.Once(ctx, supervise.Options{
-		Name: "stick's process", Command: append(slices.Clone(child[:len(child)-1]), DeskCommand),
+		Name: "stick's process", Command: append(slices.Clone(child[:len(child)-1]), DeskCommand), User: s.box.users.Desk,
 		// A stack trace shows arguments, and so keys.
 		Env:   append(slices.Clone(s.options.Env), "GOTRACEBACK=none"),
 		Files: []*os.File{screens, calls}, Stderr: s.box.Err, Order: order,

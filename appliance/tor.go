@@ -29,7 +29,7 @@ func (b *Box) torOptions(s node.Settings, program string) tor.Options {
 	return tor.Options{
 		Program: cmp.Or(program, t.Program), TransportProgram: t.TransportProgram, Bridges: t.Bridges,
 		Control: t.Control, Socks: t.Socks, Password: t.Password, Patience: t.Patience,
-		Places: tor.Places(), Now: b.Now, Random: b.Random, Log: b.Log,
+		User: b.users.Tor, Client: b.users.Node, Places: tor.Places(), Now: b.Now, Random: b.Random, Log: b.Log,
 	}
 }
 

@@ -167,7 +167,7 @@ func TestDoctorNamesEachProblemChangesNothingAndGivesNothingAway(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer taken.Close()
-	saved := machine.RecordFile{Path: filepath.Join(box.Dir, "clock"), Format: clock.Format}
+	saved := machine.RecordFile{Path: filepath.Join(box.Dir, "dates", "clock"), Format: clock.Format}
 	if err := saved.Save([]byte(time.Now().UTC().AddDate(1, 0, 0).Format(time.RFC3339))); err != nil {
 		t.Fatal(err)
 	}

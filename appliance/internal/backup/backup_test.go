@@ -92,7 +92,7 @@ func filesIn(dir string, leaveOut ...string) map[string]string {
 
 func TestAllThatIsTheBoxsComesBack(t *testing.T) {
 	want := map[string]string{
-		"ripening/key/chain": "a chain", "keeper/ann/posts/1": "held", "keeper/ann/posts/2": "", "safety-copies/a.vault": "a vault", "bridged": "", "clock": "now",
+		"ripening/key/chain": "a chain", "keeper/ann/posts/1": "held", "keeper/ann/posts/2": "", "safety-copies/a.vault": "a vault", "bridged": "", "dates/clock": "now",
 	}
 	all := map[string]string{"keeper/ann/.draft": "half", "tor/state": "guards", "notes.txt": "the owner's"}
 	maps.Copy(all, want)
@@ -228,7 +228,7 @@ func hostile() [][]byte {
 		archive(plain(partName(1), ""), plain(partName(3), "")),
 		archive(plain("files/keeper/a", ""), plain("files/keeper/a/b", "")),
 		archive(plain("files/keeper/a/b", ""), plain("files/keeper/a", "")),
-		archive(plain("files/clock/a", "")), archive(plain("files/keeper", "")),
+		archive(plain("files/dates/clock/a", "")), archive(plain("files/keeper", "")),
 	}
 	for _, name := range []string{
 		"files/../out", "files/keeper/../../out", "files/keeper/../keys", "files//keeper", "files/keys", "files/tor/torrc", "files/store/format",

@@ -43,7 +43,7 @@ func TestALongPathAndAStaleSocket(t *testing.T) {
 	}
 	stop()
 	serving.Wait()
-	if left, _ := os.ReadDir(dir); len(left) > 0 {
+	if left, _ := os.ReadDir(Folder(dir)); len(left) > 0 {
 		t.Errorf("%v was left", left)
 	}
 }

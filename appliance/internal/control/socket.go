@@ -25,10 +25,13 @@ const (
 // ErrNotRunning is a folder in which no node listens.
 var ErrNotRunning = errors.New("the node is not running")
 
+// Folder is where in dir the socket lies. On the firmware that is the node's, and the rest of dir is not.
+func Folder(dir string) string { return filepath.Join(dir, "node") }
+
 // at hands use a short name for the socket in dir. A socket's name has at most
 // 107 octets, which the path of a data folder may well exceed.
 func at(dir string, use func(name string) error) error {
-	handle, err := os.Open(dir)
+	handle, err := os.Open(Folder(dir))
 	if err != nil {
 		return err
 	}
@@ -47,7 +50,10 @@ type Listener struct {
 
 // Listen opens the socket in dir, in place of any that a crash left. The caller has claimed the folder.
 func Listen(dir string) (*Listener, error) {
-	l := &Listener{path: filepath.Join(dir, socketName)}
+	l := &Listener{path: filepath.Join(Folder(dir), socketName)}
+	if err := os.Mkdir(Folder(dir), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
 	if err := os.Remove(l.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -43,11 +43,17 @@ func (f Folder) NoteTor() error { return f.Unusable(machine.MakeFolder(f.Tor()))
 // Bridged is there if the box was last started with bridges.
 func (f Folder) Bridged() string { return f.join("bridged") }
 
+// Dates holds the clock and the timers. They have a folder because the node replaces them, and on the firmware it may not write beside the keys.
+func (f Folder) Dates() string { return f.join("dates") }
+
+// MakeDates is for whoever is about to save them. A failure shows then.
+func (f Folder) MakeDates() { _ = machine.MakeFolder(f.Dates()) }
+
 // Clock is the file with the last time that was believed.
-func (f Folder) Clock() string { return f.join("clock") }
+func (f Folder) Clock() string { return filepath.Join(f.Dates(), "clock") }
 
 // Timers is the file with the dates of the timers that outlast a restart.
-func (f Folder) Timers() string { return f.join("timers") }
+func (f Folder) Timers() string { return filepath.Join(f.Dates(), "timers") }
 
 // Ripening holds the chains of the keys that the box ripens.
 func (f Folder) Ripening() string { return f.join("ripening") }
@@ -69,7 +75,7 @@ func (f Folder) History() string { return f.join("history") }
 
 // parts are all that is the box's, and that a reset removes. The owner may keep other files beside them.
 func (f Folder) parts() []string {
-	return append(f.Keys(), f.Store(), f.Tor(), f.Bridged(), f.Clock(), f.Timers(), f.Ripening(),
+	return append(f.Keys(), f.Store(), f.Tor(), f.Bridged(), f.Dates(), f.Ripening(),
 		f.Records(), f.Certificate(), f.SafetyCopies(), f.Keeper(), f.History())
 }
 

@@ -37,7 +37,7 @@ func listing(f Folder) string {
 
 func TestAReplacementCutAtAnyStepLeavesTheOldBoxOrTheNew(t *testing.T) {
 	const (
-		old  = "clock.previous=old keys=old notes.txt=mine run/lock= store/log=old tor/state=old"
+		old  = "dates/clock.previous=old keys=old notes.txt=mine run/lock= store/log=old tor/state=old"
 		next = "keys=new notes.txt=mine run/lock= store/other=new"
 	)
 	for step, c := range map[string]struct{ found, want string }{

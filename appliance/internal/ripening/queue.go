@@ -3,15 +3,10 @@ package ripening
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"io"
-	"log/slog"
-	"runtime"
 	"time"
 
-	"unseenet-box/appliance/internal/supervise"
+	"unseenet-box/appliance/internal/confine"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/ripen"
 )
@@ -28,6 +23,8 @@ const (
 // Those that wait take turns, also with the queues of other processes on the same Chains.
 type Queue struct {
 	Chains
+	// User is the prover's.
+	User    confine.User
 	command []string
 	stderr  io.Writer
 	// first is held by the one of this process's keys that is at work, or is next.
@@ -38,15 +35,7 @@ type Queue struct {
 
 // NewQueue is given the command line that leads to Child.
 func NewQueue(chains Chains, command []string, stderr io.Writer) *Queue {
-	return &Queue{chains, command, stderr, make(chan struct{}, 1), 30 * time.Minute, time.Second}
-}
-
-// order is all that a prover's process is told.
-type order struct {
-	Dir    []byte // a path need not be UTF-8, as JSON's strings must
-	Secret *keys.Secret
-	Key    keys.Public
-	Goal   ripen.Level
+	return &Queue{Chains: chains, command: command, stderr: stderr, first: make(chan struct{}, 1), turn: 30 * time.Minute, poll: time.Second}
 }
 
 // Ripen returns once the key has reached goal, with its chain.
@@ -95,14 +84,6 @@ func (q *Queue) Turn(ctx context.Context, of Chains, key keys.Public, goal ripen
 
 // prove starts a process for each segment, until the turn is over.
 func (q *Queue) prove(ctx context.Context, of Chains, key keys.Public, goal ripen.Level) error {
-	o := order{Dir: []byte(of.Dir), Key: key, Goal: goal}
-	if of.Seal != nil {
-		o.Secret = &of.Seal.Secret
-	}
-	line, err := json.Marshal(o)
-	if err != nil {
-		return err
-	}
 	ctx, stop := context.WithTimeout(ctx, q.turn)
 	defer stop()
 	go func() {
@@ -115,38 +96,9 @@ func (q *Queue) prove(ctx context.Context, of Chains, key keys.Public, goal ripe
 		if err != nil || status.Working || status.Chain.Level() >= goal {
 			return err
 		}
-		// The environment may hold the box's passphrase.
-		err = supervise.Once(ctx, supervise.Options{Name: "prover", Command: q.command, Env: []string{}, Stderr: q.stderr, Order: line})
-		if err != nil && ctx.Err() == nil {
+		if err := q.proveSegment(ctx, of, key, status.Chain, goal); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// Child is the prover's process, given its standard input and output. It proves one segment.
-func Child(ctx context.Context, in io.Reader, out io.Writer, log *slog.Logger) error {
-	return supervise.Child(ctx, in, out, func(ctx context.Context, line []byte, _ func(string)) error {
-		var o order
-		if json.Unmarshal(line, &o) != nil || o.Goal < 0 || o.Goal > ripen.Top {
-			return errors.New("the prover cannot read its order; restart the box")
-		}
-		Settle(log)
-		chains := Chains{Dir: string(o.Dir), Log: log}
-		if o.Secret != nil {
-			chains.Seal = &Seal{*o.Secret, rand.Reader}
-		}
-		if err := chains.ProveSegment(ctx, o.Key, o.Goal, func(Status) {}); !errors.Is(err, ErrBusy) {
-			return err
-		}
-		return nil // the parent looks again
-	})
-}
-
-// Settle makes this process a prover: one core, at the lowest priority.
-func Settle(log *slog.Logger) {
-	runtime.GOMAXPROCS(1)
-	if err := yield(); err != nil {
-		log.Warn("the prover may slow other programs down; let it change its priority, and mount /proc", "error", err)
-	}
 }

@@ -19,6 +19,17 @@ const (
 	pauseLock = "pause.lock"
 )
 
+// MakeLocks is for a folder that is then given to another user, who could not open locks that this one made later.
+func (c Chains) MakeLocks() error {
+	err := os.MkdirAll(c.Dir, 0o700)
+	for _, name := range []string{proverLock, nextLock, pauseLock} {
+		if failure := syscall.Mknod(filepath.Join(c.Dir, name), syscall.S_IFREG|0o600, 0); err == nil && !errors.Is(failure, os.ErrExist) {
+			err = os.NewSyscallError("making "+name, failure)
+		}
+	}
+	return err
+}
+
 func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():

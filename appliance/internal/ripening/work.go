@@ -35,63 +35,90 @@ func (c Chains) ProveSegment(ctx context.Context, key keys.Public, goal ripen.Le
 	if err != nil || chain.Level() >= goal {
 		return err
 	}
-	length := chain.NextLength(goal)
-	if length == 0 {
-		return errFull
-	}
-	// Steps are short, and one that is cut off would be lost.
-	p, err := ripen.NewProver(context.WithoutCancel(ctx), key, chain, length)
-	if err != nil {
+	w := work{key: key, chain: chain, file: file, seal: c.Seal, report: report, wanted: func() bool { return c.holds(key, chain) }}
+	longer, err := w.extend(ctx, goal)
+	if errors.Is(err, errOvertaken) {
+		return file.Truncate(0)
+	} else if err != nil {
 		return err
 	}
-	w := &work{Chains: c, key: key, chain: chain, prover: p}
-	w.journal = readJournal(file, c.Seal, chain.End(), length, func(e entry) bool { return p.Resume(e.checkpoint) })
-	if err = w.run(ctx, report); err == nil && p.Finished() {
-		err = w.record(ctx)
-	}
-	if err == nil || errors.Is(err, ripen.ErrMiscomputed) {
-		err = errors.Join(err, file.Truncate(0))
-	}
-	return err
+	return c.record(key, longer, file)
 }
+
+// holds is false once another chain has been adopted.
+func (c Chains) holds(key keys.Public, chain ripen.Chain) bool {
+	held, err := c.Chain(key)
+	return err != nil || slices.Equal(held, chain) // saving the segment will show the error
+}
+
+// record saves a chain that is one verified segment longer than the one held, and empties the journal.
+func (c Chains) record(key keys.Public, longer ripen.Chain, journal *os.File) error {
+	if err := c.replace(key, longer, func(held ripen.Chain) bool { return slices.Equal(held, longer[:len(longer)-1]) }); err != nil {
+		return err
+	}
+	return journal.Truncate(0)
+}
+
+// errOvertaken is work that is no longer wanted.
+var errOvertaken = errors.New("another chain has been adopted")
 
 // work is one run on one segment.
 type work struct {
-	Chains
-	key     keys.Public
-	chain   ripen.Chain
-	prover  *ripen.Prover
-	journal *journal
+	key   keys.Public
+	chain ripen.Chain
+	// file is the journal, which is locked.
+	file   *os.File
+	seal   *Seal
+	report func(Status)
+	// wanted is asked at each checkpoint.
+	wanted func() bool
 }
 
-// run steps until the segment is finished, or another chain has been adopted meanwhile.
-func (w *work) run(ctx context.Context, report func(Status)) error {
-	began, resumedAt := time.Now(), w.prover.Progress()
-	for saved, pause := began, firstPause; !w.prover.Finished(); {
-		if err := w.prover.Step(context.WithoutCancel(ctx)); err != nil {
+// extend gives the chain with one more segment.
+func (w work) extend(ctx context.Context, goal ripen.Level) (ripen.Chain, error) {
+	length := w.chain.NextLength(goal)
+	if length == 0 {
+		return nil, errFull
+	}
+	// Steps are short, and one that is cut off would be lost.
+	p, err := ripen.NewProver(context.WithoutCancel(ctx), w.key, w.chain, length)
+	if err != nil {
+		return nil, err
+	}
+	var segment ripen.Segment
+	err = w.run(ctx, p, readJournal(w.file, w.seal, w.chain.End(), length, func(e entry) bool { return p.Resume(e.checkpoint) }))
+	if err == nil {
+		segment, err = p.Segment(context.WithoutCancel(ctx))
+	}
+	if errors.Is(err, ripen.ErrMiscomputed) {
+		err = errors.Join(err, w.file.Truncate(0))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return append(w.chain, segment), nil
+}
+
+// run steps until the segment is finished.
+func (w work) run(ctx context.Context, p *ripen.Prover, journal *journal) error {
+	began, resumedAt := time.Now(), p.Progress()
+	for saved, pause := began, firstPause; !p.Finished(); {
+		if err := p.Step(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
-		done := w.prover.Progress()
+		done := p.Progress()
 		speed := uint32(float64(done-resumedAt) / max(time.Since(began), time.Millisecond).Seconds())
-		report(Status{Chain: w.chain, Begun: done, Speed: speed, Working: true})
+		w.report(Status{Chain: w.chain, Begun: done, Speed: speed, Working: true})
 		if ctx.Err() == nil && time.Since(saved) < pause {
 			continue
 		}
-		if err := errors.Join(w.journal.add(entry{done, speed, w.prover.Checkpoint()}), ctx.Err()); err != nil {
+		if err := errors.Join(journal.add(entry{done, speed, p.Checkpoint()}), ctx.Err()); err != nil {
 			return err
 		}
-		if held, err := w.Chain(w.key); err != nil || !slices.Equal(held, w.chain) {
-			return err
+		if !w.wanted() {
+			return errOvertaken
 		}
 		saved, pause = time.Now(), min(2*pause, longestPause)
 	}
 	return nil
-}
-
-func (w *work) record(ctx context.Context) error {
-	segment, err := w.prover.Segment(context.WithoutCancel(ctx))
-	if err != nil {
-		return err
-	}
-	return w.replace(w.key, append(w.chain, segment), func(held ripen.Chain) bool { return slices.Equal(held, w.chain) })
 }

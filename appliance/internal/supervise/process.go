@@ -48,7 +48,7 @@ func (o Options) runOnce(ctx context.Context, ready func(address string)) error 
 		return err
 	}
 	cmd.Cancel, cmd.WaitDelay = orders.Close, stopLimit
-	if err := cmd.Start(); err != nil {
+	if err := o.User.Start(cmd); err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}

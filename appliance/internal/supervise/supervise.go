@@ -10,6 +10,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"unseenet-box/appliance/internal/confine"
 )
 
 // The pause before a restart doubles from first to longest, and is first again
@@ -25,6 +27,7 @@ type Options struct {
 	Name    string
 	Command []string
 	Env     []string
+	User    confine.User
 	// Files are the child's descriptors from 3 on.
 	Files  []*os.File
 	Stderr io.Writer

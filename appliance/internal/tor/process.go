@@ -56,7 +56,8 @@ func (s *Supervisor) launch(ctx context.Context) (instance, error) {
 		// The kernel sends Pdeathsig when the thread that forked ends, not the process.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		if outcome = cmd.Run(); cmd.Process != nil {
+		if outcome = s.User.Start(cmd); outcome == nil {
+			outcome = cmd.Wait()
 			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // what a wrapper or a transport left
 		}
 	}()
@@ -72,7 +73,7 @@ func (s *Supervisor) launch(ctx context.Context) (instance, error) {
 		return strings.TrimSuffix(outcome.Error()+": "+words.String(), ": ")
 	}
 	for limit := time.After(answerLimit); ; {
-		if conn, err := new(net.Dialer).DialContext(ctx, "unix", s.scratch.join(controlSocket)); err == nil {
+		if conn, err := new(net.Dialer).DialContext(ctx, "unix", s.own(controlSocket)); err == nil {
 			return instance{conn, stop}, nil
 		}
 		select {
@@ -116,11 +117,11 @@ func (s *Supervisor) command(ctx context.Context) (*exec.Cmd, error) {
 
 func (s *Supervisor) prepareFiles(torrc string) error {
 	// The Tor of a box that was killed may still be listening.
-	_ = os.Remove(s.scratch.join(controlSocket))
+	_ = os.Remove(s.own(controlSocket))
 	if err := errors.Join(os.MkdirAll(s.state, 0o700), os.MkdirAll(s.cache, 0o700)); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(s.scratch.join("torrc"), []byte(torrc), 0o600), os.WriteFile(s.scratch.join("defaults"), nil, 0o600))
+	return errors.Join(os.WriteFile(s.scratch.join("torrc"), []byte(torrc), 0o600), os.WriteFile(s.scratch.join("defaults"), nil, 0o600), s.handOver())
 }
 
 // lastWords keeps the end of Tor's output, which names bridges, and so is never logged as it is.

@@ -56,7 +56,7 @@ func ownScratches(places []string, prefix string) (paths []string) {
 			var stat syscall.Stat_t
 			path := filepath.Join(place, entry.Name())
 			if strings.HasPrefix(entry.Name(), prefix) && syscall.Lstat(path, &stat) == nil &&
-				int64(stat.Uid) == int64(os.Geteuid()) && stat.Mode&(syscall.S_IFMT|0o777) == syscall.S_IFDIR|0o700 {
+				int64(stat.Uid) == int64(os.Geteuid()) && stat.Mode&(syscall.S_IFMT|0o766) == syscall.S_IFDIR|0o700 {
 				paths = append(paths, path)
 			}
 		}
@@ -123,6 +123,7 @@ func (s *scratch) post(n notice) error {
 	if err := os.WriteFile(draft, text, 0o600); err != nil {
 		return errors.Join(err, os.Remove(s.join(noticeFile)))
 	}
+	_ = os.Chmod(draft, 0o644) // the node may be another user, and the folder guards it where it is not
 	return os.Rename(draft, s.join(noticeFile))
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/appliance/internal/confine"
 	"unseenet-box/internal/torconf"
 )
 
@@ -50,6 +51,8 @@ type Options struct {
 	// Places are for the scratch folder.
 	Places  []string
 	Service *Service
+	// User is Tor's own, if it has one. Client is then the user that may dial through it.
+	User, Client confine.User
 
 	// Changed is told of each new Status, and Consensus of the network's time while Tor is up.
 	// ClockInDoubt is asked when Tor stalls. Each may be nil, and none may take long.
@@ -88,7 +91,8 @@ func New(o Options) (*Supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Supervisor{Options: o, scratch: scratch, state: scratch.join("state"), cache: scratch.join("cache")}
+	s := &Supervisor{Options: o, scratch: scratch}
+	s.state, s.cache = s.own("state"), s.own("cache")
 	if s.start = s.launch; o.Control.IsSet() {
 		s.start = s.attach
 	}
@@ -96,6 +100,9 @@ func New(o Options) (*Supervisor, error) {
 		if s.state, err = filepath.Abs(o.State); !scratch.holdsCache() {
 			s.cache = filepath.Join(s.state, "cache")
 		}
+	}
+	if err == nil && s.apart() {
+		err = os.Chmod(scratch.path, 0o711)
 	}
 	if err == nil && o.Service != nil {
 		err = s.listen()

@@ -12,13 +12,14 @@ import (
 
 // torrc is the whole configuration of the box's own Tor; the system's is not read.
 func (s *Supervisor) torrc() (string, error) {
+	controlFlags, socksFlags := s.socketFlags()
 	lines := []string{
 		"DataDirectory " + quote(s.state),
 		"CacheDirectory " + quote(s.cache),
-		"ControlPort " + quote("unix:"+s.scratch.join(controlSocket)),
+		"ControlPort " + quote("unix:"+s.own(controlSocket)+controlFlags),
 		"CookieAuthentication 1",
-		"CookieAuthFile " + quote(s.scratch.join("cookie")),
-		"SocksPort " + quote("unix:"+s.scratch.join(socksSocket)+" ExtendedErrors"),
+		"CookieAuthFile " + quote(s.own("cookie")),
+		"SocksPort " + quote("unix:"+s.own(socksSocket)+" ExtendedErrors"+socksFlags),
 		fmt.Sprint("__OwningControllerProcess ", os.Getpid()),
 		// The box lets it out once it listens to its events.
 		"DisableNetwork 1",

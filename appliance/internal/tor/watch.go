@@ -167,7 +167,7 @@ func (w *watch) look() (Status, error) {
 
 func (w *watch) employ() error {
 	if w.socks = w.Socks; !w.Control.IsSet() {
-		w.socks = torconf.Endpoint{Network: "unix", Address: w.scratch.join(socksSocket)}
+		w.socks = torconf.Endpoint{Network: "unix", Address: w.own(socksSocket)}
 		// Not sooner: under this option new guards would wait ten minutes to be saved, and not half of one.
 		if _, err := w.control.ask("SETCONF AvoidDiskWrites=1"); err != nil {
 			return err

@@ -145,7 +145,10 @@ func TestHomeAtRest(t *testing.T) {
 func TestHomeHasTheOwnerConfirmTheClock(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	saved := machine.RecordFile{Path: filepath.Join(dir, "clock"), Format: clock.Format}
+	saved := machine.RecordFile{Path: filepath.Join(dir, "dates", "clock"), Format: clock.Format}
+	if err := machine.MakeFolder(filepath.Dir(saved.Path)); err != nil {
+		t.Fatal(err)
+	}
 	if err := saved.Save([]byte(time.Now().UTC().AddDate(0, -2, 0).Format(time.RFC3339))); err != nil {
 		t.Fatal(err)
 	}

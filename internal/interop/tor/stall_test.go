@@ -64,7 +64,8 @@ func TestTheConsensusVouchesForAClockThatJumped(t *testing.T) {
 	w := network(t).wrap(t, "while [ ! -e go ]; do sleep 0.2; done")
 	node := through(w, alone, "--http", rig.FreeAddr(t))
 	node.Dir = t.TempDir()
-	saved := machine.RecordFile{Path: filepath.Join(node.Dir, "clock"), Format: clock.Format}
+	saved := machine.RecordFile{Path: filepath.Join(node.Dir, "dates", "clock"), Format: clock.Format}
+	must(t, machine.MakeFolder(filepath.Dir(saved.Path)))
 	must(t, saved.Save([]byte(time.Now().UTC().AddDate(0, -2, 0).Format(time.RFC3339))))
 	rig.StartBox(t, node).Claim(t)
 	believed := func() bool { return rig.Box(t, "clock", "--data", node.Dir).Run() == nil }
