@@ -21,7 +21,7 @@ func (s *station) watchButton(ctx context.Context) {
 
 func (s *station) watchSticks(ctx context.Context) {
 	if sticks := s.box.Board.Sticks; sticks != nil {
-		sticks.Watch(ctx, tellAll(s.arrived))
+		sticks.Watch(ctx, func(plugged hw.Stick) { tellAll(s.arrived)(s.updates.meet(plugged)) })
 	}
 }
 
@@ -41,6 +41,7 @@ const (
 	keeperVoice
 	setupVoice
 	stickVoice
+	updateVoice
 	voices
 )
 
@@ -63,4 +64,10 @@ func (l *light) set(v voice, p hw.Pattern) {
 		}
 	}
 	l.show(shown)
+}
+
+func (l *light) saying(v voice) hw.Pattern {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.says[v]
 }

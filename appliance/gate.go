@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,8 +22,9 @@ import (
 // pageServer outlives the stations.
 type pageServer struct {
 	gate.Server
-	at        netip.AddrPort
-	listeners map[net.Listener]web.Via
+	at         netip.AddrPort
+	listeners  map[net.Listener]web.Via
+	certifying sync.Mutex
 }
 
 func (h *host) openPage() (*pageServer, error) {
@@ -52,8 +54,13 @@ func (h *host) openPage() (*pageServer, error) {
 
 // certify is for each life, since a reset leaves the old certificate behind.
 func (h *host) certify(p *pageServer) error {
+	p.certifying.Lock()
+	defer p.certifying.Unlock()
 	store := machine.RecordFile{Path: h.box.folder().Certificate(), Format: "certificate 1"}
 	c, err := port.LoadCertificate(store, h.box.Random, h.box.Log)
+	if err == nil {
+		c, err = c.Naming(p.LocalName(), store, h.box.Random, h.box.Log)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,12 @@
 package appliance
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -18,6 +20,7 @@ import (
 	"unseenet-box/appliance/internal/web/api"
 	"unseenet-box/appliance/internal/web/home"
 	"unseenet-box/hw"
+	"unseenet-box/internal/clock"
 )
 
 // measurePatience is how long the node may keep a look waiting.
@@ -31,6 +34,8 @@ type homePart struct {
 	// looking has those who ask together share one look, so that a node that hangs holds up each but once. It guards watch.
 	looking singleflight.Group
 	watch   health.Watch
+	// doubt is the node's clock at the last look, if that was in doubt.
+	doubt atomic.Pointer[clock.Status]
 }
 
 // add is for a part that is being added. What it is given must be quick, and is called from any goroutine.
@@ -56,6 +61,7 @@ func (s *station) addHome() error {
 	}
 	s.home.tunnel = func() tunnel.Status { return tunnel.Status{} }
 	s.home.add(s.tunnelNews)
+	s.home.add(s.machineNews)
 	home.Add(s.routes, home.Options{
 		Look: s.look, History: s.home.history, News: s.home.news, Facts: s.homeFacts, SetLAN: s.setLAN, Now: s.box.Now,
 		ConfirmClock: func(ctx context.Context) error {
@@ -63,7 +69,7 @@ func (s *station) addHome() error {
 			return err
 		},
 	})
-	api.Add(s.routes, func(ctx context.Context) api.Status { return api.StatusOf(s.look(ctx), Version) })
+	api.Add(s.routes, func(ctx context.Context) api.Status { return api.StatusOf(s.look(ctx), s.updates.release()) })
 	s.background(s.keepWatch)
 	return nil
 }
@@ -88,6 +94,11 @@ func (s *station) look(ctx context.Context) health.Report {
 	report, _, _ := s.home.looking.Do("", func() (any, error) {
 		report := s.home.watch.Judge(s.observe(context.WithoutCancel(ctx)))
 		s.light.set(healthVoice, patternOf(report.Verdict.Level))
+		if n := report.Node; n != nil && n.Clock.Doubt != "" {
+			s.home.doubt.Store(&n.Clock)
+		} else {
+			s.home.doubt.Store(nil)
+		}
 		// Every look is booked, so that the charts agree with the figures beside them.
 		if n := report.Node; n != nil {
 			s.home.history.Add(history.Sample{
@@ -116,6 +127,9 @@ func (s *station) observe(ctx context.Context) health.Observations {
 	o := s.box.observeMachine()
 	o.Phase, o.For, o.Ended, o.EndedAt = health.NodeStarting, now.Sub(state.Node.Since), state.Node.Why, state.Node.Ended
 	o.SettingsLost, o.Joined, o.Tor = state.Lost != "", state.Joined, state.Tor
+	if machine := s.machineStatus(); machine != nil {
+		o.Network, o.Board = &machine.Network, cmp.Or(o.Board, &hw.Reading{}) // it is a board even if it has no sensors
+	}
 	if state.Node.Address != "" {
 		o.Phase = health.NodeRunning
 		if o.Node, _ = s.box.measure(ctx); o.Node != nil { // without figures it is silent, whatever the reason
@@ -161,6 +175,15 @@ func (s *station) tunnelNews(time.Time) (news home.News) {
 	return news
 }
 
+func (s *station) machineNews(time.Time) (news home.News) {
+	if machine := s.machineStatus(); machine != nil {
+		for _, note := range machine.Notes {
+			news.Notices = append(news.Notices, home.Notice{Text: web.Sentence(note)})
+		}
+	}
+	return news
+}
+
 func (s *station) homeFacts() home.Facts {
 	state := s.state()
 	ways := home.Ways{Here: state.Node.Address, Shared: state.Shared, Fixed: !s.listen.loopback()}
@@ -177,7 +200,7 @@ func (s *station) homeFacts() home.Facts {
 		}
 	}
 	return home.Facts{
-		Name: state.Settings.Name, Version: Version, NodeKey: state.NodeKey,
-		Locked: state.Locked, Community: state.Role == communityRole, Ways: ways,
+		Name: state.Settings.Name, Version: s.updates.release(), NodeKey: state.NodeKey,
+		Locked: state.Locked, Community: state.Role == communityRole, Ways: ways, Machine: s.machineStatus(),
 	}
 }

@@ -29,7 +29,8 @@ type host struct {
 	listened bool
 	carried  heritage
 	// mishap is why the last reset or restore did not happen.
-	mishap error
+	mishap  error
+	machine machinePart
 }
 
 // run serves the page, and one station after another, until ctx ends.
@@ -40,6 +41,9 @@ func (h *host) run(ctx context.Context) (err error) {
 	}
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return h.page.serve(ctx) })
+	if h.box.firmware != nil {
+		parts.Go(func() error { h.mindMachine(ctx); return nil })
+	}
 	parts.Go(func() error {
 		for ctx.Err() == nil {
 			if err := h.live(ctx); err != nil {
@@ -62,7 +66,10 @@ func (h *host) live(ctx context.Context) error {
 		return err
 	}
 	// An owner restarts or resets a box whose node is ill, so how the node ended must stop neither.
-	if err = s.run(ctx); err != nil && ctx.Err() == nil {
+	h.machine.living.Store(s)
+	err = s.run(ctx)
+	h.machine.locked.Store(s.choicesNow().Locked)
+	if h.machine.living.Store(nil); err != nil && ctx.Err() == nil {
 		h.box.Log.Warn("the node did not stop cleanly", "error", err)
 		err = nil
 	}
@@ -77,7 +84,7 @@ func (h *host) live(ctx context.Context) error {
 func (h *host) openKeys(ctx context.Context) error {
 	b := h.box
 	file, made, err := b.loadOrMakeKeys()
-	switch {
+	switch h.machine.locked.Store(file.Locked); {
 	case err != nil:
 		return err
 	case file.Equal(h.file):
@@ -107,6 +114,8 @@ func (h *host) unlockKeys(ctx context.Context, file keyring.File) (keyring.Keys,
 		b.warn("the passphrase in " + PassphraseVariable + " is wrong")
 	}
 	h.showLight(hw.NeedsAttention)
+	h.machine.awaiting.Store(true)
+	defer h.machine.awaiting.Store(false)
 	return h.awaitPassphrase(ctx, file)
 }
 

@@ -46,7 +46,8 @@ func (s *station) addSettings() error {
 		},
 		CheckPassword: s.gate.Check,
 		Restart:       func() { s.restart(nil) },
-		Reset:         func() error { return s.reset("") },
+		Reset:         s.factoryReset,
+		Power:         s.power(),
 		ChangeRole:    s.changeRole,
 		Software:      "unseenet-box " + Version, Now: s.box.Now, Random: s.box.Random,
 	})
@@ -67,6 +68,7 @@ func (s *station) settingsState() settings.State {
 	state := settings.State{
 		File: now.file, Running: now.Settings, Config: s.box.Config != "", Lost: now.Lost,
 		Community: now.Role == communityRole, NodeKey: now.NodeKey, Onion: now.Onion,
+		Firmware: s.box.firmware != nil, Locked: now.Locked,
 		NoTor: s.options.NoTor, Routes: routeWarnings(now.Settings, s.options.NoTor),
 	}
 	if state.Config {

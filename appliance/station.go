@@ -37,10 +37,11 @@ type station struct {
 	arrived []func(hw.Stick)
 
 	// The parts that others use.
-	gate   gatePart
-	home   homePart
-	sticks sticksPart
-	keeper keeperPart
+	gate    gatePart
+	home    homePart
+	sticks  sticksPart
+	keeper  keeperPart
+	updates updatesPart
 
 	// changing is held by alone.
 	changing sync.Mutex
@@ -65,7 +66,7 @@ func (h *host) newStation() (s *station, err error) {
 		return nil, err
 	}
 	for _, add := range []func() error{
-		s.addGate, s.addSetup, s.addHome, s.addSettings, s.addReader, s.addTunnel, s.addBackup, s.addKeeper, s.addNames, s.addSticks,
+		s.addGate, s.addSetup, s.addHome, s.addSettings, s.addReader, s.addTunnel, s.addBackup, s.addKeeper, s.addNames, s.addSticks, s.addUpdates,
 	} {
 		if err := add(); err != nil {
 			return nil, errors.Join(err, s.engine.close())

@@ -5,8 +5,10 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
+	"unseenet-box/appliance/internal/lan"
 	"unseenet-box/appliance/internal/tor"
 	"unseenet-box/internal/clock"
 	"unseenet-box/node"
@@ -22,6 +24,9 @@ func connecting(remedy string) Verdict {
 func network(o Observations) finding {
 	if o.Node == nil {
 		return finding{}
+	}
+	if o.Network != nil && o.Network.Trouble != "" {
+		return offNetwork(o)
 	}
 	if !o.Joined {
 		return finding{Verdict: Verdict{Level: Attention, Code: NotJoined, Step: SetUp, Sentence: "The box has not joined the network yet.",
@@ -66,6 +71,25 @@ func cable(o Observations, follows finding) finding {
 	return f
 }
 
+// offNetwork is the firmware's own account. Its detail, which may name the Wi-Fi, has the remedy.
+func offNetwork(o Observations) finding {
+	f := cable(o, doubt(o))
+	if o.Network.Settling {
+		return finding{Verdict: f.meanwhile}
+	}
+	sentences := map[lan.Trouble]string{
+		lan.NoLink:      "The box is not connected to a network.",
+		lan.NoWiFi:      "The box cannot find its Wi-Fi network.",
+		lan.WiFiRefused: "The Wi-Fi network does not let the box in.",
+		lan.NoAddress:   "The router gives the box no address.",
+	}
+	f.after, f.Sentence, f.Detail = 0, cmp.Or(sentences[o.Network.Trouble], f.Sentence), o.Network.Detail
+	if f.Detail != "" {
+		f.Remedy = strings.TrimSpace(alone)
+	}
+	return f
+}
+
 func doubt(o Observations) finding {
 	c := o.Node.Clock
 	if c.Doubt == "" {
@@ -83,6 +107,9 @@ func doubt(o Observations) finding {
 	}
 	if c.Doubt == clock.BeforeBuild {
 		f.Sentence, f.Remedy, f.Step = "The box's clock is wrong.", effect+o.setClock(), ""
+	}
+	if o.Network != nil && o.Network.TimeDetail != "" {
+		f.Detail += ". " + o.Network.TimeDetail
 	}
 	f.meanwhile = Verdict{Level: Busy, Code: Starting, Step: f.Step, Detail: f.Detail, Sentence: "The box is checking its clock.", Remedy: effect + "This takes a minute or two."}
 	return f
@@ -107,10 +134,14 @@ func torTrouble(o Observations) finding {
 		return finding{Verdict: waiting}
 	case tor.NoProgram:
 		f.Sentence, f.Remedy = "Tor, which the box needs to reach other nodes, is not installed.", alone+"Install it on this machine (on Debian: apt install tor); the box then finds it."
-		f.Step, f.after = "", 0
+		if f.Step, f.after = "", 0; o.Network != nil {
+			f.Remedy, f.Step = alone+"This version of the box is faulty: install a newer one.", Update
+		}
 	case tor.NoTransport:
 		f.Sentence, f.Remedy = "The box lacks the program that your bridges need.", alone+"Use bridges of another kind, or install the program (on Debian: apt install obfs4proxy)."
-		f.after = 0
+		if f.after = 0; o.Network != nil {
+			f.Remedy = alone + "Use bridges of another kind."
+		}
 	case tor.NoControl:
 		f.Sentence, f.Remedy = "The box cannot use the Tor that its settings name.", alone+"Start that Tor and let the box's user in, or have the box run its own."
 	case tor.NoRoom:

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"unseenet-box/appliance/internal/control"
+	"unseenet-box/appliance/internal/lan"
 	"unseenet-box/appliance/internal/tor"
 	"unseenet-box/hw"
 )
@@ -39,6 +40,8 @@ type Observations struct {
 	// Tor is nil for a box that runs without.
 	Tor  *tor.Status
 	Link Link
+	// Network is nil unless the box runs its firmware, which knows more than Link.
+	Network *lan.Status
 	// Board is nil on an ordinary machine.
 	Board *hw.Reading
 	// NoRoom is set if the data folder's disk is full, which a node that is down cannot say.

@@ -58,6 +58,7 @@ const (
 	SeePeers     Step = "peers"
 	SeeLog       Step = "log"
 	BackUp       Step = "backup"
+	Update       Step = "update"
 )
 
 // Report is one look at a box, with what was made of it.

@@ -10,6 +10,7 @@ import (
 
 	"unseenet-box/appliance/internal/health"
 	"unseenet-box/appliance/internal/history"
+	"unseenet-box/appliance/internal/system"
 	"unseenet-box/appliance/internal/web"
 )
 
@@ -36,6 +37,8 @@ type Facts struct {
 	Name, Version, NodeKey string
 	Locked, Community      bool
 	Ways                   Ways
+	// Machine is nil unless the box runs its firmware.
+	Machine *system.Status
 }
 
 type screens struct {
@@ -48,8 +51,8 @@ type screens struct {
 // Add adds the screens' routes.
 func Add(routes *web.Routes, o Options) {
 	s := &screens{
-		Options: o, home: web.NewScreen[overview](files, "home.html", "charts.html", "details.html"),
-		clock: web.NewScreen[time.Time](files, "clock.html"), connect: web.NewScreen[connecting](files, "connect.html"),
+		Options: o, home: web.NewScreen[overview](files, "home.html", "charts.html", "details.html", "page.html"),
+		clock: web.NewScreen[time.Time](files, "clock.html"), connect: web.NewScreen[connecting](files, "connect.html", "page.html"),
 	}
 	routes.Handle("GET /{$}", web.Owner, s.showHome)
 	routes.Handle("GET /clock", web.Owner, s.showClock)
@@ -71,6 +74,14 @@ type overview struct {
 	// Reached of Others, the sources and peers, answer.
 	Reached, Others int
 	Charts          charts
+}
+
+// TorWords leave the remedy to the verdict on the firmware, since Tor's own is for a shell.
+func (o overview) TorWords() string {
+	if what, _ := o.Tor.Cause.Explain(); what != "" && o.Machine != nil {
+		return what
+	}
+	return o.Tor.String()
 }
 
 func (s *screens) showHome(w http.ResponseWriter, r *http.Request) {
@@ -110,6 +121,7 @@ func buttonFor(step health.Step) web.Link {
 		health.SeeSources:   {To: "/settings/sources", Text: "See the sources"},
 		health.SeePeers:     {To: "/settings/peers", Text: "See the peers"},
 		health.SeeLog:       {To: "/settings/log", Text: "See the log"},
+		health.Update:       {To: "/settings/updates", Text: "See updates"},
 		health.BackUp:       {To: "/settings/backup", Text: "Make a backup"},
 	}[step]
 }

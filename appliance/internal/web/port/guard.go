@@ -1,6 +1,7 @@
 package port
 
 import (
+	"cmp"
 	"net"
 	"net/http"
 	"net/netip"
@@ -52,7 +53,7 @@ func (s *Server) ownHost(r *http.Request) bool {
 	if ip, err := netip.ParseAddr(name); err == nil {
 		return ip.IsLoopback() || ip.Unmap().WithZone("") == dialled(r).Addr()
 	}
-	full := strings.ToLower(s.HostName)
+	full := cmp.Or(s.LocalName(), strings.ToLower(s.HostName))
 	short, _, _ := strings.Cut(full, ".")
 	// Home routers give these endings, under which nobody can register a name. fritz.box is not one: it is a public domain.
 	ending, named := strings.CutPrefix(name, short)

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,10 +38,28 @@ type Server struct {
 	Log         *slog.Logger
 	Certificate atomic.Pointer[Certificate]
 
+	// renamed is the name that the firmware has on the home's network, which may change.
+	renamed atomic.Pointer[string]
+
 	mu    sync.Mutex
 	shown *showing
 	// resumed is closed by the next Show, if a request waits for one.
 	resumed chan struct{}
+}
+
+// Rename has the page served under name.local, in place of HostName. It ignores "".
+func (s *Server) Rename(name string) {
+	if name != "" {
+		s.renamed.Store(new(strings.ToLower(name)))
+	}
+}
+
+// LocalName is like "name.local", or "" before Rename.
+func (s *Server) LocalName() string {
+	if name := s.renamed.Load(); name != nil {
+		return *name + ".local"
+	}
+	return ""
 }
 
 // showing is one handler, with the requests that it has in hand.

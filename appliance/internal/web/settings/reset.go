@@ -6,15 +6,6 @@ import (
 	"unseenet-box/appliance/internal/web"
 )
 
-func showRestart(w http.ResponseWriter, r *http.Request) {
-	show(w, r, "restart.html", frame("Restart"), struct{}{})
-}
-
-func (p *pages) restart(w http.ResponseWriter, r *http.Request) {
-	p.Restart()
-	web.Done(w, r, "/", "The box was restarted.")
-}
-
 // erasing is the screen of a reset, or of a change of role, which is one too.
 type erasing struct {
 	State

@@ -75,8 +75,15 @@ func (s *section) open(w http.ResponseWriter, r *http.Request) (sheet, bool) {
 			return sheet{}, false
 		}
 	}
-	page.Form = newForm(s.Settings, page.stored, page.Entry)
+	page.Form = newForm(s.offered(state, page), page.stored, page.Entry)
 	return page, true
+}
+
+// offered leaves out, on the firmware, the programs that are not set: nobody can set one there.
+func (s *section) offered(state State, page sheet) []node.Setting {
+	return slices.DeleteFunc(slices.Clone(s.Settings), func(setting node.Setting) bool {
+		return state.Firmware && setting.Kind == "program" && page.stored.value(setting, page.Entry) == ""
+	})
 }
 
 var errGone = errors.New("it has been removed or renamed elsewhere, so nothing was changed; open the list again")

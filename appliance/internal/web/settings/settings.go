@@ -31,6 +31,7 @@ type State struct {
 	// Routes are warnings of how peers and sources are reached.
 	Routes           []string
 	Community, NoTor bool
+	Firmware, Locked bool
 	NodeKey, Onion   string
 }
 
@@ -51,6 +52,8 @@ type Options struct {
 	// CheckPassword gives an error that is fit for the owner's eyes.
 	CheckPassword func(r *http.Request, password string) error
 	Restart       func()
+	// Power is nil on an ordinary machine.
+	Power *Power
 	// Reset makes the box a new one, and ChangeRole a new one of the other role.
 	Reset, ChangeRole func() error
 	Log               func() []logcap.Line
@@ -84,7 +87,7 @@ func Add(routes *web.Routes, o Options) {
 		"POST /settings/refuse":   p.refuse,
 		"GET /settings/log":       p.showLog,
 		"GET /settings/log.txt":   p.downloadLog,
-		"GET /settings/restart":   showRestart,
+		"GET /settings/restart":   p.showRestart,
 		"POST /settings/restart":  p.restart,
 		"GET /settings/role":      p.role,
 		"POST /settings/role":     p.role,
@@ -92,6 +95,9 @@ func Add(routes *web.Routes, o Options) {
 		"POST /settings/reset":    p.reset,
 	} {
 		routes.Handle(pattern, web.Owner, handler)
+	}
+	if o.Power != nil {
+		p.addPower(routes)
 	}
 	// A form spends up to three octets on each one of the text, and six on a line end.
 	routes.HandleUpload("POST /settings/file", web.Owner, 4*node.MaxSettings, p.saveFile)
