@@ -73,6 +73,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(backupCommand(), restoreCommand(), claimCommand())
 	root.AddCommand(statusCommand(), doctorCommand(), releaseCommand())
 	root.AddCommand(noticeCommand())
+	root.AddCommand(lanCommand())
 	refuseUnknownTopics(root)
 	return root
 }
