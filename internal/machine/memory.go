@@ -16,7 +16,7 @@ func SpareKiB() uint64 { return spareKiB(os.DirFS("/")) }
 func spareKiB(root fs.FS) uint64 {
 	spare := uint64(math.MaxInt >> 11) // half of what a pointer reaches
 	if available, ok := figure(root, "proc/meminfo", "MemAvailable:"); ok {
-		spare = min(spare, available)
+		spare = min(spare, available+packableKiB(root))
 	}
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
 	for line := range strings.Lines(string(groups)) {
@@ -29,6 +29,23 @@ func spareKiB(root fs.FS) uint64 {
 		}
 	}
 	return spare
+}
+
+// packableKiB is what the kernel can gain by swapping to compressed memory, where pages shrink to half or less.
+// Swap on a disk does not count: it is too slow for Argon2.
+func packableKiB(root fs.FS) uint64 {
+	var room uint64
+	swaps, _ := fs.ReadFile(root, "proc/swaps")
+	for line := range strings.Lines(string(swaps)) {
+		if columns := strings.Fields(line); len(columns) > 3 && strings.HasPrefix(columns[0], "/dev/zram") {
+			size, _ := strconv.ParseUint(columns[2], 10, 64)
+			used, _ := strconv.ParseUint(columns[3], 10, 64)
+			room += size - min(size, used)
+		}
+	}
+	active, _ := figure(root, "proc/meminfo", "Active(anon):")
+	inactive, _ := figure(root, "proc/meminfo", "Inactive(anon):")
+	return min(room, active+inactive) / 2
 }
 
 // hierarchy says where one version of control groups keeps its figures.

@@ -56,7 +56,7 @@ func Main() error {
 		return errors.New("only the kernel starts the firmware")
 	}
 	if get("/proc/cmdline") == "" {
-		if err := mount("proc", "/proc", "proc", inert, "hidepid=invisible"); err != nil {
+		if err := mount("proc", "/proc", "proc", inert, ""); err != nil {
 			return err
 		}
 	}
@@ -214,7 +214,7 @@ func (b *box) fail(err error) {
 	say("%s", failure)
 	b.allow(stopLimit + time.Minute)
 	b.run.end()
-	b.blame(failure)
+	b.blame("An earlier start failed: " + err.Error() + ".")
 	pause := restAfter(b.statusAtStart)
 	switch {
 	case b.start.trial:

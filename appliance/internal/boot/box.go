@@ -169,7 +169,7 @@ func (b *box) sceneNow() scene {
 func lastResort(button bool) string {
 	way := "flash the card anew"
 	if button {
-		way = "hold the box's button until the light stops flickering, or " + way
+		way = "hold the box's button for 15 seconds and let go, or " + way
 	}
 	return "It is started again and again. If that does not help, " + way + ". That erases the box; then restore a backup."
 }

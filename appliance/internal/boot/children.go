@@ -119,7 +119,6 @@ func (b *box) keepLAN(ctx context.Context) {
 		}
 		say("lan has ended: %s", why)
 		b.change(func() {
-			b.lanFault = ""
 			if deaths > 0 {
 				b.lanFault = "the box's network program keeps stopping: " + why
 			}
@@ -131,6 +130,10 @@ func (b *box) keepLAN(ctx context.Context) {
 func (b *box) runLAN(ctx context.Context) (why string) {
 	order := lan.Order{Dir: lanDir, SetClock: true}
 	b.change(func() { order.Settings, order.Name = b.memory.Settings.LAN, b.memory.Name })
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	mute := time.AfterFunc(longestSilence, stop)
+	defer mute.Stop()
 	cmd := command(ctx, lan.Command)
 	cmd.WaitDelay = 5 * time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{AmbientCaps: []uintptr{unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_TIME}}
@@ -149,6 +152,7 @@ func (b *box) runLAN(ctx context.Context) (why string) {
 		if json.Unmarshal(line, &status) != nil {
 			return
 		}
+		mute.Stop() // from now on it tells only of changes
 		renamed := false
 		b.change(func() { b.network, renamed = status, status.Name != "" && status.Name != b.memory.Name })
 		if renamed {

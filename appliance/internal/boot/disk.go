@@ -79,7 +79,7 @@ func (t table) grown(card uint64) (table, error) {
 	start, length := t.extent(dataPartition)
 	switch {
 	case length == 0:
-		return nil, errors.New("the card has no data partition")
+		return nil, errors.New("the card has lost its data partition; flash it anew, and restore a backup")
 	case start+length > card:
 		return nil, errors.New("this card is smaller than the one it was copied from; copy that to a larger one")
 	}

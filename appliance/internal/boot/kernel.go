@@ -75,7 +75,7 @@ func tune() {
 		// A core would hold keys.
 		"kernel/core_pattern=", "kernel/core_uses_pid=0", "fs/suid_dumpable=0",
 		"kernel/modules_disabled=1", "kernel/kexec_load_disabled=1", "kernel/sysrq=0",
-		"kernel/kptr_restrict=2", "kernel/dmesg_restrict=1", "kernel/yama/ptrace_scope=3",
+		"kernel/kptr_restrict=2", "kernel/dmesg_restrict=1", "kernel/yama/ptrace_scope=2",
 		"kernel/unprivileged_bpf_disabled=1", "kernel/io_uring_disabled=2",
 		"fs/protected_symlinks=1", "fs/protected_fifos=2", "fs/protected_regular=2",
 		// Swap is memory, and cheaper than reading the card again.
