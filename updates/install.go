@@ -34,6 +34,9 @@ func (s *Slots) admit(head *bundle.Head) error {
 	if err := s.change(func(st *state) { st.remember(st.Publishers[0].Learn(head.Chain)) }); err != nil {
 		return err
 	}
+	if s.state.Publishers[0].Forked() {
+		_ = s.discard() // the refusal below matters more
+	}
 	if err := head.Verify(s.state.Publishers[0]); err != nil {
 		return err
 	}
@@ -101,7 +104,7 @@ func (s *Slots) stage(ctx context.Context, head *bundle.Head, slot *io.SectionRe
 		return err
 	}
 
-	err = s.card.WriteSlot(ctx, other(s.options.Slot), slot)
+	err = s.card.WriteSlot(ctx, other(s.options.Slot), slot, head.SlotSum)
 	if err != nil && ctx.Err() == nil {
 		err = worn(err)
 	}

@@ -2,6 +2,7 @@
 package card
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -58,19 +59,19 @@ func Open(disk Disk) (*Card, error) {
 	return c, nil
 }
 
-// put writes data, and sees that the card has kept it.
-func (c *Card) put(data []byte, at int64) error {
+// put writes data, and reads it back into scratch to see that the card has kept it.
+func (c *Card) put(data, scratch []byte, at int64) error {
 	if _, err := c.disk.WriteAt(data, at); err != nil {
 		return err
 	}
 	if err := c.disk.Sync(); err != nil {
 		return err
 	}
-	kept := make([]byte, len(data))
+	kept := scratch[:len(data)]
 	if _, err := c.disk.ReadAt(kept, at); err != nil {
 		return err
 	}
-	if string(kept) != string(data) {
+	if !bytes.Equal(kept, data) {
 		return errNotKept
 	}
 	return nil

@@ -69,7 +69,7 @@ func (c *Card) Save(r Record) error {
 		order = []int64{firstAt, secondAt}
 	}
 	for _, at := range order {
-		if err := c.put(data, at); err != nil {
+		if err := c.put(data, make([]byte, recordSize), at); err != nil {
 			return err
 		}
 	}

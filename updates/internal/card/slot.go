@@ -2,6 +2,8 @@ package card
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
 	"io"
 )
 
@@ -17,30 +19,34 @@ func (c *Card) Room(slot int) int64 { return c.partitions[slot-1].size }
 
 // Spoil makes a slot such that it cannot be started.
 func (c *Card) Spoil(slot int) error {
-	return c.put(make([]byte, spoiltPart), c.partitions[slot-1].start)
+	return c.put(make([]byte, spoiltPart), make([]byte, spoiltPart), c.partitions[slot-1].start)
 }
 
-// WriteSlot replaces a slot's content. Whenever it is cut short, the slot is whole or cannot be started.
-// The content must fit.
-func (c *Card) WriteSlot(ctx context.Context, slot int, content *io.SectionReader) error {
+// WriteSlot replaces a slot's content, which must fit. Whenever it is cut short, the slot is whole or cannot be started.
+// The content comes from the same card, so it is held to its checksum once more.
+func (c *Card) WriteSlot(ctx context.Context, slot int, content *io.SectionReader, sum [sha256.Size]byte) error {
 	if err := c.Spoil(slot); err != nil {
 		return err
 	}
-	buffer := make([]byte, pieceSize)
-	write := func(from, to int64) error {
-		piece := buffer[:min(to, content.Size())-from]
-		if _, err := content.ReadAt(piece, from); err != nil {
+	start, size := c.partitions[slot-1].start, content.Size()
+	buffer, scratch := make([]byte, min(pieceSize, size)), make([]byte, min(pieceSize, size))
+	first := make([]byte, sectorSize)
+	hash := sha256.New()
+	for at := int64(0); at < size; at += pieceSize {
+		piece := buffer[:min(pieceSize, size-at)]
+		if _, err := content.ReadAt(piece, at); err != nil {
 			return err
 		}
-		if err := ctx.Err(); err != nil {
+		hash.Write(piece)
+		if at == 0 {
+			clear(piece[:copy(first, piece)])
+		}
+		if err := errors.Join(c.put(piece, scratch, start+at), ctx.Err()); err != nil {
 			return err
 		}
-		return c.put(piece, c.partitions[slot-1].start+from)
 	}
-	for from := int64(sectorSize); from < content.Size(); from = from/pieceSize*pieceSize + pieceSize {
-		if err := write(from, from/pieceSize*pieceSize+pieceSize); err != nil {
-			return err
-		}
+	if [sha256.Size]byte(hash.Sum(nil)) != sum {
+		return errNotKept
 	}
-	return write(0, sectorSize)
+	return c.put(first, scratch, start)
 }

@@ -1,14 +1,15 @@
 package keylist
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
 )
 
@@ -27,8 +28,6 @@ type Link struct {
 // Chain is lists, oldest first, each of which names the one before it. It is never empty.
 type Chain []Link
 
-var separator = regexp.MustCompile(`(?m)^\s*--\s*$`)
-
 // ParseChain reads the form of UN-RFC 0062 section 3.2, with or without the first list in front.
 // One public key stands for a first list of that key alone. It does not count the votes.
 func ParseChain(data []byte) (Chain, error) {
@@ -44,13 +43,13 @@ func ParseChain(data []byte) (Chain, error) {
 		return ofOneKey(text)
 	}
 	var chain Chain
-	for i, part := range separator.Split(text, -1) {
-		link, err := parseLink(part)
-		if err != nil {
-			return nil, fmt.Errorf("key list %d: %w", i+1, err)
+	for text != "" {
+		var link Link
+		if link, text, err = cutLink(text); err != nil {
+			return nil, fmt.Errorf("key list %d: %w", len(chain)+1, err)
 		}
-		if i > 0 && !link.follows(chain.Last()) {
-			return nil, fmt.Errorf("key list %d does not follow from the one before it", i+1)
+		if chain != nil && !link.follows(chain.Last()) {
+			return nil, fmt.Errorf("key list %d does not follow from the one before it", len(chain)+1)
 		}
 		chain = append(chain, link)
 	}
@@ -78,18 +77,24 @@ func ofOneKey(text string) (Chain, error) {
 	return Chain{{List: list}}, err
 }
 
-func parseLink(text string) (Link, error) {
-	text = strings.TrimSpace(text)
-	body, _, _ := strings.Cut(text, "\n")
-	list, err := Parse(strings.TrimSpace(body))
+// cutLink goes by braces and not by lines, which seldom survive pasting. What is hashed is the canonical form all the same.
+func cutLink(text string) (link Link, rest string, err error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	var body json.RawMessage
+	if err := decoder.Decode(&body); err != nil {
+		return Link{}, "", fmt.Errorf("it is cut short or was changed: %w", err)
+	}
+	value, err := canon.Parse(body)
 	if err != nil {
-		return Link{}, err
+		return Link{}, "", err
 	}
-	if strings.Contains(text[len(body):], "{") {
-		return Link{}, errors.New(`another list follows it without a line "--" between them`)
+	if link.List, err = Parse(string(value.Canonical())); err != nil {
+		return Link{}, "", err
 	}
-	votes, err := Vote.Parse(text[len(body):])
-	return Link{list, votes}, err
+	rest = text[decoder.InputOffset():]
+	votes, _, _ := strings.Cut(rest, "{")
+	link.Votes, err = Vote.Parse(votes)
+	return link, rest[len(votes):], err
 }
 
 func (l List) follows(before List) bool { return l.Seq == before.Seq+1 && l.prev == before.Hash() }
