@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"unseenet-box/updates/publish"
 )
 
 // A build makes its files in a folder of its own, and moves them out only when all are made.
@@ -68,7 +69,7 @@ func (b build) make() error {
 	if err != nil {
 		return err
 	}
-	papers := tree{"packages.txt": file(parts.list(b.version, s.board)), "licences.txt": file(parts.licences())}
+	papers := tree{"packages.txt": file(parts.list(b.version, b.board)), "licences.txt": file(parts.licences())}
 	files, err := b.slotFiles(s, own, papers)
 	if err != nil {
 		return err
@@ -99,11 +100,10 @@ func (b build) make() error {
 }
 
 func (b build) system() (*system, error) {
-	packages, err := debian{b.cache}.packages(!b.quick)
-	if err != nil {
-		return nil, err
+	if b.buildroot != "" {
+		return b.fromBuildroot()
 	}
-	return fromDebian(packages)
+	return b.fromDebian()
 }
 
 // ownFiles reads what the user named for the initramfs, before any long step.
@@ -111,8 +111,12 @@ func (b build) ownFiles() (tree, error) {
 	own := tree{}
 	if b.keys != "" {
 		keys, err := os.ReadFile(b.keys)
+		if err == nil {
+			// This also keeps a private key, named by mistake, out of the image.
+			err = publish.CheckLists(keys)
+		}
 		if err != nil {
-			return nil, fmt.Errorf("--keys: %w", err)
+			return nil, fmt.Errorf("--keys %s: %w", b.keys, err)
 		}
 		own["etc/unseenet/release-keys"] = file(keys)
 	}
@@ -131,9 +135,9 @@ func (b build) addBox(s *system, own tree) (shelf, error) {
 		return nil, err
 	}
 	if _, err := arm64(binary); err != nil {
-		return nil, fmt.Errorf("%s: %w", b.binary, err)
+		return nil, fmt.Errorf("--binary %s: %w", b.binary, err)
 	}
-	release, err := json.Marshal(map[string]string{"version": b.version, "board": s.board})
+	release, err := json.Marshal(map[string]string{"version": b.version, "board": b.board})
 	if err != nil {
 		return nil, err
 	}
@@ -159,69 +163,4 @@ func (b build) program() ([]byte, error) {
 		return nil, err
 	}
 	return os.ReadFile(path)
-}
-
-// slotFiles packs the kernel and the initramfs. That is two archives, which the kernel unpacks in turn, so that the
-// one which seldom changes is packed only once.
-func (b build) slotFiles(s *system, own, papers tree) (tree, error) {
-	kernel, err := b.cache.filter(s.kernel, "gzip", "-n")
-	if err != nil {
-		return nil, err
-	}
-	fixed, err := b.cache.filter(s.root.cpio(epoch), "zstd", "-9", "--single-thread")
-	if err != nil {
-		return nil, err
-	}
-	ours, err := filter(own.cpio(b.date), "zstd", "-3", "--single-thread")
-	if err != nil {
-		return nil, err
-	}
-	// An update brings its own licences, since it never writes the boot partition.
-	licences, err := b.cache.filter(papers["licences.txt"].data, "gzip", "-n")
-	files := tree{
-		"Image.gz": file(kernel), "initrd": file(slices.Concat(fixed, ours)),
-		"release.txt": own[releaseFile], "packages.txt": papers["packages.txt"], "licences.txt.gz": file(licences),
-	}
-	for name, e := range s.trees {
-		files["broadcom/"+name] = e
-	}
-	return files, err
-}
-
-// script packs a script for U-Boot.
-func (b build) script(text []byte) ([]byte, error) {
-	plain, packed := filepath.Join(b.work, "script"), filepath.Join(b.work, "script.scr")
-	defer os.Remove(plain)
-	defer os.Remove(packed)
-	if err := os.WriteFile(plain, text, 0o644); err != nil {
-		return nil, err
-	}
-	if err := run(tool("mkimage", "-A", "arm64", "-T", "script", "-C", "none", "-d", plain, packed)); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(packed)
-}
-
-// finish makes the boot partition, and the image around it.
-func (b build) finish(c *card, boot tree, slot []byte) error {
-	text, err := os.ReadFile(bootScript)
-	if err != nil {
-		return err
-	}
-	packed, scriptErr := b.script(text)
-	settings, _ := os.ReadFile(sampleSettings) // SOON
-	environment, err := filter([]byte(bootEnvironment), "mkenvimage", "-s", "0x4000", "-o", "-", "-")
-	if err := errors.Join(scriptErr, err); err != nil {
-		return err
-	}
-	maps.Copy(boot, tree{"boot.scr": file(packed), "uboot.env": file(environment), "config.txt": file([]byte(piConfig)), filepath.Base(sampleSettings): file(bytes.ReplaceAll(settings, []byte("\n"), []byte("\r\n")))})
-	first, err := fat(b.work, "BOOT", 1, c.boot, boot)
-	if err != nil {
-		return err
-	}
-	if err := c.fill(first, slot); err != nil || b.quick {
-		return err
-	}
-	// All but the boot partition is packed already or empty, so a higher level gains little.
-	return run(tool("xz", "-1", "--threads=1", "--keep", c.path))
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"debug/buildinfo"
 	"fmt"
 	"os"
@@ -10,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/google/licensecheck"
 )
@@ -27,6 +27,7 @@ func (s shelf) readDebianLicences() error {
 		if owner == nil {
 			return fmt.Errorf("no package holds %s/copyright, the licence of %s: add the one that does to image/recipe/packages.txt", doc, p.name)
 		}
+		owner.used = true
 		var err error
 		if p.terms, err = os.ReadFile(filepath.Join(owner.dir, doc, "copyright")); err != nil {
 			return err
@@ -62,7 +63,7 @@ func goParts(binary []byte) (shelf, error) {
 		if _, err := os.Stat(dir); err != nil {
 			dir = filepath.Join("vendor", module.Path)
 		}
-		all = append(all, &part{name: module.Path, version: module.Version, sum: module.Sum, dir: dir})
+		all = append(all, &part{name: module.Path, version: module.Version, sum: cmp.Or(module.Sum, "-"), dir: dir})
 	}
 	for _, p := range all {
 		if err := p.readLicence(); err != nil {
@@ -97,20 +98,6 @@ func (p *part) readLicence() error {
 		p.licence = "see licences.txt"
 	}
 	return nil
-}
-
-// list is the table of what an image holds.
-func (s shelf) list(version, board string) []byte {
-	var out bytes.Buffer
-	fmt.Fprintf(&out, "# unseenet-box %s for %s. List format 1: name, version, SHA-256, licence.\n", version, board)
-	fmt.Fprint(&out, "# The sum is of the package's file; for a Go module it is the one in go.sum.\n")
-	fmt.Fprint(&out, "# A Debian package's source is in Debian's archive, under its name and version.\n")
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, p := range s {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.name, p.version, p.sum, p.licence)
-	}
-	_ = table.Flush() // a buffer takes all
-	return out.Bytes()
 }
 
 // licences is the texts that must go with every copy.

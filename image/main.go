@@ -12,10 +12,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/mod/semver"
 )
 
 type options struct {
 	out, keys, version, piFirmware, binary, overlay string
+	packages, buildroot, board                      string
 	quick, slotOnly                                 bool
 	cache                                           cache
 	// date is the release's, in seconds since 1970. The box takes no earlier time for true.
@@ -51,6 +53,11 @@ func command() *cobra.Command {
 	flags.StringVar((*string)(&o.cache), "cache", ".cache/image", "keep packages in this `folder`")
 	flags.BoolVar(&o.quick, "quick", false, "for tests: use the last build's packages, skip xz, and write the kernel and initrd too")
 	flags.BoolVar(&o.slotOnly, "slot-only", false, "write only what an update is made from")
+	flags.StringVar(&o.packages, "packages", "", "take the packages' versions from this `list` of an earlier build")
+	flags.StringVar(&o.buildroot, "buildroot", "", "take the system from this output `folder` of Buildroot's, not from Debian")
+	flags.StringVar(&o.board, "board", "rpi-arm64", "the `name` that an update must bear to be installed")
+	cmd.MarkFlagsMutuallyExclusive("buildroot", "packages")
+	cmd.MarkFlagsMutuallyExclusive("buildroot", "pi-firmware")
 	return cmd
 }
 
@@ -63,6 +70,10 @@ func (o *options) complete() error {
 	// Read and not imported, or the whole box would be compiled for the host as well.
 	if found := regexp.MustCompile(`\bVersion = "(.*)"`).FindSubmatch(source); o.version == "" && found != nil {
 		o.version = string(found[1])
+	}
+	// Canonical fills in what 1.2 lacks, and drops what follows a +.
+	if semver.Canonical("v"+o.version) != "v"+o.version {
+		return fmt.Errorf("%q is not a version that a box can compare: write it like 1.2.3 or 1.2.3-rc.1", o.version)
 	}
 	if o.date, err = releaseDate(); err != nil {
 		return err

@@ -47,8 +47,13 @@ func (s *system) addModules(wanted []row) error {
 		m.done[moduleName(name)] = true
 	}
 	for _, module := range wanted {
-		if err := m.add(moduleName(module.name)); err != nil {
-			return fmt.Errorf("%w: build the kernel with CONFIG_%s, or correct image/recipe/modules.txt", err, module.rest)
+		name := moduleName(module.name)
+		option, optional := strings.CutSuffix(module.rest, " optional")
+		if optional && m.files[name] == "" {
+			continue
+		}
+		if err := m.add(name); err != nil {
+			return fmt.Errorf("%w: build the kernel with CONFIG_%s, or correct image/recipe/modules.txt", err, option)
 		}
 	}
 	s.root["etc/unseenet/modules"] = file(m.order)

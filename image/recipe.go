@@ -30,6 +30,8 @@ var programs = []string{"usr/bin/tor", "usr/sbin/wpa_supplicant", "usr/sbin/e2fs
 // debianExtras are a program that Buildroot lacks, and libraries that are opened by name and so are in no ELF header.
 var debianExtras = []string{"usr/bin/obfs4proxy", "usr/lib/aarch64-linux-gnu/libgcc_s.so.1", "usr/lib/aarch64-linux-gnu/ossl-modules/legacy.so"}
 
+const firmwareFolder = "usr/lib/firmware/"
+
 // debianFirmware is what the drivers load into the boards' Wi-Fi chips and into USB Ethernet adapters.
 var debianFirmware = []string{
 	"brcm/brcmfmac43430-sdio.bin", "brcm/brcmfmac43430-sdio.clm_blob", "brcm/brcmfmac43430-sdio.txt",
@@ -39,11 +41,11 @@ var debianFirmware = []string{
 	"rtl_nic/rtl815[36]*.fw",
 }
 
-// piFirmware is what a Pi runs before U-Boot, in the cut that gpu_mem=16 picks.
-var piFirmware = []string{"bootcode.bin", "start_cd.elf", "fixup_cd.dat", "start4cd.elf", "fixup4cd.dat"}
-
-// piFirmwareFull is the cut that a Pi takes with any other gpu_mem. A Pi 4's boot ROM also knows a boot partition by it.
-var piFirmwareFull = []string{"start.elf", "fixup.dat", "start4.elf", "fixup4.dat"}
+// piFirmware is what a Pi runs before U-Boot: the small cut that gpu_mem=16 picks, and the full one for any other setting.
+var piFirmware = []string{
+	"bootcode.bin", "start_cd.elf", "fixup_cd.dat", "start.elf", "fixup.dat",
+	"start4cd.elf", "fixup4cd.dat", "start4.elf", "fixup4.dat",
+}
 
 // deviceTrees has each board's tree under its mainline name, which U-Boot asks the slot for, and then under the other
 // names that versions of the Pi's firmware look for.
@@ -52,8 +54,10 @@ var deviceTrees = [][]string{
 	{"bcm2837-rpi-3-b.dtb", "bcm2710-rpi-3-b.dtb"},
 	{"bcm2837-rpi-3-b-plus.dtb", "bcm2710-rpi-3-b-plus.dtb"},
 	{"bcm2837-rpi-3-a-plus.dtb"},
-	{"bcm2711-rpi-4-b.dtb"},
+	{pi4Tree},
 }
+
+const pi4Tree = "bcm2711-rpi-4-b.dtb"
 
 // A row is a line of a table: its first word, and the rest.
 type row struct{ name, rest string }

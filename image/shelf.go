@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 )
 
@@ -38,10 +37,16 @@ func (s shelf) copy(into tree, pattern string) error {
 		return fmt.Errorf("no package holds %s: add the one that does, or correct the name in image/recipe.go", pattern)
 	}
 	p.used = true
+	// A link that leads out of the folder would bring in a file of the host's.
+	root, err := os.OpenRoot(p.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	for _, name := range names {
-		data, err := os.ReadFile(filepath.Join(p.dir, name))
+		data, err := root.ReadFile(name)
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", p.name, err)
 		}
 		into[name] = file(data)
 	}
@@ -63,4 +68,16 @@ func (s shelf) read(pattern string) ([]byte, error) {
 
 func (s shelf) used() shelf {
 	return slices.DeleteFunc(slices.Clone(s), func(p *part) bool { return !p.used })
+}
+
+// take puts the file that matches into a tree under another name.
+func (s shelf) take(into tree, name, pattern string) error {
+	data, err := s.read(pattern)
+	into[name] = file(data)
+	return err
+}
+
+func (s shelf) has(pattern string) bool {
+	p, _ := s.find(pattern)
+	return p != nil
 }

@@ -13,11 +13,10 @@ import (
 
 // A system is all that the image holds besides the box's own program, from Debian or from Buildroot.
 type system struct {
-	board  string
 	shelf  shelf
 	kernel []byte
-	// root is the initramfs, boot the first partition, and trees the device trees that go with the kernel.
-	root, boot, trees tree
+	// root is the initramfs, boot the first partition, and slot what lies beside the kernel.
+	root, boot, slot tree
 }
 
 // libraryFolders are where the dynamic linker looks.
@@ -41,6 +40,7 @@ func (s *system) fill(programs []string, modules []row) error {
 		"etc/e2fsck.conf": file([]byte("[options]\nbroken_system_clock = true\n")),
 	})
 	authorities, err := s.shelf.read("usr/share/ca-certificates/mozilla/*.crt")
+	// A certificate's file may lack its last line end.
 	s.root["etc/ssl/certs/ca-certificates.crt"] = file(bytes.ReplaceAll(authorities, []byte("----------"), []byte("-----\n-----")))
 	errs := []error{err, s.addModules(modules)}
 	for _, name := range programs {
@@ -77,7 +77,7 @@ func (s *system) addProgram(name string) error {
 
 func (s *system) addLibrary(library string) error {
 	for _, dir := range libraryFolders {
-		if p, _ := s.shelf.find(dir + library); p != nil {
+		if s.shelf.has(dir + library) {
 			// Programs name the dynamic linker by its path in /lib.
 			if strings.HasPrefix(library, "ld-") && dir != "usr/lib/" {
 				s.root["usr/lib/"+library] = link("/" + dir + library)
