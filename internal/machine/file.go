@@ -18,19 +18,21 @@ func ReplaceFile(path string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
+	defer draft.Close() // it is synced by then
 	_ = draft.Chmod(perm) // FAT has no modes; elsewhere a failure leaves the strictest
 	if old, err := os.Stat(path); err == nil {
 		GiveToOwner(draft, old)
 	}
 	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+	if err = errors.Join(err, draft.Sync()); err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(draft.Name())
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	// On FAT the new name points to the old content until the file itself is synced again.
+	return errors.Join(draft.Sync(), syncFolder(filepath.Dir(path)))
 }
 
 // GiveToOwner hands file to the owner of another, so that root never locks a

@@ -72,6 +72,7 @@ func place(stick *os.Root, content []byte) error {
 	if err != nil {
 		return err
 	}
+	defer file.Close() // it is synced by then
 	if owner, err := stick.Stat("."); err == nil {
 		machine.GiveToOwner(file, owner)
 		for _, folder := range folders {
@@ -79,7 +80,7 @@ func place(stick *os.Root, content []byte) error {
 		}
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	if err = errors.Join(err, file.Sync()); err == nil {
 		err = holds(filepath.Join(root, draft), content)
 	}
 	if err == nil {
@@ -89,7 +90,8 @@ func place(stick *os.Root, content []byte) error {
 		_ = stick.Remove(draft)
 		return err
 	}
-	return errors.Join(machine.SyncFolder(filepath.Join(root, home)), holds(filepath.Join(root, path), content))
+	// FAT writes where a renamed file lies only with the file.
+	return errors.Join(file.Sync(), machine.SyncFolder(filepath.Join(root, home)), holds(filepath.Join(root, path), content))
 }
 
 // renameBesideNothing renames within a folder, unless the new name is taken.
