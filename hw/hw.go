@@ -99,6 +99,8 @@ type Button interface {
 type Reading struct {
 	Celsius      float64
 	UnderVoltage bool
+	// VoltageUnknown is true of a board whose kernel cannot tell.
+	VoltageUnknown bool
 	// Unplugged is true if no network port has a link.
 	Unplugged bool
 }

@@ -10,29 +10,49 @@ import (
 	"sync"
 	"time"
 
+	"periph.io/x/conn/v3/gpio"
+	"periph.io/x/conn/v3/gpio/gpioreg"
+
 	"unseenet-box/hw"
 )
 
 const (
-	// The kernel shows a dip for two seconds. It is remembered for long enough that somebody may see it on the page.
+	// The kernel shows a dip for two seconds. It is remembered until the page is sure to have asked.
 	voltsEvery = time.Second
-	dipFor     = time.Hour
+	dipFor     = time.Minute
 )
 
 type sensors struct {
 	class fs.FS
-	mu    sync.Mutex
-	dip   time.Time
+	// supply is low during a dip, or nil.
+	supply gpio.PinIn
+
+	mu sync.Mutex
+	// measured is set once anything has told of the voltage.
+	measured bool
+	dip      time.Time
 }
 
 // OpenSensors watches the voltage until ctx ends. What the board cannot measure reads as nought.
-func OpenSensors(ctx context.Context) hw.Sensors { return newSensors(ctx, os.DirFS("/sys/class")) }
+func OpenSensors(ctx context.Context) hw.Sensors {
+	return newSensors(ctx, os.DirFS("/sys/class"), supplyLine())
+}
 
-func newSensors(ctx context.Context, class fs.FS) *sensors {
-	s := &sensors{class: class}
+// supplyLine is a Pi 3 B's, for a kernel without the firmware's monitor. The later boards have none.
+func supplyLine() gpio.PinIn {
+	if isPi() {
+		if line := gpioreg.ByName("PWR_LOW_N"); line != nil && line.In(gpio.PullNoChange, gpio.NoEdge) == nil {
+			return line
+		}
+	}
+	return nil
+}
+
+func newSensors(ctx context.Context, class fs.FS, supply gpio.PinIn) *sensors {
+	s := &sensors{class: class, supply: supply}
 	go func() {
 		for ctx.Err() == nil {
-			s.dipped()
+			s.voltage()
 			select {
 			case <-ctx.Done():
 			case <-time.After(voltsEvery):
@@ -43,7 +63,8 @@ func newSensors(ctx context.Context, class fs.FS) *sensors {
 }
 
 func (s *sensors) Read() (hw.Reading, error) {
-	r := hw.Reading{UnderVoltage: s.dipped(), Unplugged: true}
+	r := s.voltage()
+	r.Unplugged = true
 	for _, zone := range s.all("thermal/thermal_zone*") {
 		if milli, err := strconv.Atoi(s.text(zone, "temp")); err == nil {
 			r.Celsius = max(r.Celsius, float64(milli)/1000)
@@ -55,17 +76,21 @@ func (s *sensors) Read() (hw.Reading, error) {
 	return r, nil
 }
 
-func (s *sensors) dipped() bool {
-	low := false
+func (s *sensors) voltage() hw.Reading {
+	// A line that cannot be read is low too, so it counts only once it has been high.
+	low := s.supply != nil && s.supply.Read() == gpio.Low
+	measured := s.supply != nil && !low
 	for _, monitor := range s.all("hwmon/*") {
-		low = low || s.text(monitor, "name") == "rpi_volt" && s.text(monitor, "in0_lcrit_alarm") == "1"
+		if s.text(monitor, "name") == "rpi_volt" {
+			measured, low = true, s.text(monitor, "in0_lcrit_alarm") == "1"
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if low {
+	if s.measured = s.measured || measured; s.measured && low {
 		s.dip = time.Now()
 	}
-	return !s.dip.IsZero() && time.Since(s.dip) < dipFor
+	return hw.Reading{UnderVoltage: !s.dip.IsZero() && time.Since(s.dip) < dipFor, VoltageUnknown: !s.measured}
 }
 
 func (s *sensors) all(pattern string) []string {

@@ -78,8 +78,11 @@ func (b button) Watch(ctx context.Context, pressed func(hw.Press)) {
 }
 
 // Plug puts in a stick whose files are in root.
-func (b *Board) Plug(label, root string) *Stick {
-	s := &Stick{board: b, label: label, root: root, gone: make(chan struct{})}
+func (b *Board) Plug(label, root string) *Stick { return b.PlugAmiss(label, root, hw.Condition{}) }
+
+// PlugAmiss is Plug for a stick with which something is amiss.
+func (b *Board) PlugAmiss(label, root string, condition hw.Condition) *Stick {
+	s := &Stick{board: b, label: label, root: root, condition: condition, gone: make(chan struct{})}
 	b.mu.Lock()
 	b.in = append(b.in, s)
 	arrived := b.arrived
@@ -110,6 +113,7 @@ func (b sticks) Watch(ctx context.Context, arrived func(hw.Stick)) {
 type Stick struct {
 	board       *Board
 	label, root string
+	condition   hw.Condition
 	gone        chan struct{}
 	ejected     atomic.Bool
 	writes      atomic.Int32
@@ -137,7 +141,7 @@ type stay struct {
 func (s stay) Label() string           { return s.stick.label }
 func (s stay) Root() string            { return s.stick.root }
 func (s stay) WasIn() bool             { return s.wasIn }
-func (s stay) Condition() hw.Condition { return hw.Condition{} }
+func (s stay) Condition() hw.Condition { return s.stick.condition }
 func (s stay) Gone() <-chan struct{}   { return s.stick.gone }
 func (s stay) Mount() error            { s.stick.ejected.Store(false); return nil }
 func (s stay) Eject() error            { s.stick.ejected.Store(true); return nil }
@@ -150,6 +154,8 @@ func (s stay) Write(save func() error) error {
 	}
 	if s.stick.Ejected() {
 		return errors.New("it was ejected")
+	} else if c := s.stick.condition; c.Protected || c.Unreadable != "" {
+		return errors.New("it cannot be written to")
 	}
 	s.stick.writes.Add(1)
 	return save()

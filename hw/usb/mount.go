@@ -43,7 +43,8 @@ func (p part) mount(o Options, playJournal bool) (m *mount, err error) {
 }
 
 func (p part) options(o Options, playJournal bool) (driver string, options []string) {
-	owner := []string{"uid=" + strconv.Itoa(o.UID), "gid=" + strconv.Itoa(o.GID), "fmask=0177", "dmask=0077"}
+	// Without dirsync, a renamed file's entry points to freed clusters until the next sync.
+	fat := []string{"dirsync", "uid=" + strconv.Itoa(o.UID), "gid=" + strconv.Itoa(o.GID), "fmask=0177", "dmask=0077"}
 	options = []string{"source=" + p.device, "errors=remount-ro"}
 	if !playJournal {
 		options = append(options, "ro")
@@ -51,9 +52,9 @@ func (p part) options(o Options, playJournal bool) (driver string, options []str
 	switch {
 	case p.Format == volume.FAT:
 		// With iocharset=utf8, names would no longer match in any case.
-		return "vfat", append(append(options, owner...), "codepage=437", "iocharset=ascii", "utf8", "shortname=mixed", "quiet")
+		return "vfat", append(append(options, fat...), "codepage=437", "iocharset=ascii", "utf8", "shortname=mixed", "quiet")
 	case p.Format == volume.ExFAT:
-		return "exfat", append(append(options, owner...), "iocharset=utf8")
+		return "exfat", append(append(options, fat...), "iocharset=utf8")
 	case p.Unfinished && !playJournal:
 		return "ext4", append(options, "noload")
 	}

@@ -55,6 +55,8 @@ func (s *stick) open() bool {
 	}
 	// A card reader tells that its card is out only when it is asked.
 	_ = os.WriteFile(s.disk.sys("events_poll_msecs"), []byte("1000"), 0)
+	// The reader's last card may have left the whole drive protected.
+	_ = unix.IoctlSetPointerInt(int(whole.Fd()), unix.BLKROSET, 0)
 	if err := s.examine(whole); err != nil {
 		s.condition = hw.Condition{Unreadable: err.Error()}
 		s.o.Log.Info("a stick cannot be used", "error", err)
@@ -63,7 +65,8 @@ func (s *stick) open() bool {
 }
 
 func (s *stick) examine(whole *os.File) error {
-	if err := os.MkdirAll(s.root, 0o755); err != nil {
+	// The folder above shuts out other users, whatever the modes on an ext4 stick say.
+	if err := cmp.Or(os.MkdirAll(s.root, 0o755), os.Chmod(s.root, 0o755), os.Chown(s.o.Dir, s.o.UID, s.o.GID), os.Chmod(s.o.Dir, 0o500)); err != nil {
 		return unreadable(err)
 	}
 	parts, err := s.disk.parts(whole)

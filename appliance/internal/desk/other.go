@@ -10,6 +10,8 @@ type Other struct {
 	Label  string
 	// Ready is false until the box has looked at it.
 	Ready bool
+	// Unfit says why it is not to be written to, whatever it holds.
+	Unfit string
 }
 
 // Others are the sticks beside the desk's, and Latest the number of the last that came, whether or not it is still in.

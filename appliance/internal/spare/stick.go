@@ -84,6 +84,10 @@ func (s *Second) Target(ctx context.Context) (Target, error) {
 		return Target{}, err
 	}
 	t := Target{Number: fresh[0].Number, root: string(fresh[0].Root)}
+	if why := fresh[0].Unfit; why != "" {
+		t.Holds, t.Why = Unfit, errors.New(why)
+		return t, nil
+	}
 	if dock.CheckBlank(t.root) == nil {
 		t.Holds, t.Label = Blank, fresh[0].Label
 		return t, nil

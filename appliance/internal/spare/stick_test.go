@@ -8,6 +8,7 @@ import (
 
 	"unseenet-box/appliance/internal/desk/desktest"
 	"unseenet-box/appliance/internal/sticks"
+	"unseenet-box/hw"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/manifest"
@@ -123,6 +124,18 @@ func TestAnOlderSpareIsBroughtUpToDateAlsoAfterANewPassphrase(t *testing.T) {
 	h.makeSpare(b, second, "passphrase", "the old passphrase").Says("written and checked")
 	if !second.Look("identities", "third", "seed").Exists() || strings.Contains(h.files(second.Root), "before-dock") {
 		t.Errorf("the spare has %s", second.Look().Ordered())
+	}
+}
+
+func TestAStickThatOnlySeemsBlankIsNoSpare(t *testing.T) {
+	h := newHome(t, desktest.Options{})
+	b := h.Open(h.ann())
+	for says, condition := range map[string]hw.Condition{
+		"as NTFS": {Unreadable: "it is formatted as NTFS"}, "write-protected": {Protected: true}, "cannot tell what it holds": {Dirty: true, Unfinished: true},
+	} {
+		second := h.photos()
+		second.Condition = condition
+		h.untouched(second, func() { h.makeSpare(b, second).Says(says) })
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/throttle"
+	"unseenet-box/hw"
 )
 
 // Blank tells whether the stick simply has no vault.
@@ -60,10 +61,21 @@ func (q *Queue) others() desk.Others {
 	all := desk.Others{Latest: q.count}
 	for _, s := range q.sticks {
 		if s.state != Open {
-			all.Sticks = append(all.Sticks, desk.Other{Number: s.number, Root: []byte(s.Root()), Label: s.Label(), Ready: s.state != Looking})
+			all.Sticks = append(all.Sticks, desk.Other{Number: s.number, Root: []byte(s.Root()), Label: s.Label(), Ready: s.state != Looking, Unfit: unfit(s.Condition())})
 		}
 	}
 	return all
+}
+
+// unfit says why a stick cannot be a spare, if it cannot.
+func unfit(c hw.Condition) string {
+	switch {
+	case c.Protected:
+		return "it is write-protected; slide its switch, or use another stick"
+	case c.Unfinished:
+		return "it was taken out while it was being written to, so the box cannot tell what it holds; open it on a computer, and eject it there"
+	}
+	return c.Unreadable
 }
 
 // writeOther lets the desk write to a stick that is not its own, and then looks at that again.

@@ -95,7 +95,9 @@ type stick struct {
 	wholeAt time.Time
 	pause   time.Duration
 	paired  bool
-	ticket  *desk.Pairing
+	// finished is set once its journal has been played.
+	finished bool
+	ticket   *desk.Pairing
 
 	// visitor is the cookie of the browser that last unlocked it, which may read the farewell.
 	visitor  string
@@ -209,6 +211,7 @@ func (q *Queue) step() bool {
 // look finds out whether there is a vault, and whether it is worth trying the pairings.
 func (q *Queue) look(s *stick) {
 	_ = s.Mount() // if that fails, so does the search
+	found := s.Condition()
 	path, err := dock.Find(s.Root())
 	paired := err == nil && len(q.kept.pairings()) > 0 && desk.MayBePaired(path)
 	q.mu.Lock()
@@ -218,8 +221,12 @@ func (q *Queue) look(s *stick) {
 	}
 	now := q.o.Now()
 	switch s.due, s.problem = (time.Time{}), ""; {
+	case found.Unreadable != "":
+		s.state, s.problem = NoVault, found.Unreadable
 	case err != nil:
 		s.state, s.due, s.problem = NoVault, now.Add(lookAgain), whyNoVault(s.Root(), dock.ProblemOf(err))
+	case paired && found.Dirty: // writing can make damage worse, so a person must choose that
+		s.state, s.since, s.problem = Failed, now, "it is paired, but the box does not write to it unasked"
 	case paired:
 		s.state, s.due, s.paired = Waiting, now, true
 	default:

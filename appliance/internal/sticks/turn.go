@@ -84,6 +84,11 @@ func wrongPassphrase(o desk.Outcome) bool {
 
 func (q *Queue) runDesk(ctx context.Context, t *turn, order desk.Order) desk.Outcome {
 	err := t.stick.Mount()
+	// The newest vault may be in the journal, and the desk must not open an older one. Only the turn touches finished.
+	if found := t.stick.Condition(); err == nil && found.Unfinished && !t.stick.finished {
+		err = q.write(t, func() error { return nil })
+		t.stick.finished = err == nil
+	}
 	if err == nil {
 		t.remote, err = desk.Start(ctx, order, desk.Host{
 			Process: q.o.Process, Node: q.o.Node, Clock: q.o.Clock, Calls: q.o.Calls, Write: func(save func() error) error { return q.write(t, save) },

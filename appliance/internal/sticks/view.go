@@ -39,6 +39,8 @@ type View struct {
 	Attended bool
 	Phase    desk.Phase
 	Problem  string
+	// Condition is as the stick was found.
+	Condition hw.Condition
 	// Until is the end of its stay, and Retries is set if the box will try again by itself.
 	Until   time.Time
 	Retries bool
@@ -62,7 +64,7 @@ func (q *Queue) View(cookie string) Views {
 	defer q.mu.Unlock()
 	all := Views{Busy: q.turn != nil, PulledEarly: !q.pulledEarly.IsZero()}
 	for _, s := range q.sticks {
-		v := View{Number: s.number, Arrived: s.arrived, State: s.state, Problem: s.problem, Until: s.next.Until, Retries: (s.state == Troubled || s.state == Failed) && !s.due.IsZero()}
+		v := View{Number: s.number, Arrived: s.arrived, State: s.state, Problem: s.problem, Condition: s.Condition(), Until: s.next.Until, Retries: (s.state == Troubled || s.state == Failed) && !s.due.IsZero()}
 		if t := q.turn; s.state == Open {
 			v.Attended, v.Phase, v.Yours = t.attended, t.phase, same(cookie, t.visitor)
 		} else if same(cookie, s.visitor) && q.o.Now().Sub(s.since) < q.o.Idle {

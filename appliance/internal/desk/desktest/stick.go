@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"unseenet-box/appliance/internal/sticks"
+	"unseenet-box/hw"
 	"unseenet-box/hw/hwtest"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
@@ -29,6 +30,8 @@ func Identity(name string, members ...string) string {
 type Stick struct {
 	h          *Home
 	Root, Path string
+	// Condition is what the board finds amiss when it is next plugged in.
+	Condition hw.Condition
 	// Plugged is its latest stay, and number the queue's for that.
 	Plugged *hwtest.Stick
 	number  int
@@ -74,7 +77,7 @@ func (s *Stick) Plug() *Stick {
 		return number
 	}
 	before := newest()
-	s.Plugged, s.h.in = s.h.Board.Plug("LABEL", s.Root), append(s.h.in, s)
+	s.Plugged, s.h.in = s.h.Board.PlugAmiss("LABEL", s.Root, s.Condition), append(s.h.in, s)
 	s.h.Until("the stick is seen", func() bool { s.number = newest(); return s.number > before })
 	s.h.Until("the stick has been looked at", func() bool { return s.View().State != sticks.Looking || !s.h.Queue.On() })
 	return s

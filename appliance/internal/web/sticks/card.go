@@ -3,12 +3,15 @@ package sticks
 import (
 	"unseenet-box/appliance/internal/desk"
 	queue "unseenet-box/appliance/internal/sticks"
+	"unseenet-box/hw"
 )
 
 // card is one stick in words.
 type card struct {
 	queue.View
 	Tone, Heading, Text string
+	// Caution is about the stick's file system.
+	Caution string
 	// Working shows a bar, and Mine a way to the person's screens.
 	Working, Mine bool
 	// Form is how the passphrase is asked for: "", "open" or "folded".
@@ -18,7 +21,7 @@ type card struct {
 }
 
 func cardOf(v queue.View, busy, mounted bool) card {
-	c := card{View: v}
+	c := card{View: v, Caution: caution(v.Condition)}
 	switch v.State {
 	case queue.Looking:
 		c.Heading, c.Working = "Looking at the stick", true
@@ -50,6 +53,20 @@ func cardOf(v queue.View, busy, mounted bool) card {
 		c.Form = ""
 	}
 	return c
+}
+
+// caution comes before the passphrase is asked for, since unlocking writes.
+func caution(c hw.Condition) string {
+	const pulled = "This stick was last taken out without being ejected"
+	switch {
+	case c.Protected:
+		return "This stick is write-protected, so the box can save nothing on it. Slide its switch. If it has none, it is worn out: copy its files to a new one."
+	case c.Unfinished:
+		return pulled + ", and its last changes are unfinished. If you go on, the box first finishes them, as a computer would."
+	case c.Dirty:
+		return pulled + ". It is probably sound, and you can go on, which writes to it. The box repairs nothing: to be sure, and to end this notice, have a computer check it."
+	}
+	return ""
 }
 
 func (c *card) open() {

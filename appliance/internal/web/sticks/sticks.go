@@ -86,6 +86,8 @@ type list struct {
 	Link                         web.Link
 	// Blank counts the sticks that simply have no vault.
 	Blank int64
+	// Caution is that of the only one.
+	Caution string
 }
 
 // refusal is why the passphrase for one stick was not taken.
@@ -102,7 +104,9 @@ func (s *screens) show(w http.ResponseWriter, r *http.Request, frame web.Frame, 
 	}
 	views.Sticks = slices.DeleteFunc(views.Sticks, func(v queue.View) bool {
 		if v.Blank() {
-			page.Blank++
+			if page.Blank, page.Caution = page.Blank+1, ""; page.Blank == 1 {
+				page.Caution = caution(v.Condition)
+			}
 		}
 		return v.Blank()
 	})
