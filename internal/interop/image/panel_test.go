@@ -1,0 +1,77 @@
+//go:build slow
+
+package image_test
+
+import (
+	"regexp"
+	"testing"
+	"time"
+
+	"unseenet-box/internal/interop/qemu"
+)
+
+const (
+	ledLine, buttonLine = 4, 5
+	pins                = "[pins]\nled = 4\nbutton = 5\n"
+)
+
+// The light's patterns, in the letters of spell.
+const (
+	starting       = `(mM){3}`
+	unclaimed      = `LsLsL`
+	noLink         = `LsSsL`
+	noAddress      = `L(sS){2}sL`
+	needsAttention = `L(sS){3}sL`
+	stickBusy      = `(fF){4}`
+	safeToRemove   = `lSl`
+)
+
+// spell gives a stretch of light or dark a letter: fast, short, medium or long, and a capital for the dark.
+func spell(lit bool, lasted time.Duration) string {
+	letters := "FSML"
+	if lit {
+		letters = "fsml"
+	}
+	for _, longest := range []time.Duration{190, 380, 1200} {
+		if lasted > longest*time.Millisecond {
+			letters = letters[1:]
+		}
+	}
+	return letters[:1]
+}
+
+// awaitLight watches the LED until it has blinked a pattern. A busy machine spoils some rounds, but not all.
+func (b *box) awaitLight(t *testing.T, pattern string) {
+	t.Helper()
+	wanted, seen := regexp.MustCompile(pattern+"$"), ""
+	began := time.Now()
+	lit, since := b.Level(t, ledLine), began
+	for now := range time.Tick(20 * time.Millisecond) {
+		if b.Level(t, ledLine) != lit {
+			seen += spell(lit, now.Sub(since))
+			lit, since = !lit, now
+		}
+		if wanted.MatchString(seen) {
+			return
+		}
+		if now.Sub(began) > qemu.Patience {
+			t.Fatalf("the light never blinked %s, but %s", pattern, seen)
+		}
+	}
+}
+
+// pressUntil presses the button briefly, and again if a busy guest has not noticed.
+func (b *box) pressUntil(t *testing.T, what string, cond func() bool) {
+	t.Helper()
+	var pressed time.Time
+	b.Await(t, what, func() bool {
+		if time.Since(pressed) > 10*time.Second {
+			for _, high := range []bool{true, false, true} {
+				b.SetLevel(t, buttonLine, high)
+				time.Sleep(400 * time.Millisecond) // a press is made of time
+			}
+			pressed = time.Now()
+		}
+		return cond()
+	})
+}
