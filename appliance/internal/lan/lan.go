@@ -103,7 +103,7 @@ func (h *home) change(ctx context.Context, do func()) {
 
 func (h *home) answerToName(ctx context.Context) {
 	rename := func(old string) string {
-		name := otherName(old)
+		name := otherName(h.order.Settings.Network.name(), old)
 		h.Log.Warn("another machine has the box's name, so it takes a new one", "name", name)
 		h.change(ctx, func() { h.name.Store(&name) })
 		return name

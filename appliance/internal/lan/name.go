@@ -1,6 +1,7 @@
 package lan
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -29,7 +30,7 @@ func NewName() string {
 // firstName is the owner's choice, unless a conflict has made the kept name of it.
 func firstName(chosen, kept string) string {
 	switch {
-	case validName(kept) && (chosen == "" || stem(kept) == stem(chosen) && kept != stem(kept)):
+	case validName(kept) && (chosen == "" || stem(kept) == chosen):
 		return kept
 	case chosen != "":
 		return chosen
@@ -40,9 +41,9 @@ func firstName(chosen, kept string) string {
 func stem(name string) string { return ending.ReplaceAllString(name, "") }
 
 // otherName draws its ending, since boxes that count up would meet again.
-func otherName(name string) string {
+func otherName(chosen, name string) string {
 	for {
-		if other := fmt.Sprintf("%.*s-%04d", maxChosenName, stem(name), rand.N(10000)); other != name {
+		if other := fmt.Sprintf("%.*s-%04d", maxChosenName, cmp.Or(chosen, stem(name)), rand.N(10000)); other != name {
 			return other
 		}
 	}
