@@ -10,18 +10,21 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-
-	"unseenet-box/updates/publish"
 )
 
 // A build makes its files in a folder of its own, and moves them out only when all are made.
 type build struct {
 	options
+	inputs
 	work   string
 	report io.Writer
 }
 
 func (o options) build(report io.Writer) error {
+	in, err := o.read()
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(o.out, 0o755); err != nil {
 		return err
 	}
@@ -30,7 +33,7 @@ func (o options) build(report io.Writer) error {
 		return err
 	}
 	defer os.RemoveAll(work)
-	b := build{o, work, report}
+	b := build{o, in, work, report}
 	if err := b.make(); err != nil {
 		return err
 	}
@@ -57,14 +60,11 @@ const (
 )
 
 func (b build) make() error {
-	own, err := b.ownFiles()
-	if err != nil {
-		return err
-	}
 	s, err := b.system()
 	if err != nil {
 		return err
 	}
+	own := b.own
 	parts, err := b.addBox(s, own)
 	if err != nil {
 		return err
@@ -106,36 +106,11 @@ func (b build) system() (*system, error) {
 	return b.fromDebian()
 }
 
-// ownFiles reads what the user named for the initramfs, before any long step.
-func (b build) ownFiles() (tree, error) {
-	own := tree{}
-	if b.keys != "" {
-		keys, err := os.ReadFile(b.keys)
-		if err == nil {
-			// This also keeps a private key, named by mistake, out of the image.
-			err = publish.CheckLists(keys)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("--keys %s: %w", b.keys, err)
-		}
-		own["etc/unseenet/release-keys"] = file(keys)
-	}
-	if b.overlay != "" {
-		if err := own.overlay(b.overlay); err != nil {
-			return nil, fmt.Errorf("--overlay %s: %w", b.overlay, err)
-		}
-	}
-	return own, nil
-}
-
 // addBox adds the box's program and its release, and returns all that the image is made of.
 func (b build) addBox(s *system, own tree) (shelf, error) {
 	binary, err := b.program()
 	if err != nil {
 		return nil, err
-	}
-	if _, err := arm64(binary); err != nil {
-		return nil, fmt.Errorf("--binary %s: %w", b.binary, err)
 	}
 	release, err := json.Marshal(map[string]string{"version": b.version, "board": b.board})
 	if err != nil {
@@ -152,7 +127,7 @@ func (b build) addBox(s *system, own tree) (shelf, error) {
 
 func (b build) program() ([]byte, error) {
 	if b.binary != "" {
-		return os.ReadFile(b.binary)
+		return b.givenProgram, nil
 	}
 	path := filepath.Join(b.work, "program")
 	defer os.Remove(path)

@@ -11,11 +11,7 @@ import (
 
 // fromDebian gathers the system from Debian's packages.
 func (b build) fromDebian() (*system, error) {
-	pinned, err := b.pinned()
-	if err != nil {
-		return nil, fmt.Errorf("--packages %s: %w", b.packages, err)
-	}
-	packages, err := apt{b.cache}.packages(!b.quick, pinned)
+	packages, err := apt{b.cache}.packages(!b.quick, b.pinned)
 	if err != nil {
 		return nil, err
 	}
@@ -29,17 +25,6 @@ func (b build) fromDebian() (*system, error) {
 		return nil, err
 	}
 	return s, b.addPiFirmware(s)
-}
-
-func (b build) pinned() (shelf, error) {
-	if b.packages == "" {
-		return nil, nil
-	}
-	list, err := os.ReadFile(b.packages)
-	if err != nil {
-		return nil, err
-	}
-	return parseList(string(list))
 }
 
 func (s *system) addDebianFirmware() error {
@@ -91,19 +76,18 @@ func (b build) cardFirst(deviceTree []byte) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// addPiFirmware adds Debian's copy of the Pi's own firmware, or the one in the user's folder.
-func (b build) addPiFirmware(s *system) error {
-	dir, pattern := b.piFirmware, "usr/lib/raspi-firmware"
-	if dir == "" {
-		p, _ := s.shelf.find(pattern)
-		if p == nil {
-			return fmt.Errorf("no package holds %s: name a folder with --pi-firmware", pattern)
+// addPiFirmware adds the Pi's own firmware: the user's, or else Debian's.
+func (b build) addPiFirmware(s *system) (err error) {
+	files, p := b.piFiles, b.piPart
+	if p == nil {
+		const dir = "usr/lib/raspi-firmware"
+		holder, _ := s.shelf.find(dir)
+		if holder == nil {
+			return fmt.Errorf("no package holds %s: name a folder with --pi-firmware", dir)
 		}
-		dir = filepath.Join(p.dir, pattern)
-	}
-	files, p, err := readPiFirmware(dir)
-	if err != nil {
-		return fmt.Errorf("the Pi's firmware in %s: %w", dir, err)
+		if files, p, err = readPiFirmware(filepath.Join(holder.dir, dir)); err != nil {
+			return fmt.Errorf("%s: %w", holder.name, err)
+		}
 	}
 	maps.Copy(s.boot, files)
 	s.shelf = append(s.shelf, p)

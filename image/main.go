@@ -75,6 +75,9 @@ func (o *options) complete() error {
 	if semver.Canonical("v"+o.version) != "v"+o.version {
 		return fmt.Errorf("%q is not a version that a box can compare: write it like 1.2.3 or 1.2.3-rc.1", o.version)
 	}
+	if !regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`).MatchString(o.board) {
+		return fmt.Errorf("--board %q: write it in small letters, digits and hyphens", o.board)
+	}
 	if o.date, err = releaseDate(); err != nil {
 		return err
 	}

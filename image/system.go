@@ -80,7 +80,7 @@ func (s *system) addLibrary(library string) error {
 		if s.shelf.has(dir + library) {
 			// Programs name the dynamic linker by its path in /lib.
 			if strings.HasPrefix(library, "ld-") && dir != "usr/lib/" {
-				s.root["usr/lib/"+library] = link("/" + dir + library)
+				s.root["usr/lib/"+library] = link(strings.TrimPrefix(dir, "usr/lib/") + library)
 			}
 			return s.addProgram(dir + library)
 		}
