@@ -209,7 +209,7 @@ func (s *station) power() *settings.Power {
 	return &settings.Power{Leave: s.leave, Leaving: func() settings.Leaving { return *cmp.Or(s.machine.leaving.Load(), new(settings.Staying)) }}
 }
 
-// factoryReset has init forget its share last, so that a reset that fails leaves the box on its network.
+// factoryReset has init forget its share last, so that a reset that fails changes nothing.
 func (s *station) factoryReset() error {
 	return s.alone(func() error {
 		if err := s.stageReset("", nil); err != nil || s.box.firmware == nil {
@@ -223,7 +223,7 @@ func (s *station) factoryReset() error {
 			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 			defer cancel()
 			if err := s.box.firmware.Forget(ctx); err != nil {
-				s.box.Log.Error("the box was reset, but may still know its Wi-Fi password; reset it again before you give it away", "error", err)
+				s.box.Log.Error("the box was reset, but may still trust the publisher of updates whom you chose; reset it again before you give it away", "error", err)
 			}
 			return nil
 		})

@@ -13,7 +13,7 @@ import (
 )
 
 // tick is how often the slots are asked and the dates are looked at, and askPatience how long the slots may take to answer.
-const tick, askPatience = 10 * time.Second, 5 * time.Second
+const tick, askPatience = time.Minute, 5 * time.Second
 
 // Version is that of Saved's format.
 const Version = 1
@@ -182,12 +182,16 @@ func (m *Manager) Choose(address string, automatic bool) error {
 		}
 		s.Address, s.Manual = address, !automatic
 	})
-	if err == nil && moved {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.looked, m.lookFailure, m.nextLook = time.Time{}, "", time.Now() // so that a mistake shows at once
+	if err != nil || !moved {
+		return err
 	}
-	return err
+	m.mu.Lock()
+	m.looked, m.lookFailure, m.nextLook = time.Time{}, "", time.Now()
+	m.mu.Unlock()
+	if v := m.View(); v.Looks() && v.Job == nil {
+		_ = m.Look() // so that a mistake shows at once; or else the next tick looks
+	}
+	return nil
 }
 
 // Trust hands the owner's text to the slots.

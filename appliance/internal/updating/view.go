@@ -50,7 +50,9 @@ func (m *Manager) View() View {
 	if j := m.job; j != nil {
 		v.Job = &Progress{j.task, j.done.Load(), j.total.Load()}
 	}
-	v.Unseen = v.Last.Ending != "" && v.Last.Ending != updates.Committed && m.saved.Seen != outcomeName(v.Last) && v.Staged.Version == "" && !v.OnTrial
+	// The next update overtakes the news of the last, but a release that fell back may be staged again by itself.
+	overtaken := v.OnTrial || v.Staged.Version != "" && v.Last.Ending != updates.FellBack
+	v.Unseen = v.Last.Ending != "" && v.Last.Ending != updates.Committed && m.saved.Seen != outcomeName(v.Last) && !overtaken
 	news := func(version string) bool {
 		return v.Running.Version != "" && updates.Newer(version, v.Running.Version) && updates.Newer(version, v.Staged.Version)
 	}

@@ -15,16 +15,16 @@ const overdue = 30 * 24 * time.Hour
 
 // outcome is "" if no update has ended.
 func outcome(o updates.Outcome) string {
-	how := map[updates.Ending]string{
-		updates.Committed:   "was installed, and works.",
-		updates.FailedTrial: "failed its trial, so the box went back to the version before.",
-		updates.FellBack:    "kept crashing, so the box went back to the version before.",
-		updates.Dropped:     "was not installed.",
-	}[o.Ending]
-	if how == "" {
-		return ""
+	version := "Version " + o.Release.Version + " "
+	if o.Ending == updates.Committed {
+		return version + "was installed, and works."
 	}
-	return strings.TrimSpace("Version " + o.Release.Version + " " + how + " " + web.Sentence(o.Why))
+	how := map[updates.Ending]string{updates.FailedTrial: "failed its trial", updates.FellBack: "was given up", updates.Dropped: "was not installed"}[o.Ending]
+	why := web.Sentence(o.Why)
+	if how == "" || strings.HasPrefix(why, version+how) {
+		return why
+	}
+	return version + how + ". " + strings.Replace(why, version, "It ", 1)
 }
 
 // News is for Home.

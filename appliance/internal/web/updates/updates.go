@@ -109,8 +109,12 @@ func (s screens) show(w http.ResponseWriter, r *http.Request, problem string, ty
 		typed(&page)
 	}
 	f := frame(problem)
-	if problem == "" { // a refusal stands at its form's address, which cannot be fetched again
+	switch {
+	case problem != "": // a refusal stands at its form's address, which cannot be fetched again
+	case v.Job != nil:
 		f.Live = 2
+	default:
+		f.Live = 5
 	}
 	web.NewScreen[overview](files, "updates.html", "publisher.html").Show(w, r, f, page)
 }
