@@ -18,7 +18,7 @@ func (u User) Own(path string) error {
 }
 
 // Give makes a folder if need be, and makes it and all in it private to the user, who must not be running.
-// What a restore has laid out is run's until then.
+// What a restore has laid out is run's until then. Links, pipes and sockets are removed: the box keeps none there.
 func (u User) Give(folder string) error {
 	if u == (User{}) {
 		return nil
@@ -48,6 +48,9 @@ func (u User) give(root *os.Root, path string) error {
 	info, err := root.Lstat(path)
 	if err != nil {
 		return err
+	}
+	if !info.IsDir() && !info.Mode().IsRegular() {
+		return root.Remove(path)
 	}
 	// The box gives no file two names, so the other may be that of a file which is not the user's.
 	if stat := info.Sys().(*syscall.Stat_t); int(stat.Uid) == u.ID() || stat.Nlink > 1 && !info.IsDir() {

@@ -151,7 +151,7 @@ func (c Chains) open(key keys.Public, name string, flag, lock int) (*os.File, er
 
 // openLocked locks a file until it is closed or the process dies.
 func openLocked(path string, flag, lock int) (*os.File, error) {
-	file, err := os.OpenFile(path, flag, 0o600)
+	file, err := os.OpenFile(path, flag|syscall.O_NONBLOCK, 0o600) // a pipe in its place must not hold the caller up
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"unseenet-box/appliance/internal/confine"
 )
 
 // The locks by which processes share one prover. They are empty files beside the keys' folders.
@@ -19,12 +21,14 @@ const (
 	pauseLock = "pause.lock"
 )
 
-// MakeLocks is for a folder that is then given to another user, who could not open locks that this one made later.
-func (c Chains) MakeLocks() error {
-	err := os.MkdirAll(c.Dir, 0o700)
+// MakeLocks is for a folder of another user's, who could not open locks that this one made for itself.
+func (c Chains) MakeLocks(owner confine.User) (err error) {
 	for _, name := range []string{proverLock, nextLock, pauseLock} {
-		if failure := syscall.Mknod(filepath.Join(c.Dir, name), syscall.S_IFREG|0o600, 0); err == nil && !errors.Is(failure, os.ErrExist) {
-			err = os.NewSyscallError("making "+name, failure)
+		path := filepath.Join(c.Dir, name)
+		if file, made := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o600); made == nil {
+			err = errors.Join(err, file.Close(), owner.Own(path))
+		} else if !errors.Is(made, os.ErrExist) {
+			err = errors.Join(err, made)
 		}
 	}
 	return err
