@@ -31,11 +31,8 @@ func (s *Slots) admit(head *bundle.Head) error {
 	if !s.state.Following {
 		return errors.New("this box has no publisher's keys to check an update with; add them first")
 	}
-	if err := s.change(func(st *state) { st.remember(st.Publishers[0].Learn(head.Chain)) }); err != nil {
+	if err := s.follow(s.state.Publishers[0].Learn(head.Chain)); err != nil {
 		return err
-	}
-	if s.state.Publishers[0].Forked() {
-		_ = s.discard() // the refusal below matters more
 	}
 	if err := head.Verify(s.state.Publishers[0]); err != nil {
 		return err

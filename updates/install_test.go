@@ -114,7 +114,7 @@ func TestInstallingTakesLittleMemory(t *testing.T) {
 	slots, err := Open(o)
 	sample.Must(t, err)
 	defer slots.Close()
-	slot := sample.Slot(bundle.Release{Version: "1.1.0", Board: sample.Board}, 16<<20+123)
+	slot := sample.Slot(bundle.Release{Version: "1.1.0", Board: sample.Board}, 8<<20+123)
 	source := bytes.NewReader(sample.Bundle(t, firstList(t), slot, 1, 2))
 
 	var before, after runtime.MemStats

@@ -146,7 +146,7 @@ func (b *box) flash() {
 	sample.Must(b.t, errors.Join(sample.Format(b.disk, slotOf("1.0.0")), b.disk.Sync()))
 }
 
-// powerOn gets as far as the kernel, and sees that the slot is whole.
+// powerOn gets as far as the kernel, and sees that every slot that could start is whole.
 func (b *box) powerOn() (sample.Start, bundle.Release) {
 	b.t.Helper()
 	for {
@@ -159,9 +159,12 @@ func (b *box) powerOn() (sample.Start, bundle.Release) {
 		if start.Slot == 0 {
 			b.t.Fatal("no slot starts")
 		}
-		content, _ := io.ReadAll(io.NewSectionReader(b.disk, sample.At(start.Slot), slotSize))
-		if !bytes.Equal(content, slotOf(release.Version)) {
-			b.t.Fatalf("slot %d starts, but is not the whole of %s", start.Slot, release.Version)
+		for _, slot := range []int{2, 3} { // either may be the last resort
+			section := io.NewSectionReader(b.disk, sample.At(slot), slotSize)
+			content, _ := io.ReadAll(section)
+			if inside, _ := bundle.ReleaseOf(section); content[510] != 0 && !bytes.Equal(content, slotOf(inside.Version)) {
+				b.t.Fatalf("slot %d has a boot sector, but is not whole", slot)
+			}
 		}
 		return start, release
 	}

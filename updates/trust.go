@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"slices"
 
 	"unseenet-box/updates/internal/keylist"
@@ -66,7 +67,7 @@ func (st *state) publisher() Publisher {
 // Whoever chooses the publisher chooses what runs as root, so the page's password is not enough for it on a pinned box.
 var errPinned = errors.New("this box was built to follow one publisher; to follow another, save a backup, and write that publisher's image to the card")
 
-// Trust also takes back a release that was staged under another publisher.
+// Trust also takes back a release that was staged under other keys.
 func (s *Slots) Trust(_ context.Context, text []byte) error {
 	if string(text) == Nobody {
 		return s.whenIdle(func() error {
@@ -85,13 +86,19 @@ func (s *Slots) Trust(_ context.Context, text []byte) error {
 		if err != nil {
 			return err
 		}
-		if s.state.publisher().Forked || s.state.publisher().Fingerprint != known.Fingerprint() {
-			if err := s.discard(); err != nil {
-				return err
-			}
-		}
-		return s.change(func(st *state) { st.remember(known); st.Following = true })
+		return s.follow(known)
 	})
+}
+
+// follow keeps what is now known of the publisher. A release that was staged under other keys is taken back.
+func (s *Slots) follow(known keylist.Known) error {
+	if s.state.Following && reflect.DeepEqual(known, s.state.Publishers[0]) {
+		return nil
+	}
+	if err := s.discard(); err != nil {
+		return err
+	}
+	return s.change(func(st *state) { st.remember(known); st.Following = true })
 }
 
 // choose gives the publisher as it is if the owner's chain is taken.

@@ -126,3 +126,14 @@ func TestTheFullestStateFitsItsSectors(t *testing.T) {
 		st.Shared, st.Fallback = true, true
 	}))
 }
+
+func TestNewKeysTakeBackWhatTheOldOnesStaged(t *testing.T) {
+	b := newBox(t, firstList(t))
+	sample.Must(t, b.install(signed(t, "9.0.0")))
+	for _, chain := range []keylist.Chain{firstList(t), rotated(t)} {
+		_, _ = b.Check(t.Context(), bytes.NewReader(sample.Bundle(t, chain, slotOf("1.0.0"))))
+		if staged := b.status().Staged != (Release{}); staged != (len(chain) == 1) {
+			t.Fatalf("after list %d, staged is %v", len(chain), staged)
+		}
+	}
+}

@@ -65,7 +65,9 @@ func absent(path string) error {
 	if err == nil {
 		return fmt.Errorf("%s exists, and is left as it is; name another file", path)
 	} else if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		if _, err = os.Stat(filepath.Dir(path)); err != nil {
+			return fmt.Errorf("there is no folder %s; make it, or mount the stick", filepath.Dir(path))
+		}
 	}
 	return err
 }

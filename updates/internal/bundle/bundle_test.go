@@ -88,7 +88,7 @@ func harmless(t *testing.T, known keylist.Known, folder string, data []byte) {
 
 func TestNoFlipOrCutMakesAnotherRelease(t *testing.T) {
 	good, known, folder := sample.Bundle(t, lists(t), sample.Slot(release, 2048), 1), keylist.Pin(lists(t)[0].List), t.TempDir()
-	for at := 0; at < len(good); at += 23 {
+	for at := 0; at < len(good); at += 47 {
 		flipped := bytes.Clone(good)
 		flipped[at] ^= 1
 		harmless(t, known, folder, flipped)

@@ -51,7 +51,7 @@ func Open(disk Disk) (*Card, error) {
 		entry, p := mbr[446+16*i:], &c.partitions[i]
 		p.start = int64(binary.LittleEndian.Uint32(entry[8:])) * sectorSize
 		p.size = int64(binary.LittleEndian.Uint32(entry[12:])) * sectorSize
-		if p.start < free || p.size < spoiltPart {
+		if p.start < free || p.size < sectorSize {
 			return nil, errors.New("the card's partitions are not those of the box's image, so it cannot be updated; save a backup, and write the image to it again")
 		}
 		free = p.start + p.size

@@ -7,19 +7,15 @@ import (
 	"io"
 )
 
-const (
-	// spoiltPart is the beginning of a slot, with both copies of its boot sector.
-	spoiltPart = 8 * sectorSize
-	// pieceSize bounds both the memory that a write takes and the kernel's dirty pages.
-	pieceSize = 512 << 10
-)
+// pieceSize bounds both the memory that a write takes and the kernel's dirty pages.
+const pieceSize = 512 << 10
 
 // Room is a slot's size in octets.
 func (c *Card) Room(slot int) int64 { return c.partitions[slot-1].size }
 
-// Spoil makes a slot such that it cannot be started.
+// Spoil wipes a slot's boot sector, without which U-Boot finds no file system there.
 func (c *Card) Spoil(slot int) error {
-	return c.put(make([]byte, spoiltPart), make([]byte, spoiltPart), c.partitions[slot-1].start)
+	return c.put(make([]byte, sectorSize), make([]byte, sectorSize), c.partitions[slot-1].start)
 }
 
 // WriteSlot replaces a slot's content, which must fit. Whenever it is cut short, the slot is whole or cannot be started.

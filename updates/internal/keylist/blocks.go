@@ -54,7 +54,7 @@ func (k Kind) Text(blocks []Block) string {
 // Parse reads the blocks of this kind. It passes over all else, since a later form may stand beside them.
 func (k Kind) Parse(text string) ([]Block, error) {
 	var blocks []Block
-	for _, block := range strings.Split(text, k.title)[1:] {
+	for _, block := range strings.Split(strings.Join(strings.Fields(text), " "), k.title)[1:] {
 		key, keyErr := keys.ParsePublic(field(block, "key:"))
 		signature, signatureErr := keys.ParseSignature(field(block, "signature:"))
 		if keyErr == nil && signatureErr == nil {

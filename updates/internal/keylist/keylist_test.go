@@ -54,7 +54,7 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		"no empty lines":     strings.ReplaceAll(clean, "\n\n", "\n"),
 		"twice the lines":    strings.ReplaceAll(clean, "\n", "\n\n"),
 		"a folded vote":      strings.ReplaceAll(clean, "signature: ", "signature:\n"),
-		"from a web page":    strings.ReplaceAll(clean, ": ", ":\u00a0"),
+		"from a web page":    strings.ReplaceAll(clean, " ", "\u00a0"),
 		"a folded list":      strings.ReplaceAll(clean, `","`, "\",\n\""),
 		"all on one line":    strings.ReplaceAll(clean, "\n", " "),
 		"carriage returns":   strings.ReplaceAll(clean, "\n", "\r"),
