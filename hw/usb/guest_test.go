@@ -50,15 +50,16 @@ type report struct {
 }
 
 func guest() error {
-	err := errors.Join(unix.Mount("", "/dev", "devtmpfs", 0, ""), unix.Mount("", "/proc", "proc", 0, ""), unix.Mount("", "/sys", "sysfs", 0, ""))
-	modules, _ := os.ReadFile("/etc/unseenet/modules")
-	for name := range strings.FieldsSeq(string(modules)) {
-		if module, openErr := os.Open(name); openErr == nil && !strings.Contains(name, "/net/") {
-			_ = unix.FinitModule(int(module.Fd()), "", 0) // some are for other boards
+	for dir, kind := range map[string]string{"/dev": "devtmpfs", "/proc": "proc", "/sys": "sysfs", "/run": "tmpfs"} {
+		if err := cmp.Or(os.MkdirAll(dir, 0o755), unix.Mount("", dir, kind, 0, "")); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return err
+	modules, _ := os.ReadFile("/etc/unseenet/modules")
+	for name := range strings.FieldsSeq(string(modules)) {
+		if module, err := os.Open(name); err == nil {
+			_ = unix.FinitModule(int(module.Fd()), "", 0) // some are for other boards
+		}
 	}
 	sticks := HotPlug(context.Background(), Options{Dir: "/run/sticks", UID: deskID, GID: deskID, Bundle: ".update"})
 	var mu sync.Mutex
