@@ -1,0 +1,254 @@
+package journal
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"unseenet-box/internal/keys"
+)
+
+// ErrInUse is a journal that another process has open.
+var ErrInUse = errors.New("another gateway is running with this journal; stop it first")
+
+const (
+	version = 1
+	// maxSize leaves a 32-bit board room to map the file.
+	maxSize = 1 << 30
+
+	rowsBucket = "rows"
+	headBucket = "head"
+	// The head has the version in the open, and the number of rows under seal.
+	versionKey = "version"
+	countKey   = "count"
+)
+
+type file struct {
+	path   string
+	key    keys.Secret
+	db     *bbolt.DB
+	handle *os.File
+	closed bool
+}
+
+// guard turns bbolt's panics on damaged pages, and faults in its mapping, into ErrDamaged. Their text may quote keys.
+func guard(fn func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = ErrDamaged
+		}
+	}()
+	return fn()
+}
+
+func (f *file) open() (state State, err error) {
+	err = guard(func() (err error) {
+		f.db, err = bbolt.Open(f.path, 0o600, &bbolt.Options{
+			Timeout: time.Second, MaxSize: maxSize, NoStatistics: true,
+			OpenFile: func(path string, flag int, mode os.FileMode) (_ *os.File, err error) {
+				f.handle, err = os.OpenFile(path, flag, mode)
+				return f.handle, err
+			},
+		})
+		var system syscall.Errno
+		switch {
+		case errors.Is(err, bolterrors.ErrTimeout):
+			return ErrInUse
+		case errors.As(err, &system) && system != syscall.EIO:
+			return fmt.Errorf("the gateway's journal cannot be opened; check its folder and the room on the disk: %w", err)
+		case err != nil:
+			return ErrDamaged
+		}
+		if err := f.db.View(f.check); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		state = New
+		return errors.Join(f.db.Update(f.begin), syncFolder(f.path))
+	})
+	if err != nil {
+		f.abandon()
+	}
+	return state, err
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func (f *file) begin(tx *bbolt.Tx) error {
+	if _, err := tx.CreateBucket([]byte(rowsBucket)); err != nil {
+		return err
+	}
+	head, err := tx.CreateBucket([]byte(headBucket))
+	if err != nil {
+		return err
+	}
+	return errors.Join(head.Put([]byte(versionKey), []byte{version}), f.setCount(tx, 0))
+}
+
+// check reads all, since a row that damage has hidden would be a message sent twice.
+func (f *file) check(tx *bbolt.Tx) error {
+	head := tx.Bucket([]byte(headBucket))
+	if head == nil {
+		if name, _ := tx.Cursor().First(); name == nil && tx.ID() < 2 {
+			return fs.ErrNotExist
+		}
+		return ErrDamaged
+	}
+	if v := head.Get([]byte(versionKey)); len(v) == 1 && v[0] > version {
+		return fmt.Errorf("the gateway's journal has format %d, from a later release; update, or move %s away to have it rebuilt", v[0], f.path)
+	}
+	left, err := f.count(tx)
+	if err != nil {
+		return err
+	}
+	rows := tx.Bucket([]byte(rowsBucket))
+	err = rows.ForEach(func(key, _ []byte) error {
+		if left--; left < 0 {
+			return ErrDamaged
+		}
+		_, err := f.unseal(key, rows.Get(key))
+		return err
+	})
+	if err != nil || left != 0 {
+		return ErrDamaged
+	}
+	return nil
+}
+
+func (f *file) unseal(key, sealed []byte) ([]byte, error) {
+	value, err := f.key.Decrypt(sealed, key)
+	if err != nil {
+		return nil, ErrDamaged
+	}
+	return value, nil
+}
+
+func (f *file) put(b *bbolt.Bucket, key, value []byte) error {
+	sealed, err := f.key.Encrypt(rand.Reader, value, key)
+	if err != nil {
+		return err
+	}
+	return b.Put(key, sealed)
+}
+
+func (f *file) count(tx *bbolt.Tx) (int64, error) {
+	value, err := f.unseal([]byte(countKey), tx.Bucket([]byte(headBucket)).Get([]byte(countKey)))
+	n, _ := binary.Varint(value)
+	return n, err
+}
+
+func (f *file) setCount(tx *bbolt.Tx, n int64) error {
+	return f.put(tx.Bucket([]byte(headBucket)), []byte(countKey), binary.AppendVarint(nil, n))
+}
+
+// with runs a transaction. If no new file could be made after damage, it tries that again first.
+func (f *file) with(run func(*bbolt.DB, func(*bbolt.Tx) error) error, fn func(*bbolt.Tx) error) error {
+	if f.closed {
+		return fs.ErrClosed
+	}
+	if f.db == nil {
+		if _, err := f.open(); err != nil {
+			return err
+		}
+	}
+	return guard(func() error { return run(f.db, fn) })
+}
+
+func (f *file) get(key string) (value []byte, err error) {
+	err = f.with((*bbolt.DB).View, func(tx *bbolt.Tx) (err error) {
+		if sealed := tx.Bucket([]byte(rowsBucket)).Get([]byte(key)); sealed != nil {
+			value, err = f.unseal([]byte(key), sealed)
+		}
+		return err
+	})
+	return value, err
+}
+
+func (f *file) scan(prefix, after string, limit int) (found []entry, err error) {
+	err = f.with((*bbolt.DB).View, func(tx *bbolt.Tx) error {
+		c := tx.Bucket([]byte(rowsBucket)).Cursor()
+		for key, sealed := c.Seek([]byte(max(prefix, after+"\x00"))); bytes.HasPrefix(key, []byte(prefix)) && len(found) < limit; key, sealed = c.Next() {
+			value, err := f.unseal(key, sealed)
+			if err != nil {
+				return err
+			}
+			found = append(found, entry{string(key), value})
+		}
+		return nil
+	})
+	return found, err
+}
+
+func (f *file) apply(changes []entry) error {
+	err := f.with((*bbolt.DB).Update, func(tx *bbolt.Tx) error {
+		n, err := f.count(tx)
+		rows := tx.Bucket([]byte(rowsBucket))
+		for _, c := range changes {
+			key := []byte(c.key)
+			if rows.Get(key) != nil {
+				n--
+			}
+			if c.value == nil {
+				err = errors.Join(err, rows.Delete(key))
+			} else {
+				n, err = n+1, errors.Join(err, f.put(rows, key, c.value))
+			}
+		}
+		return errors.Join(err, f.setCount(tx, n))
+	})
+	if err != nil && !errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("the gateway's journal cannot be written, so nothing is sent; make room on the disk: %w", err)
+	}
+	return err
+}
+
+func (f *file) hide(text string) string {
+	sum := keys.Hash("UNSEENET-BOX-GATEWAY-JOURNAL-NAME-1", f.key[:], []byte(text))
+	return string(sum[:12])
+}
+
+// abandon lets go of the file. After a panic bbolt may hold its own locks for ever, so Close is not waited for.
+func (f *file) abandon() {
+	db, handle := f.db, f.handle
+	f.db, f.handle = nil, nil
+	if handle != nil {
+		_ = syscall.Flock(int(handle.Fd()), syscall.LOCK_UN)
+		_ = handle.Close()
+	}
+	if db != nil {
+		go func() { _ = guard(db.Close) }()
+	}
+}
+
+func (f *file) renew() error {
+	f.abandon()
+	if err := os.Rename(f.path, f.path+".damaged"); err != nil {
+		return fmt.Errorf("the gateway's damaged journal cannot be set aside; check the disk: %w", err)
+	}
+	_, err := f.open()
+	return err
+}
+
+func (f *file) close() error {
+	if f.closed = true; f.db == nil {
+		return nil
+	}
+	return guard(f.db.Close)
+}
