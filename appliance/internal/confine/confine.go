@@ -59,6 +59,14 @@ func (u User) Limit(total uint64) uint64 { return max(u.leastMiB, total>>20/u.sh
 // heap is its GOMEMLIMIT, which gets half of what the limit has grown by.
 func (u User) heap(total uint64) uint64 { return u.heapMiB<<20 + (u.Limit(total)-u.leastMiB<<20)/2 }
 
+// swap keeps a process that runs away from filling that too. A vault's keys never go there, and Argon2 would not shrink.
+func (u User) swap(total uint64) uint64 {
+	if u == Desk() {
+		return 0
+	}
+	return u.Limit(total) / 2
+}
+
 // ID is the UID by which the process that starts the user knows it.
 func (u User) ID() int {
 	if u.startedByRun() {

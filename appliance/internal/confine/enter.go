@@ -25,13 +25,9 @@ func Enter() (Children, error) {
 		return Children{}, nil
 	}
 	syscall.Umask(0o077) // sockets are made with no mode of their own
-	// Namespaces would open much of the kernel to whoever took over a process. These limits are this namespace's own.
-	var err error
-	for _, kind := range []string{"user", "mnt", "net", "pid", "ipc", "uts", "cgroup"} {
-		if failure := set("/proc/sys/user/max_"+kind+"_namespaces", 0); !errors.Is(failure, os.ErrNotExist) {
-			err = errors.Join(err, failure)
-		}
-	}
+	// In a further namespace any process would have all capabilities, and so much of the kernel to attack. This limit
+	// is this namespace's own, and raising it again takes a capability that goes next.
+	err := set("/proc/sys/user/max_user_namespaces", 0)
 	header, sets := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
 	if _, _, errno := syscall.AllThreadsSyscall(unix.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0); errno != 0 {
 		err = errors.Join(err, fmt.Errorf("giving up capabilities: %w", errno))

@@ -62,6 +62,7 @@ func makeGroups(total uint64) error {
 	for _, u := range Users() {
 		group := u.group()
 		err = errors.Join(err, makeGroup(group), set(group+"/memory.max", u.Limit(total)), set(group+"/pids.max", mostTasks))
+		_ = set(group+"/memory.swap.max", u.swap(total)) // a kernel may have no swap
 		if u.startedByRun() {
 			err = errors.Join(err, Run().Own(group+"/cgroup.procs"))
 		}
