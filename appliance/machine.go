@@ -43,9 +43,8 @@ type machinePart struct {
 func (h *host) mindMachine(ctx context.Context) {
 	var parts sync.WaitGroup
 	defer parts.Wait()
-	// A trial must be known before the first report.
-	trial := h.askTrial(ctx)
-	if trial && !h.options.NoTor {
+	h.machine.onTrial.Store(true) // until the slots say otherwise, so that no trial is judged leniently
+	if h.askTrial(ctx) && !h.options.NoTor {
 		parts.Go(func() { h.machine.torTried.Store(new(tryTor(ctx, h.options.Tor))) })
 	}
 	var server timeServer

@@ -39,6 +39,8 @@ type boxOptions struct {
 	// Tor leaves --no-tor out. The only Tor within reach refuses to start.
 	Tor   bool
 	Board *hwtest.Board
+	// Prepare may change the box before it runs.
+	Prepare func(*appliance.Box)
 }
 
 // box runs in this process, so that it can have a fake board. Its children are the built program.
@@ -85,6 +87,9 @@ func startBox(t *testing.T, o boxOptions) *box {
 		if err := os.WriteFile(whole.Config, []byte(o.Config), 0o600); err != nil {
 			t.Fatal(err)
 		}
+	}
+	if o.Prepare != nil {
+		o.Prepare(whole)
 	}
 	run := appliance.RunOptions{
 		Listen: o.Node, HTTP: o.Page, NoTor: !o.Tor,

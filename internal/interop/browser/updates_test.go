@@ -1,0 +1,64 @@
+//go:build slow
+
+package browser_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"testing/synctest"
+
+	"unseenet-box/appliance"
+	"unseenet-box/internal/interop/rig"
+	"unseenet-box/updates"
+	"unseenet-box/updates/updatestest"
+)
+
+func TestAnOwnerLearnsOfAFailedUpdateAndInstallsTheNext(t *testing.T) {
+	t.Parallel()
+	publisher := updatestest.NewPublisher(t)
+	card := updatestest.NewCard(t, "1.0.0", publisher.Lists())
+	if _, err := card.Start().Install(t.Context(), bytes.NewReader(publisher.Bundle("1.1.0"))); err != nil {
+		t.Fatal(err)
+	}
+	trial := card.Start()
+	synctest.Test(t, func(t *testing.T) {
+		trial.Watch(t.Context(), func() updates.Health { return updates.Health{Fault: "Tor is missing"} }, func(string) {})
+	})
+	var reported func() *updates.Health
+	var asked func() []string
+	b, p := claimedBox(t, boxOptions{Boot: t.TempDir(), Prepare: func(b *appliance.Box) {
+		init := b.PretendFirmware(card.Start())
+		reported, asked = init.Health, init.Asked
+	}})
+	p.see("has a reminder for you", "Version 1.1.0 failed its trial.", "Tor is missing")
+	p.click("See updates")
+	p.check("updates-failed")
+	p.click("I have read this")
+	p.see("The last update", "2 of the 3 keys")
+	p.upload("Update file", make([]byte, 8<<20))
+	p.click("Upload and check")
+	p.see("The update was not installed")
+	p.click("Give the box a newer key list")
+	p.check("updates-trust")
+	p.click("Updates")
+
+	stick := t.TempDir()
+	p.must(os.WriteFile(filepath.Join(stick, "box"+updates.Extension), publisher.Bundle("1.2.0"), 0o600))
+	b.Board.Plug("", stick)
+	p.see("Version 1.2.0 is on a stick.")
+	p.click("Install it now")
+	p.see("Version 1.2.0 is ready to be tried.")
+	p.check("updates")
+	p.withoutScripts().click("Discard it")
+	p.see("The update was discarded.")
+	p.visit("/settings/restart")
+	p.check("settings-power")
+	p.click("Shut down")
+	p.see("pull the plug")
+	rig.Eventually(t, "init has heard that all is well, and is to switch off", patience, func() bool {
+		return reported() != nil && *reported() == updates.Health{} && slices.Equal(asked(), []string{"PowerOff"})
+	})
+}
