@@ -78,12 +78,3 @@ func makeGroup(path string) error {
 	}
 	return os.Chmod(path, 0o755) // whatever the umask: each user reads its limit
 }
-
-// Sweep is for init, when LAN or Run has ended. It kills what that left, such as a child that would not die with its parent.
-func (u User) Sweep() {
-	group := u.group()
-	if u == Run() {
-		group = boxGroup
-	}
-	_ = set(group+"/cgroup.kill", 1) // Prepare has told of missing groups
-}

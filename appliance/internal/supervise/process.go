@@ -67,6 +67,7 @@ func (o Options) runOnce(ctx context.Context, ready func(address string)) error 
 		}
 	}
 	err = cmd.Wait()
+	o.User.Sweep()
 	if cmd.ProcessState == nil {
 		return err
 	}

@@ -59,6 +59,7 @@ func (s *Supervisor) launch(ctx context.Context) (instance, error) {
 		if outcome = s.User.Start(cmd); outcome == nil {
 			outcome = cmd.Wait()
 			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // what a wrapper or a transport left
+			s.User.Sweep()
 		}
 	}()
 	stop := func() string {

@@ -32,7 +32,7 @@ func TestTheImagesKernelHoldsEachUserToItsLimitAndTorApart(t *testing.T) {
 	guest := qemu.Start(t, qemu.Machine{
 		Kernel: dir + "/unseenet-box.kernel", Initrd: dir + "/unseenet-box.initrd", CommandLine: "console=ttyAMA0 quiet " + guestVariable + "=1",
 	})
-	guest.AwaitConsole(t, "guest: swept")
+	guest.AwaitConsole(t, "guest: over")
 	for want := range strings.Lines(`init prepares: <nil>
 run enters: <nil>
 run raises its limit: permission denied
@@ -56,6 +56,10 @@ desk opens state: permission denied
 desk has room for a vault: true
 run ends: <nil>
 a child has outlived run: true
+and init's sweep: false
+run starts again: <nil>
+a child starts again: <nil>
+run sweeps a child: true
 `) {
 		if !strings.Contains(guest.Console(), "guest: "+want) {
 			t.Errorf("the guest did not say %q", want)

@@ -38,8 +38,10 @@ func playPart() {
 	switch uid := os.Getuid(); {
 	case os.Getpid() == 1:
 		playInit()
-	case uid == 0:
+	case uid == 0 && len(os.Args) == 1:
 		playRun()
+	case uid == 0:
+		playRunAgain()
 	case uid == confine.Tor().ID():
 		// The guest has no network, and its Tor knows no authority but one that is not there.
 		authority := "none no-v2 v3ident=" + strings.Repeat("A", 40) + " 127.0.0.1:7000 " + strings.Repeat("B", 40)
@@ -72,6 +74,11 @@ func runAs(u confine.User, args ...string) error {
 	return cmd.Wait()
 }
 
+func nodeIsLeft() bool {
+	pids, _ := os.ReadFile(guestGroups + "node/cgroup.procs")
+	return len(pids) > 0
+}
+
 func playInit() {
 	var err error
 	for path, kind := range map[string]string{"/proc": "proc", "/sys": "sysfs", "/dev/shm": "tmpfs", "/data": "tmpfs"} {
@@ -79,15 +86,11 @@ func playInit() {
 	}
 	tell("init prepares", errors.Join(err, confine.Prepare(), confine.Run().Give("/data/box")))
 	tell("run ends", runAs(confine.Run()))
-	left := func() string {
-		pids, _ := os.ReadFile(guestGroups + "node/cgroup.procs")
-		return string(pids)
-	}
-	fmt.Println("guest: a child has outlived run:", left() != "")
-	for confine.Run().Sweep(); left() != ""; {
-		time.Sleep(10 * time.Millisecond)
-	}
-	fmt.Println("guest: swept")
+	fmt.Println("guest: a child has outlived run:", nodeIsLeft())
+	confine.Run().Sweep()
+	fmt.Println("guest: and init's sweep:", nodeIsLeft())
+	tell("run starts again", runAs(confine.Run(), "again"))
+	fmt.Println("guest: over")
 	time.Sleep(time.Hour)
 }
 
@@ -124,6 +127,14 @@ func playRun() {
 	fmt.Println("guest: tor is its own user, in its own group:", bytes.Contains(status, []byte("Uid:\t2\t2\t2\t2")))
 	_, _ = runAs(users.Node, "node", string(s.Door())), runAs(users.Desk, "desk", string(s.Door())) // they tell
 	tell("a child is left", users.Node.Start(exec.Command(guestProgram)))
+}
+
+func playRunAgain() {
+	users, err := confine.Enter()
+	tell("a child starts again", errors.Join(err, users.Node.Start(exec.Command(guestProgram))))
+	before := nodeIsLeft()
+	users.Node.Sweep()
+	fmt.Println("guest: run sweeps a child:", before && !nodeIsLeft())
 }
 
 // greet offers no authentication to a SOCKS server (RFC 1928 section 3).
