@@ -28,6 +28,9 @@ func (j *Journal) Session(scope string) *Session {
 // Changed tells whether Commit would write.
 func (s *Session) Changed() bool { return len(s.changes) > 0 }
 
+// Discard drops the changes.
+func (s *Session) Discard() { clear(s.changes) }
+
 // Commit makes all changes durable, or none, and gives the first error since the last Commit.
 // Without changes it writes nothing. Either way the session can go on.
 func (s *Session) Commit() error {

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"unseenet-box/gateway/internal/network"
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+)
+
+// exportDue sends and approves what this gateway's turn has come for: each author's in order, and parents first.
+func (e *Engine) exportDue(ctx context.Context, sourceUp bool) error {
+	var all []submission
+	for _, s := range e.submissions.All() {
+		all = append(all, s)
+	}
+	slices.SortFunc(all, func(a, b submission) int { return cmp.Compare(a.Serial, b.Serial) })
+	for again := true; again; {
+		var replies []submission
+		behind := map[keys.Public]bool{}
+		for _, s := range all {
+			key := s.ID.String()
+			switch {
+			case !e.submissions.Has(key):
+			case s.Sent:
+				if err := e.export(ctx, s, sourceUp); err != nil {
+					return err
+				}
+			case behind[s.Author] || !e.reached(later(e.exportTurn(s), e.yieldExports)):
+				behind[s.Author] = true
+			case slices.ContainsFunc(s.Parents, e.unsentParent):
+				replies = append(replies, s)
+			default:
+				if err := e.export(ctx, s, sourceUp); err != nil {
+					return err
+				}
+			}
+		}
+		again, all = len(replies) < len(all) && len(replies) > 0, replies
+	}
+	return nil
+}
+
+func (e *Engine) unsentParent(id string) bool {
+	s, waits := e.submissions.Get(id)
+	return waits && !s.Sent
+}
+
+// export takes one submission as far as it can go (UN-RFC 0023 section 5.2).
+func (e *Engine) export(ctx context.Context, s submission, sourceUp bool) error {
+	key := s.ID.String()
+	p, _ := e.parcels.Get(key)
+	a, err := article.Reread(p.Raw)
+	if err != nil {
+		return errors.Join(err, e.commit())
+	}
+	// A node takes nothing that is dated over an hour ahead, and its clock may be behind ours.
+	early := a.Date.Add(dateStep - article.MaxAhead)
+	if !s.Sent && e.objection(s, a) == "" && (!sourceUp || !e.reached(later(e.allowed(s.Author), e.turnIfAhead(s, early)))) {
+		return nil
+	}
+	if err := e.look(ctx); err != nil {
+		return err
+	}
+	if e.handled(s.ID, s.Author) {
+		e.settle(a)
+		return nil
+	}
+	if !s.Sent {
+		err = e.deliver(ctx, &s, a, p)
+	}
+	if err == nil && s.Sent {
+		err = e.approve(ctx, s, a)
+	}
+	if err != nil && e.loaded && e.submissions.Has(key) && !errors.Is(err, ErrNotAdmitted) {
+		err = e.passOver(&s.Failing, err)
+		e.submissions.Put(key, s)
+	}
+	return err
+}
+
+// turnIfAhead begins the turns anew for a submission that came too early to be sent.
+func (e *Engine) turnIfAhead(s submission, early time.Time) time.Time {
+	if early.After(s.Seen) {
+		return e.turn(early)
+	}
+	return early
+}
+
+// deliver sets Sent once the other network has the message, by whichever gateway.
+func (e *Engine) deliver(ctx context.Context, s *submission, a *article.Article, p parcel) error {
+	why := e.objection(*s, a)
+	// What may have gone out is looked for even if it is refused now, so that it is on record.
+	if why == "" || p.Prepared != nil {
+		there, err := e.findExport(ctx, a)
+		if err != nil {
+			return err
+		}
+		if there != nil {
+			e.sent(s, a, *there)
+			return nil
+		}
+	}
+	if why != "" {
+		e.refuse(*s, a, why)
+		return nil
+	}
+	if !e.reached(later(e.exportTurn(*s), later(e.yieldExports, e.allowed(s.Author)))) {
+		return nil // what was just read has moved the turn
+	}
+	if err := e.o.Source.Join(ctx); err != nil {
+		return fmt.Errorf("waiting for leave to write in the source: %w", err)
+	}
+	place, err := e.sendParcel(ctx, a, p)
+	if _, stale := errors.AsType[network.Stale](err); stale {
+		place, err = e.sendParcel(ctx, a, parcel{Raw: p.Raw})
+	}
+	if no, refused := errors.AsType[network.Refused](err); refused {
+		e.refuse(*s, a, e.profile.Network+" does not take it: "+line(no.Why, maxWhy))
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("sending an export: %w", err)
+	}
+	e.marks.ours = append(e.marks.ours, a.ID.String())
+	e.sent(s, a, network.Message{Place: place, Time: e.o.Now(), Exported: a.ID.String()})
+	return nil
+}
+
+func (e *Engine) sendParcel(ctx context.Context, a *article.Article, p parcel) (network.Place, error) {
+	if p.Prepared == nil {
+		prepared, err := e.o.Source.Prepare(ctx, network.Outgoing{
+			ID: a.ID, Author: a.Author, From: a.Get("From"), Subject: a.Get("Subject"), Body: a.Body,
+			Chat: isChat(a), Parents: e.places(a), Now: e.o.Now(),
+		})
+		if err != nil {
+			return network.Place{}, err
+		}
+		p.Prepared = prepared.Bytes
+		e.parcels.Put(a.ID.String(), p)
+	}
+	if err := e.commit(); err != nil {
+		return network.Place{}, err
+	}
+	return e.o.Source.Send(ctx, network.Prepared{Bytes: p.Prepared})
+}
+
+// places gives those of an article's references that are known on the other network.
+func (e *Engine) places(a *article.Article) (places []network.Place) {
+	references := a.References()
+	if over := len(references) - maxReferences; over > 0 {
+		references = slices.Delete(references, 1, 1+over)
+	}
+	for _, reference := range references {
+		n, _ := e.notes.Get(reference)
+		if o, ok := e.origins.Get(n.Origin); ok && n.Origin != "" {
+			places = append(places, network.Place{ID: n.Origin, Author: o.Author, Thread: o.Thread})
+		}
+	}
+	return places
+}
+
+func (e *Engine) sent(s *submission, a *article.Article, there network.Message) {
+	n := e.note(a.ID)
+	n.Author, n.Subject, n.Origin, n.Sure = &a.Author, line(a.Get("Subject"), maxSubject), there.ID, true
+	e.putNote(a.ID, n)
+	e.putOrigin(there.ID, origin{Author: there.Author, Thread: there.Thread, Time: there.Time, Export: true, Articles: []article.ID{a.ID}})
+	e.record(a.ID, n)
+	e.count(s.Author)
+	if there.Author == e.profile.Host {
+		e.state.Exported++
+	}
+	s.Sent, s.Failing = true, time.Time{}
+	e.submissions.Put(s.ID.String(), *s)
+}
+
+func (e *Engine) approve(ctx context.Context, s submission, a *article.Article) error {
+	raw, err := e.o.Node.Approve(ctx, a)
+	if err == nil {
+		err = e.o.Node.Post(ctx, raw)
+	}
+	// The author's signature covers the Date, so an old one cannot be mended.
+	tooOld := article.ReasonOf(err) == article.Date && e.o.Now().Sub(a.Date) > manifest.Day/2
+	switch {
+	case err == nil:
+		e.settle(a)
+	case final(err) || tooOld || article.ReasonOf(err) == article.Ripening:
+		if err := e.look(ctx); err != nil || e.note(s.ID).Settled {
+			return err
+		}
+		e.refuse(s, a, "it was passed on to "+e.profile.Network+", but the node will not have it in the group: "+err.Error())
+	default:
+		return fmt.Errorf("approving an export: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"net/mail"
+	"slices"
+	"strings"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/gatewayed"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+)
+
+// dateStep is how much earlier than the truth an article's Date may be (UN-RFC 0002 section 2.5).
+const dateStep = 10 * time.Minute
+
+// look reads the group to its end, and fails unless this gateway may write there now.
+func (e *Engine) look(ctx context.Context) error {
+	for more := true; more; {
+		page, err := e.o.Node.Read(ctx, e.o.Group, e.state.GroupAt)
+		if err != nil {
+			return fmt.Errorf("reading the group: %w", err)
+		}
+		// The manifest comes second, so that it knows every gateway that wrote on the page.
+		m, err := e.o.Node.Manifest(ctx, e.o.Group)
+		if err != nil {
+			return fmt.Errorf("reading the group's manifest: %w", err)
+		}
+		e.adopt(m)
+		for _, a := range page.Articles {
+			e.learn(a)
+		}
+		if e.state.GroupAt, more = page.Cursor, page.More; more {
+			if err := e.commit(); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case e.rank < 0:
+		return ErrNotAdmitted
+	case e.manifest.Type != manifest.Moderated || e.object.Network != e.profile.Network:
+		return fmt.Errorf("the group is not a moderated one that is gatewayed from %s; check its Group ID in gateway.toml", e.profile.Network)
+	}
+	return e.clock()
+}
+
+func (e *Engine) adopt(m *manifest.Manifest) {
+	e.state.Oldest = earlier(e.state.Oldest, m.Date)
+	e.admit(m.Moderators...)
+	if e.manifest != nil && e.manifest.ID == m.ID {
+		return
+	}
+	e.manifest, e.gateways, e.stagger = m, gatewayed.Gateways(m), gatewayed.Stagger(m)
+	e.object, _ = gatewayed.Of(m)
+	if e.rank = slices.Index(e.gateways, e.o.Node.Key()); slices.Contains(m.Banned, e.o.Node.Key()) {
+		e.rank = -1
+	}
+	e.release(func(a aside) bool { return a.Refused != nil && *a.Refused != m.ID })
+}
+
+func (e *Engine) admit(gateways ...keys.Public) {
+	for _, key := range gateways {
+		if !e.wasGateway(key) {
+			e.state.Gateways = append(e.state.Gateways, key)
+		}
+	}
+}
+
+// wasGateway includes those that were removed since: their imports stay in the group, and would be doubled.
+func (e *Engine) wasGateway(key keys.Public) bool { return slices.Contains(e.state.Gateways, key) }
+
+func (e *Engine) ranksBefore(key keys.Public) bool {
+	return slices.Contains(e.gateways[:max(e.rank, 0)], key)
+}
+
+func (e *Engine) learn(a *article.Article) {
+	e.state.Oldest = earlier(e.state.Oldest, a.Date)
+	control := a.Control()
+	pair, hasPair := gatewayed.PairOf(a.Message)
+	switch {
+	case manifest.Is(a):
+		if m, err := manifest.Reparse(a); err == nil {
+			e.admit(m.Moderators...)
+		}
+	case len(control) == 2 && control[0] == "cancel":
+		if target, ok := article.ParseID(control[1]); ok {
+			e.learnCancel(a, target)
+		}
+	case len(control) > 0:
+	case hasPair && pair.Network == e.profile.Network && e.byGateway(a):
+		e.admit(a.Author)
+		e.learnImport(a, pair.ID)
+	case ordinary(a):
+		e.learnApproved(a)
+	}
+}
+
+// byGateway also knows a gateway whose manifests have all expired: the node took its article without an approval.
+func (e *Engine) byGateway(a *article.Article) bool {
+	return e.wasGateway(a.Author) ||
+		e.manifest.Type == manifest.Moderated && ordinary(a) && !a.Has("Approved-By") && !slices.Contains(e.manifest.Owners(), a.Author)
+}
+
+// ordinary is a post or a chat line. Reactions, and edits of pages, need no approval.
+func ordinary(a *article.Article) bool {
+	return !a.Has("Page") && slices.Contains([]string{"", "post", "chat"}, strings.ToLower(a.Get("Message-Kind")))
+}
+
+func (e *Engine) learnImport(a *article.Article, id string) {
+	o, _ := e.origins.Get(id)
+	if slices.Contains(o.Articles, a.ID) {
+		return
+	}
+	written, _ := mail.ParseDate(a.Get("Origin-Date"))
+	e.state.FirstImport = earlier(e.state.FirstImport, a.Date)
+	e.state.FirstOrigin = earlier(e.state.FirstOrigin, earlier(written, a.Date.Add(dateStep)))
+	if e.ranksBefore(a.Author) {
+		if w, queued := e.queue.Get(o.Queued); len(o.Articles) > 0 || queued && !e.turn(w.From).After(e.o.Now()) {
+			e.yield(&e.yieldImports)
+		}
+	}
+	if o.Queued != "" && a.Author == e.o.Node.Key() {
+		e.state.Imported++
+	}
+	if e.profile.Authority > 0 && o.Gone == "" && e.o.Now().Sub(a.Date) < e.profile.Authority {
+		e.watched.Put(id, a.Date)
+	}
+	e.pair(Import{ID: id, Author: a.Get("Origin-From"), Subject: a.Get("Subject"), Article: a.ID})
+}
+
+// yield leaves a backlog to a lower rank that is seen working on it, as after an outage of both. Otherwise
+// they would race for every message. What it did before this pass began shows nothing, unless it is awaited.
+func (e *Engine) yield(until *time.Time) {
+	if now := e.o.Now(); e.acting || until.After(now) {
+		*until = e.turn(now)
+	}
+}
+
+// pair remembers that a message is in the group, or was.
+func (e *Engine) pair(i Import) {
+	o, _ := e.origins.Get(i.ID)
+	if o.Queued != "" {
+		e.cover(o.Time)
+	}
+	e.dequeue(i.ID, &o)
+	if o.Author == "" {
+		o.Author = i.Author
+	}
+	if o.Export { // a marker's word does not count against a gateway's
+		o.Export, o.Articles = false, nil
+	}
+	if !slices.Contains(o.Articles, i.Article) {
+		o.Articles = append(o.Articles, i.Article)
+	}
+	e.putOrigin(i.ID, o)
+	n := e.note(i.Article)
+	n.Origin, n.Import, n.Subject, n.Cancelled = i.ID, true, i.Subject, n.Cancelled || i.Cancelled
+	e.explain(i.Article, &n)
+	e.putNote(i.Article, n)
+	if why := e.unwanted(i.ID, o); why != "" {
+		e.withdraw(i.ID, why, e.o.Now())
+	}
+}
+
+func (e *Engine) putOrigin(id string, o origin) {
+	if o.Seen.IsZero() {
+		o.Seen = e.o.Now()
+	}
+	e.origins.Put(id, o)
+}
+
+func (e *Engine) learnApproved(a *article.Article) {
+	if s, waits := e.submissions.Get(a.ID.String()); waits {
+		if by, err := keys.ParsePublic(a.Get("Approved-By")); err == nil && e.ranksBefore(by) && !e.exportTurn(s).After(e.o.Now()) {
+			e.yield(&e.yieldExports)
+		}
+		if !s.Sent {
+			e.count(s.Author)
+		}
+	}
+	e.settle(a)
+}
+
+// maxWithdrawn bounds the keys that are remembered to have cancelled one Message-ID.
+const maxWithdrawn = 8
+
+func (e *Engine) learnCancel(a *article.Article, target article.ID) {
+	n, gateway := e.note(target), e.wasGateway(a.Author)
+	if !gateway && !slices.Contains(e.manifest.Owners(), a.Author) {
+		if !n.Import && len(n.Withdrawn) < maxWithdrawn && !slices.Contains(n.Withdrawn, a.Author) {
+			n.Withdrawn = append(n.Withdrawn, a.Author)
+			e.putNote(target, n)
+		}
+		return
+	}
+	if id, named := strings.CutPrefix(a.Get(cancelledOrigin), e.profile.Network+" "); named && gateway {
+		n.Origin, n.Import, n.Named = id, true, true
+	}
+	first := !n.Cancelled
+	n.Cancelled, n.Subject = true, ""
+	if first && !gateway && n.Origin == "" && n.Author == nil && !e.submissions.Has(target.String()) {
+		e.doubt(target, a.Date, &n)
+	}
+	e.putNote(target, n)
+	if n.Import {
+		e.pair(Import{ID: n.Origin, Article: target})
+	}
+	switch {
+	case gateway:
+		e.cancels.Delete(target.String())
+		if mark := a.Get(optedOut); mark != "" && !e.optOuts.Has(mark) {
+			e.optOut(mark, optOut{}, e.o.Now())
+		}
+	case first && n.Import && !e.cancels.Has(target.String()):
+		// The node has dropped the pair with the article. A cancel that names it keeps it for gateways to come.
+		e.cancels.Put(target.String(), cancel{Target: target, Origin: n.Origin, Why: byOwner, From: e.o.Now()})
+	}
+}

@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"unseenet-box/gateway/internal/network"
+	"unseenet-box/internal/manifest"
+)
+
+const (
+	// maxQueued pauses a listing until some of it is imported.
+	maxQueued = 50_000
+	// listingMargin of history is listed and passed over, so that a message which comes later with such a time is new.
+	listingMargin = manifest.Day
+	// young groups have lost nothing to any node's retention.
+	young          = 7 * manifest.Day
+	describedEvery = time.Hour
+	maxAnchors     = 5
+)
+
+// list reads the source to its end. Nothing is imported before that, for a network may page backwards.
+func (e *Engine) list(ctx context.Context) error {
+	if !e.state.Begun {
+		e.state.Since, e.state.Begun, e.stateMatters = e.start(), true, true
+	}
+	if e.o.Now().Sub(e.described).Abs() >= describedEvery {
+		if _, err := e.o.Source.Describe(ctx); err != nil {
+			return fmt.Errorf("checking the source: %w", err)
+		}
+		e.described = e.o.Now()
+	}
+	since := e.state.Since
+	if !since.IsZero() {
+		since = since.Add(-listingMargin)
+	}
+	for e.state.Queued < maxQueued {
+		page, err := e.o.Source.List(ctx, e.state.SourceAt, since)
+		if err != nil {
+			return fmt.Errorf("reading the source: %w", err)
+		}
+		for _, m := range page.Messages {
+			e.meet(m)
+		}
+		if e.state.SourceAt = page.Cursor; !page.More {
+			e.stateMatters = e.stateMatters || !e.state.Listed
+			e.state.Listed = true
+			break
+		}
+		if err := e.commit(); err != nil {
+			return err
+		}
+	}
+	e.listed = e.o.Now()
+	return nil
+}
+
+// start works out from the group where importing begins, so that a lost journal loses no message and repeats none.
+func (e *Engine) start() time.Time {
+	s, now := e.state, e.o.Now()
+	founded := earlier(now, s.Oldest.Add(dateStep))
+	served, kept := !s.FirstImport.IsZero(), now.Add(time.Hour-e.manifest.Retention)
+	old := now.Sub(s.Oldest) > young || s.Oldest.Before(kept)
+	switch {
+	case served && (now.Sub(s.FirstImport) > young || s.Oldest.Before(kept) || old && !e.o.Policy.All):
+		// Imports from before the first that is left have expired, and would come again.
+		return later(later(s.FirstOrigin, kept), s.FirstImport.Add(-young))
+	case e.o.Policy.All:
+		return time.Time{}
+	case served:
+		return earlier(founded, later(s.FirstOrigin, s.Oldest))
+	}
+	return later(founded, later(kept, now.Add(-young))).Truncate(time.Second)
+}
+
+func (e *Engine) meet(m network.Message) {
+	o, known := e.origins.Get(m.ID)
+	switch {
+	case len(m.Retracts) > 0:
+		for _, id := range m.Retracts {
+			e.retractedBy(m.Author, id)
+		}
+		return
+	case m.Exported != "":
+		e.marked(m)
+		return
+	case known:
+		// A message that fails its checks can claim any id, and says nothing of the one that has it.
+		if m.Fault == "" && len(o.Articles) > 0 && o.Time.IsZero() {
+			o.Author, o.Thread, o.Time = m.Author, m.Thread, m.Time
+			e.putOrigin(m.ID, o)
+			e.cover(m.Time)
+			e.anchor(m.ID)
+		}
+		return
+	}
+	history := !e.state.Listed && m.Time.Before(e.state.Since)
+	if m.Fault != "" {
+		if seen := "fault " + m.ID; !e.origins.Has(seen) {
+			if e.putOrigin(seen, origin{}); !history {
+				e.setAside(aside{Aside: Aside{ID: m.ID, Author: m.Author, Why: m.Fault}})
+			}
+		}
+		return
+	}
+	e.anchor(m.ID)
+	o = origin{Author: m.Author, Thread: m.Thread, Time: m.Time}
+	o.Gone = e.unwanted(m.ID, o)
+	e.putOrigin(m.ID, o)
+	switch {
+	case history || o.Gone != "":
+	case !e.state.Forgotten.IsZero() && !m.Time.After(e.state.Forgotten):
+		e.messages.Put(m.ID, unsent{Message: m})
+		e.setAside(aside{Aside: Aside{ID: m.ID, Author: m.Author, Releasable: true, Why: "it is dated before all that the journal remembers, and may have been imported then"}})
+	default:
+		e.messages.Put(m.ID, unsent{Message: m})
+		e.enqueue(m, false)
+	}
+}
+
+func (e *Engine) anchor(id string) {
+	if !slices.Contains(e.state.Anchors, id) {
+		e.state.Anchors = append(e.state.Anchors[max(0, len(e.state.Anchors)+1-maxAnchors):], id)
+	}
+}
+
+func (e *Engine) enqueue(m network.Message, released bool) {
+	now := e.o.Now()
+	// A clock that is far ahead delays a message by an hour at most.
+	w := waiting{ID: m.ID, Parents: m.Parents, From: m.Time, Seen: now, Released: released}
+	if limit := now.Add(time.Hour); m.Time.After(limit) {
+		w.From = limit
+	}
+	// One that is dated back would be every rank's turn at once.
+	if e.state.Listed {
+		w.From = later(w.From, now)
+	}
+	o, _ := e.origins.Get(m.ID)
+	o.Queued = fmt.Sprintf("%012d %016x", max(0, min(m.Time.Unix(), now.Unix())), e.serial())
+	e.putOrigin(m.ID, o)
+	e.queue.Put(o.Queued, w)
+	e.state.Queued++
+}
+
+// dequeue ends a message's wait, and drops its text. The caller puts o back.
+func (e *Engine) dequeue(id string, o *origin) {
+	if o.Queued != "" {
+		e.queue.Delete(o.Queued)
+		o.Queued = ""
+		e.state.Queued--
+		delete(e.tried, id)
+	} else if e.messages.Has(id) {
+		e.dropAside(id)
+	}
+	e.messages.Delete(id)
+}
+
+func (e *Engine) retractedBy(author, id string) {
+	o, _ := e.origins.Get(id)
+	switch key := id + " " + author; {
+	case o.Author == "" && !e.retracted.Has(key):
+		e.retracted.Put(key, e.o.Now())
+	case o.Author == author && o.Gone == "" && !o.Export:
+		e.withdraw(id, byAuthor, e.o.Now())
+	}
+}
+
+// unwanted says why a message does not belong in the group, if it does not.
+func (e *Engine) unwanted(id string, o origin) string {
+	if o.Gone != "" || o.Author == "" {
+		return o.Gone
+	}
+	if e.retracted.Has(id + " " + o.Author) {
+		return byAuthor
+	}
+	if out, ok := e.optOuts.Get(e.markOf(o.Author)); ok && !out.Lifted {
+		return byOptOut
+	}
+	return ""
+}

@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"time"
+
+	"unseenet-box/internal/manifest"
+)
+
+const (
+	// Pairs are remembered for leastMemory, and for memoryMargin beyond the group's retention.
+	leastMemory  = 400 * manifest.Day
+	memoryMargin = 30 * manifest.Day
+	asideLife    = 90 * manifest.Day
+)
+
+// prune forgets, once a day, what no node or inbox can still hold. Export records and opt-outs are kept for good.
+func (e *Engine) prune() {
+	now := e.o.Now()
+	if now.Sub(e.pruned).Abs() < manifest.Day {
+		return
+	}
+	e.pruned = now
+	memory := max(leastMemory, e.manifest.Retention+memoryMargin)
+	// What was restored has no time yet.
+	stale := func(seen time.Time) bool { return !seen.IsZero() && now.Sub(seen) > memory }
+	for id, o := range e.origins.All() {
+		if o.Seen.IsZero() {
+			e.putOrigin(id, o)
+		} else if stale(o.Seen) && o.Queued == "" {
+			e.state.Forgotten = later(e.state.Forgotten, earlier(o.Time, o.Seen))
+			e.origins.Delete(id)
+		}
+	}
+	for id, n := range e.notes.All() {
+		if n.Seen.IsZero() {
+			n.Seen = now
+			e.notes.Put(id, n)
+		} else if stale(n.Seen) {
+			e.notes.Delete(id)
+		}
+	}
+	for key, seen := range e.retracted.All() {
+		if stale(seen) {
+			e.retracted.Delete(key)
+		}
+	}
+	for id, imported := range e.watched.All() {
+		if now.Sub(imported) > e.profile.Authority {
+			e.watched.Delete(id)
+		}
+	}
+	for key, a := range e.asides.All() {
+		if now.Sub(a.At) > asideLife {
+			e.forgetAside(key, a)
+		}
+	}
+}

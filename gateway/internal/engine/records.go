@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"unseenet-box/gateway/internal/journal"
+	"unseenet-box/internal/article"
+)
+
+const recordsVersion = 1
+
+// Save gives a group's records, also while its engine runs.
+func Save(j *journal.Journal, group string) (Records, error) {
+	b := openBook(j, group)
+	r := Records{Version: recordsVersion, Group: group, OptedOut: b.optedOut()}
+	for _, x := range b.exports.All() {
+		r.Exports = append(r.Exports, x)
+	}
+	slices.SortFunc(r.Exports, func(a, b Export) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.ID, b.ID)) })
+	return r, b.session.Commit()
+}
+
+func (b book) optedOut() (authors []string) {
+	for _, out := range b.optOuts.All() {
+		if out.Author != "" && !out.Lifted {
+			authors = append(authors, out.Author)
+		}
+	}
+	slices.Sort(authors)
+	return authors
+}
+
+// Restore adds records to a journal, before the group's engine is made. What the journal knows already stays.
+func Restore(j *journal.Journal, r Records) error {
+	if r.Version > recordsVersion {
+		return fmt.Errorf("the gateway's records have format %d, from a later release; update, and restore them again", r.Version)
+	}
+	b := openBook(j, r.Group)
+	amend := func(id article.ID, change func(*note)) {
+		n := b.note(id)
+		change(&n)
+		b.notes.Put(id.String(), n)
+	}
+	for _, x := range r.Exports {
+		if b.exports.Has(x.Article.String()) {
+			continue
+		}
+		b.exports.Put(x.Article.String(), x)
+		// It is not settled, for the backup may have been made between sending and approving.
+		amend(x.Article, func(n *note) { n.Author, n.Origin = &x.Author, cmp.Or(n.Origin, x.ID) })
+		if !b.origins.Has(x.ID) {
+			b.origins.Put(x.ID, origin{Author: x.Account, Export: true, Articles: []article.ID{x.Article}, Time: x.At})
+		}
+	}
+	for _, i := range r.Imports {
+		if !b.origins.Has(i.ID) {
+			b.origins.Put(i.ID, origin{Author: i.Author, Articles: []article.ID{i.Article}})
+			amend(i.Article, func(n *note) { n.Origin, n.Import, n.Subject, n.Cancelled = i.ID, true, i.Subject, i.Cancelled })
+		}
+	}
+	for _, id := range r.Settled {
+		amend(id, func(n *note) { n.Settled = true })
+	}
+	for id, due := range r.Due {
+		amend(id, func(n *note) { n.Due = due })
+	}
+	for _, author := range r.OptedOut {
+		if mark := markOf(r.Group, author); !b.optOuts.Has(mark) {
+			b.optOuts.Put(mark, optOut{Author: author})
+			b.orders.Put("0 "+mark, order{optingOut, author})
+		}
+	}
+	return b.session.Commit()
+}
