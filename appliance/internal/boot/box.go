@@ -22,6 +22,8 @@ type box struct {
 	card          disk
 	model         string
 	statusAtStart []byte
+	// knownErrors are those that the data partition had counted when it was mounted.
+	knownErrors uint64
 	// bitten is true if the watchdog says that it caused this start.
 	bitten bool
 
@@ -155,6 +157,8 @@ func (b *box) sceneNow() scene {
 	s := scene{network: b.network, failure: b.failure, up: b.vigil.up(), notes: slices.Clip(b.notes)}
 	switch {
 	case s.failure != "":
+	case b.vigil.failing() && !b.vigil.damaged.IsZero():
+		s.failure = "The data on the card has a fault. The box restarts to mend it; or unplug it, and plug it in again."
 	case b.vigil.failing():
 		s.failure = "The box's program keeps stopping: " + b.vigil.why + ".\n" + lastResort(b.hasButton)
 	case b.lanFault != "":

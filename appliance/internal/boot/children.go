@@ -79,7 +79,7 @@ type lastWords struct{ reason string }
 
 func (w *lastWords) hear(line string) {
 	if reason, ok := strings.CutPrefix(line, "unseenet-box: "); ok {
-		w.reason = firstLine(reason)
+		w.reason = strings.TrimRight(firstLine(reason), ":.")
 	} else if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
 		// What it panicked with may be anybody's text, and the card's first partition is open to all.
 		w.reason = "it crashed"

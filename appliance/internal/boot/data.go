@@ -35,7 +35,8 @@ func checkData(e2fsck func(option string) int, onTrial bool) (note string, err e
 		return "", nil
 	case onTrial:
 		return "", errors.New("this release finds the data on the card damaged, and leaves it to the one before")
-	case !passed(e2fsck("-fy")):
+	// From a spare superblock, the first pass may get no further than the journal.
+	case !passed(e2fsck("-fy")) && !passed(e2fsck("-fy")): //nolint:staticcheck // each call mends more
 		return "", errDamaged
 	}
 	return "The data on the card was damaged, and has been mended. If something is missing, restore a backup. " +
@@ -80,10 +81,15 @@ func (b *box) openData() error {
 	if err := mount(device, dataDir, "ext4", confine.MountFlags|unix.MS_NOATIME, "errors=remount-ro,commit=30,noinit_itable"); err != nil {
 		return fmt.Errorf("%w (%w)", errDamaged, err)
 	}
+	b.knownErrors = b.card.dataErrors()
+	say("the data partition is mounted")
 	if err := growData(getNumber("/sys/class/block/" + filepath.Base(device) + "/size")); err != nil {
 		b.note(fmt.Sprintf("The box could not take the whole card into use (%v). It tries again at its next start.", err))
 	}
 	if err := errors.Join(machine.MakeFolder(systemDir), tryWriting()); err != nil && !errors.Is(err, unix.ENOSPC) {
+		if b.card.dataErrors() > b.knownErrors {
+			return errors.New("the data on the card has a fault, which the box mends at its next start")
+		}
 		return fmt.Errorf("%w (%w)", errReadOnly, err)
 	}
 	return nil

@@ -74,7 +74,7 @@ func TestTheCheckGoesOnlyAsFarAsItMust(t *testing.T) {
 		{1, 0, false, "-p", false, false},
 		{4, 1, false, "-p-fy", true, false},
 		{-1, 0, false, "-p-fy", true, false},
-		{8, 8, false, "-p-fy", false, true},
+		{8, 8, false, "-p-fy-fy", false, true},
 		{4, 1, true, "-p", false, true},
 	} {
 		ran := ""

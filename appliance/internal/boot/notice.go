@@ -65,5 +65,5 @@ func ServeNotice(ctx context.Context, from io.Reader) error {
 type notice string
 
 func (n notice) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	http.Error(w, "The box could not start.\n\n"+string(n), http.StatusServiceUnavailable)
+	http.Error(w, string(n), http.StatusServiceUnavailable)
 }

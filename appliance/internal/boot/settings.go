@@ -194,6 +194,8 @@ func (s *sheet) fail(line int, problem string) {
 
 // chooseSheet gives the one that somebody has filled in: Notepad saves a copy with ".txt" beside the sample.
 func chooseSheet(sheets []sheet) (chosen sheet, found bool) {
+	// An empty file is what a save that failed leaves, and must not take the box off its Wi-Fi.
+	sheets = slices.DeleteFunc(slices.Clone(sheets), func(s sheet) bool { return len(s.raw) == 0 })
 	filled := slices.DeleteFunc(slices.Clone(sheets), func(s sheet) bool { return s.blank })
 	switch {
 	case len(sheets) == 0:

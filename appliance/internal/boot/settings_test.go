@@ -130,8 +130,8 @@ func TestNotepadsCopyCountsBesideTheSample(t *testing.T) {
 	if s, _ := chooseSheet([]sheet{sheetOf(filled), copied}); len(s.mistakes) != 1 || !strings.Contains(s.mistakes[0], "delete one") {
 		t.Error(s.mistakes)
 	}
-	if _, found := chooseSheet(nil); found {
-		t.Error("no file is found")
+	if _, found := chooseSheet([]sheet{sheetOf("")}); found {
+		t.Error("an empty file counts")
 	}
 }
 

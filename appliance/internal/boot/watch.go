@@ -74,8 +74,8 @@ func (b *box) blame(sentence string) {
 
 // watchCard never returns.
 func (b *box) watchCard() {
-	for known := b.card.dataErrors(); ; time.Sleep(5 * time.Second) {
-		err, damaged, well := b.card.probeData(), b.card.dataErrors() > known, false
+	for ; ; time.Sleep(5 * time.Second) {
+		err, damaged, well := b.card.probeData(), b.card.dataErrors() > b.knownErrors, false
 		b.change(func() {
 			now := time.Now()
 			if err == nil {
