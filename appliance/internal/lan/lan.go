@@ -77,7 +77,7 @@ func Run(ctx context.Context, order Order, w World) error {
 	defer start(ctx, h.watchLinks).stop()
 	defer start(ctx, h.answerToName).stop()
 	defer start(ctx, h.keepTime).stop()
-	// The ticks also repeat what the kernel refused.
+	// The ticks end a trouble's settling, and catch news of links that was lost.
 	tick := time.NewTicker(settleTime / 6)
 	defer tick.Stop()
 	for h.survey(ctx); ; h.publish() {

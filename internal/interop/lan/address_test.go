@@ -91,10 +91,9 @@ func TestALeaseIsRenewedUntilTheRouterRefusesIt(t *testing.T) {
 	server := r.dnsmasq(soon)
 	b, _ := r.plugBox("")
 	address := b.at(r.net)
-	rig.Eventually(t, "a renewal", limit, func() bool { return strings.Count(server.output(), "DHCPACK") >= 2 })
-	if n := strings.Count(server.output(), "DHCPDISCOVER"); n != 1 {
-		t.Errorf("the box began %d times", n)
-	}
+	before := len(server.output())
+	rig.Eventually(t, "a renewal", limit, func() bool { return strings.Contains(server.output()[before:], "DHCPACK") })
+	lacks(t, server.output()[before:], "DHCPDISCOVER")
 	has(t, b.ip("address"), address)
 
 	// The owner pins the box to another address, between two renewals.

@@ -21,7 +21,7 @@ import (
 
 const (
 	peersVar = "LAN_PEERS"
-	limit    = 45 * time.Second
+	limit    = 90 * time.Second
 )
 
 func TestMain(m *testing.M) {

@@ -17,12 +17,12 @@ import (
 
 const (
 	// The wait for an answer doubles. It stays short, since after a power cut the router starts long after the box.
-	firstWait, longestWait = 2 * time.Second, 16 * time.Second
+	firstWait, longestWait = 2 * time.Second, 8 * time.Second
 	// The wait before a lease that is held is asked for again.
 	shortestRetry, longestRetry = time.Minute, 5 * time.Minute
 	requestTries                = 3
 	afterDecline                = 10 * time.Second // RFC 2131 section 3.1
-	linkLocalAfter              = 20 * time.Second
+	linkLocalAfter              = 10 * time.Second
 )
 
 var everybody = netip.AddrFrom4([4]byte{255, 255, 255, 255})

@@ -24,9 +24,9 @@ const (
 const (
 	pollGap = 5 * time.Second
 	// Left alone, wpa_supplicant shuns an access point that has failed, for up to half an hour.
-	nudgeGap = 20 * time.Second
+	nudgeGap = 10 * time.Second
 	// A refusal that has not been repeated for so long was a network on its way out of reach.
-	refusalLasts = 3*nudgeGap + pollGap
+	refusalLasts = time.Minute
 	// A fresh start also resets the radio, whose firmware may have stopped scanning.
 	startAfresh = 10 * time.Minute
 	silentLimit = 30 * time.Second
