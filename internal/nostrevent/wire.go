@@ -1,0 +1,98 @@
+package nostrevent
+
+import (
+	"slices"
+
+	"github.com/nbd-wtf/go-nostr"
+)
+
+// Filter selects events. What is left out selects all.
+type Filter struct {
+	IDs, Authors []string
+	Kinds        []int
+	// Tags has the values asked for by the tag's letter.
+	Tags         map[string][]string
+	Since, Until *int64
+	Limit        int
+}
+
+func (f Filter) library() nostr.Filter {
+	return nostr.Filter{
+		IDs: f.IDs, Authors: f.Authors, Kinds: f.Kinds, Tags: f.Tags, Limit: f.Limit,
+		Since: (*nostr.Timestamp)(f.Since), Until: (*nostr.Timestamp)(f.Until),
+	}
+}
+
+// Matches tells whether a relay may answer f with e.
+func (f Filter) Matches(e Event) bool {
+	event := e.library()
+	return f.library().Matches(&event)
+}
+
+// Request opens a subscription, whose name must need no escaping.
+func Request(subscription string, f Filter) []byte {
+	text, _ := nostr.ReqEnvelope{SubscriptionID: subscription, Filters: nostr.Filters{f.library()}}.MarshalJSON()
+	return text
+}
+
+// Close ends a subscription.
+func Close(subscription string) []byte {
+	text, _ := nostr.CloseEnvelope(subscription).MarshalJSON()
+	return text
+}
+
+// Publish hands an event to a relay. One of KindAuth is the answer to a challenge (NIP-42).
+func Publish(e Event) []byte {
+	label := `["EVENT",`
+	if e.Kind == KindAuth {
+		label = `["AUTH",`
+	}
+	return slices.Concat([]byte(label), e.JSON(), []byte("]"))
+}
+
+// Label is the first word of what a relay says.
+type Label string
+
+// The labels.
+const (
+	Found     Label = "EVENT"
+	End       Label = "EOSE"
+	Closed    Label = "CLOSED"
+	OK        Label = "OK"
+	Notice    Label = "NOTICE"
+	Challenge Label = "AUTH"
+)
+
+// Answer is one thing that a relay says.
+type Answer struct {
+	Label Label
+	// To is the subscription, or with OK the event's id.
+	To       string
+	Event    Event
+	Accepted bool
+	// Text is a reason, a notice or a challenge.
+	Text string
+}
+
+// ParseAnswer gives false for what is malformed or unknown, which a client passes over.
+func ParseAnswer(text []byte) (Answer, bool) {
+	switch said := nostr.ParseMessage(string(text)).(type) {
+	case *nostr.EventEnvelope:
+		if said.SubscriptionID != nil {
+			return Answer{Label: Found, To: *said.SubscriptionID, Event: fromLibrary(said.Event)}, true
+		}
+	case *nostr.EOSEEnvelope:
+		return Answer{Label: End, To: string(*said)}, true
+	case *nostr.ClosedEnvelope:
+		return Answer{Label: Closed, To: said.SubscriptionID, Text: said.Reason}, true
+	case *nostr.OKEnvelope:
+		return Answer{Label: OK, To: said.EventID, Accepted: said.OK, Text: said.Reason}, true
+	case *nostr.NoticeEnvelope:
+		return Answer{Label: Notice, Text: string(*said)}, true
+	case *nostr.AuthEnvelope:
+		if said.Challenge != nil {
+			return Answer{Label: Challenge, Text: *said.Challenge}, true
+		}
+	}
+	return Answer{}, false
+}
