@@ -33,9 +33,12 @@ func CheckProof(m article.Message) Verdict {
 	return Proven
 }
 
-// LF gives text LF line endings.
+// LF gives text LF line endings. What ends a line is what does so in an article.
 func LF(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	if !strings.Contains(text, "\r") {
+		return text
+	}
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
 }
 
 func lines(text string) string { return strings.TrimSuffix(LF(text), "\n") }

@@ -21,12 +21,17 @@ const stageVar = "RIG_STAGE"
 
 // Main is the body of a TestMain. It installs the reference and builds the box, then runs the
 // test binary again as root of new network, mount and PID namespaces with loopback alone.
-func Main(m *testing.M) {
+func Main(m *testing.M) { isolate(m, prepare) }
+
+// Isolate is Main for tests that run neither the box nor the reference.
+func Isolate(m *testing.M) { isolate(m, func(string) ([]string, error) { return nil, nil }) }
+
+func isolate(m *testing.M, prepare func(dir string) (env []string, err error)) {
 	var code int
 	var err error
 	switch os.Getenv(stageVar) {
 	case "":
-		code, err = enter()
+		code, err = enter(prepare)
 	case "init":
 		code, err = runInit()
 	default:
@@ -50,7 +55,7 @@ func again(stage string, env ...string) *exec.Cmd {
 }
 
 // enter does what needs the network, and starts the namespaces' first process.
-func enter() (int, error) {
+func enter(prepare func(dir string) (env []string, err error)) (int, error) {
 	dir, err := os.MkdirTemp("", "rig")
 	if err != nil {
 		return 0, err

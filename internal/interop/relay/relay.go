@@ -1,0 +1,122 @@
+// Package relay starts real Nostr relays for tests, behind a front that can make trouble.
+//
+// Neither relay implements NIP-29. The tests' own key stands in for the relay's and signs a group's
+// metadata and lists, and the front says whatever a test wants refused.
+package relay
+
+import (
+	_ "embed" // for the script
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/nostrevent"
+)
+
+// Kind is a relay's package on PyPI.
+type Kind string
+
+// The relays.
+const (
+	// SDK starts in a moment, and gives 500 events at most.
+	SDK Kind = "nostr-sdk"
+	// SQLite takes seconds to start, and leaves the second of "until" out.
+	SQLite Kind = "nostr-relay"
+)
+
+// Kinds lists both.
+func Kinds() []Kind { return []Kind{SDK, SQLite} }
+
+const programsVar = "RIG_RELAYS"
+
+//go:embed local_relay.py
+var localRelay string
+
+const settings = `sysop_pubkey: "%s"
+max_limit: 500
+subscription_limit: 100
+storage:
+  sqlalchemy.url: sqlite+aiosqlite:///%s
+  validators: [nostr_relay.validators.is_signed]
+gunicorn:
+  bind: %s
+`
+
+// Install comes first in a TestMain, before rig.Main or rig.Isolate takes the network away.
+func Install() {
+	if os.Getenv(programsVar) != "" {
+		return
+	}
+	cmd := exec.Command("sh", "-c", `"$(dirname "$(go env GOMOD)")/scripts/install-relays"`)
+	cmd.Stderr = os.Stderr
+	programs, err := cmd.Output()
+	if err == nil {
+		err = os.Setenv(programsVar, strings.TrimSpace(string(programs)))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "scripts/install-relays:", err)
+		os.Exit(1)
+	}
+}
+
+// Relay is a running relay. The test's cleanup stops it.
+type Relay struct {
+	*Front
+	// Key is the one that the NIP-11 document names.
+	Key nostrevent.Secret
+	// behind is the relay's own URL, where people write whatever trouble the front makes.
+	behind string
+}
+
+// Start returns once the relay answers.
+func Start(t testing.TB, kind Kind) *Relay {
+	t.Helper()
+	programs := os.Getenv(programsVar)
+	if programs == "" {
+		t.Fatal("this package's TestMain must call relay.Install")
+	}
+	address, dir, key := rig.FreeAddr(t), t.TempDir(), Person("the relay")
+	_, port, _ := net.SplitHostPort(address)
+	cmd := exec.Command(filepath.Join(programs, "python"), "-c", localRelay, port)
+	if kind == SQLite {
+		// Its syncs would be most of a test's time, and the rig has a /dev/shm of its own.
+		database := filepath.Join("/dev/shm", "relay-"+port)
+		file := filepath.Join(dir, "relay.yaml")
+		must(t, os.WriteFile(file, fmt.Appendf(nil, settings, key.Public(), database, address), 0o600))
+		cmd = exec.Command(filepath.Join(programs, "nostr-relay"), "-c", file, "serve", "--use-uvicorn")
+	}
+	log, err := os.Create(filepath.Join(dir, "output"))
+	must(t, err)
+	defer log.Close()
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	must(t, cmd.Start())
+	t.Cleanup(func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = cmd.Wait() // it was killed
+		if output, _ := os.ReadFile(log.Name()); t.Failed() {
+			t.Logf("output of %s:\n%s", kind, output[max(0, len(output)-2048):])
+		}
+	})
+	rig.Eventually(t, string(kind)+" answers", 2*time.Minute, func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	r := &Relay{Key: key, behind: "ws://" + address}
+	r.Front = startFront(t, r.behind, key.Public())
+	return r
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
