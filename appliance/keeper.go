@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"unseenet-box/appliance/internal/keeper"
-	"unseenet-box/appliance/internal/ripening"
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/appliance/internal/web/home"
 	keeperscreens "unseenet-box/appliance/internal/web/keeper"
@@ -19,8 +18,7 @@ type keeperPart struct{ *keeper.Keeper }
 
 func (s *station) addKeeper() error {
 	b, nodeClock := s.box, &keeper.NodeClock{Machine: s.box.Now}
-	queue := ripening.NewQueue(b.chains(), []string{s.options.Child[0], ProverCommand}, b.Err)
-	queue.User = b.users.Prover
+	queue := b.newQueue(s.options.Child[0], b.users.Prover)
 	k, err := keeper.Open(keeper.Options{
 		Dir: b.folder().Keeper(), Records: s.records, Connect: s.client, Registrars: s.registrars, Turn: queue.Turn,
 		Clock: nodeClock.Read, Random: b.Random, Log: b.Log,

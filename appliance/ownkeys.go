@@ -2,10 +2,13 @@ package appliance
 
 import (
 	"context"
+	"os"
 
+	"unseenet-box/appliance/internal/confine"
 	"unseenet-box/appliance/internal/ownkey"
-	"unseenet-box/appliance/internal/ripening"
+	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/ripening"
 )
 
 // ProverCommand is the argument with which this program reaches RunProver.
@@ -19,7 +22,7 @@ func (b *Box) tendKeys(ctx context.Context, r *running) {
 		return
 	}
 	key := keys.FromSeed(r.order.NodeSeed)
-	queue := ripening.NewQueue(b.chains(), []string{r.order.Self, ProverCommand}, b.Err)
+	queue := b.newQueue(r.order.Self, confine.User{})
 	if r.network.address == "" {
 		b.Log.Warn("the node is not announced, for it has no onion address; run it with Tor, or leave announce out")
 	} else {
@@ -35,4 +38,14 @@ func (b *Box) tendKeys(ctx context.Context, r *running) {
 
 func (b *Box) chains() ripening.Chains {
 	return ripening.Chains{Dir: b.folder().Ripening(), Log: b.Log}
+}
+
+// newQueue has the program at self prove, as a user.
+func (b *Box) newQueue(self string, user confine.User) *ripening.Queue {
+	return ripening.NewQueue(b.chains(), func(ctx context.Context, order []byte, journal *os.File) (string, error) {
+		// The environment may hold the box's passphrase.
+		return supervise.Ask(ctx, supervise.Options{
+			Name: "prover", Command: []string{self, ProverCommand}, User: user, Env: []string{}, Files: []*os.File{journal}, Stderr: b.Err, Order: order,
+		})
+	})
 }

@@ -7,15 +7,15 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"unseenet-box/appliance/internal/folder"
-	"unseenet-box/appliance/internal/ripening"
+	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/ripen"
+	"unseenet-box/internal/ripening"
 )
 
 // RipenOptions say which key to ripen, and how far.
@@ -32,7 +32,9 @@ type RipenOptions struct {
 func (b *Box) RunProver(ctx context.Context, orders io.Reader) error {
 	log, flush := NewLog(b.Err, false)
 	defer flush()
-	return ripening.Child(ctx, orders, b.Out, log)
+	return supervise.Child(ctx, orders, b.Out, func(ctx context.Context, order []byte, answer func(string)) error {
+		return ripening.Child(ctx, order, answer, log)
+	})
 }
 
 // ShowRipening says how far each key of the box has come, and changes nothing.
@@ -66,7 +68,7 @@ func (b *Box) ShowRipening(ctx context.Context) error {
 			return b.folder().Unusable(err)
 		}
 		b.say(keyLine(key, key == own, status))
-		b.say("  " + progressLine(status, status.Chain.Level()+1))
+		b.say("  " + status.Line(status.Chain.Level()+1))
 	}
 	return nil
 }
@@ -148,7 +150,7 @@ func (b *Box) progress(goal ripen.Level) func(ripening.Status) {
 	shown, pause := time.Now(), time.Second
 	return func(s ripening.Status) {
 		if time.Since(shown) >= pause && s.Speed > 0 {
-			b.tell("  " + progressLine(s, goal))
+			b.tell("  " + s.Line(goal))
 			shown, pause = time.Now(), min(2*pause, time.Minute, max(s.Left(goal)/2, time.Second))
 		}
 	}
@@ -171,22 +173,6 @@ func keyLine(key keys.Public, own bool, s ripening.Status) string {
 		return line + ", and has not begun."
 	}
 	return line + "."
-}
-
-func progressLine(s ripening.Status, goal ripen.Level) string {
-	line := "t = " + count(s.Done())
-	if s.Chain.NextLength(min(goal, ripen.Top)) == 0 {
-		return line + "; it can ripen no further"
-	}
-	left := strings.TrimSpace(humanize.CustomRelTime(time.Time{}, time.Time{}.Add(s.Left(goal)), "", "", []humanize.RelTimeMagnitude{
-		{D: 2 * time.Second, Format: "a second", DivBy: 1},
-		{D: 2 * time.Minute, Format: "%d seconds", DivBy: time.Second},
-		{D: 3 * time.Hour, Format: "%d minutes", DivBy: time.Minute},
-		{D: 3 * humanize.Day, Format: "%d hours", DivBy: time.Hour},
-		{D: humanize.LongTime, Format: "%d days", DivBy: humanize.Day},
-	}))
-	return fmt.Sprintf("%s, %d%% of level %s; about %s of work left, at %s a second",
-		line, 100*s.Done()/goal.Threshold(), goal, left, count(uint64(s.Speed)))
 }
 
 func count(n uint64) string { return humanize.Comma(int64(n)) }

@@ -27,7 +27,7 @@ func (b *Box) shareFolder() {
 		return
 	}
 	dir := b.folder()
-	if err := errors.Join(dir.ShareWith(b.users.Node, control.Folder(dir.Runtime())), b.chains().MakeLocks(b.users.Node)); err != nil {
+	if err := errors.Join(dir.ShareWith(b.users.Node, control.Folder(dir.Runtime())), b.chains().MakeLocks(b.users.Node.Own)); err != nil {
 		b.Log.Error("the node may be unable to open its files; check the card", "error", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/ripen"
 )
 
 // MaxServed is the largest article with the headers that a node adds for readers.
@@ -44,6 +45,15 @@ func (c *Client) Offer(a *article.Article) error {
 	}
 	_, err := c.Expect(235)
 	return err
+}
+
+// Terms are the least postage and ripening that the node asks for (UN-RFC 0025 section 5).
+func (c *Client) Terms() (minPow int, minRipe ripen.Level) {
+	minRipe, err := ripen.ParseLevel(c.capabilities["UNSEENET-MINRIPE"])
+	if err != nil {
+		minRipe = ripen.Unripe
+	}
+	return c.Number("UNSEENET-MINPOW", 0), minRipe
 }
 
 // PostageNeeded reads the price in a refusal for postage (UN-RFC 0005 section 4).

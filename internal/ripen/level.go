@@ -52,3 +52,11 @@ func (l Level) String() string {
 // Surcharge is what the level adds to postage, in bits. Where an unripe key may
 // post at all, it pays as level 0 (UN-RFC 0025 section 3.5).
 func (l Level) Surcharge() int { return 6 - 2*int(min(max(l, 0), Top)) }
+
+// Minimum is the level that a node and a group ask for together. A "-" of either waives both, as on the network.
+func Minimum(node, group Level) Level {
+	if min(node, group) == Unripe {
+		return Unripe
+	}
+	return max(node, group)
+}

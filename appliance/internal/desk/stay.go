@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"unseenet-box/appliance/internal/dock"
-	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/vault"
 )
 

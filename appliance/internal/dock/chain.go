@@ -3,8 +3,8 @@ package dock
 import (
 	"context"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/ripen"
 )

@@ -1,8 +1,8 @@
 package dock
 
 import (
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/ripen"
 )

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/ripen"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"

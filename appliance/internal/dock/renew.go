@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 )
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/inbox"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/postage"
 	"unseenet-box/internal/ripen"

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/state"
 	"unseenet-box/internal/vault"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 )
 

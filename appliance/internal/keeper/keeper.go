@@ -21,11 +21,11 @@ import (
 	"unicode/utf8"
 
 	"unseenet-box/appliance/internal/records"
-	"unseenet-box/appliance/internal/ripening"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/machine"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/ripen"
+	"unseenet-box/internal/ripening"
 )
 
 // The limits.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/machine"
 	"unseenet-box/internal/manifest"

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/names"
 	"unseenet-box/internal/onntp"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/machine"
 	"unseenet-box/internal/manifest"

@@ -13,10 +13,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"unseenet-box/appliance/internal/ripening"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/ripen"
+	"unseenet-box/internal/ripening"
 	"unseenet-box/internal/vault"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"unseenet-box/appliance/internal/desk/desktest"
 	"unseenet-box/appliance/internal/keeper"
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/appliance/internal/web"
 	keeperscreens "unseenet-box/appliance/internal/web/keeper"
 	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/keybound"
 )
 
 // see asks one of the household's screens, and expects it to have words, or after "!" to lack them.

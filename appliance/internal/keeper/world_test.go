@@ -19,7 +19,6 @@ import (
 
 	"unseenet-box/appliance/internal/dock"
 	"unseenet-box/appliance/internal/records"
-	"unseenet-box/appliance/internal/ripening"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
@@ -29,6 +28,7 @@ import (
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/ripen"
+	"unseenet-box/internal/ripening"
 	"unseenet-box/internal/schedule"
 	"unseenet-box/internal/vault"
 	"unseenet-box/node"

@@ -11,12 +11,12 @@ import (
 
 	"unseenet-box/appliance/internal/desk/desktest"
 	"unseenet-box/appliance/internal/keeper"
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/appliance/internal/mail"
 	mailscreens "unseenet-box/appliance/internal/web/mail"
 	namescreens "unseenet-box/appliance/internal/web/names"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"

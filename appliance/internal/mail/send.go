@@ -11,9 +11,9 @@ import (
 
 	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/dock"
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/inbox"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"

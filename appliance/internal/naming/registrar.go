@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/names"

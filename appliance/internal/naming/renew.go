@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"unseenet-box/appliance/internal/desk"
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/appliance/internal/mail"
 	"unseenet-box/appliance/internal/web"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/names"
 	"unseenet-box/internal/vault"
 )

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/node"

@@ -8,14 +8,12 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/clock"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/machine"
 	"unseenet-box/internal/onntp"
@@ -99,24 +97,14 @@ type demands struct {
 	chainUnknown bool
 }
 
-var needLevel = regexp.MustCompile(`level ([0-4]) needed`)
-
 // learn reads a refusal (UN-RFC 0025 sections 3.4 and 5). Its price goes to bits.
 func (d *demands) learn(refusal error, bits *int) {
-	r, ok := errors.AsType[*article.Refusal](refusal)
-	if !ok {
-		return
-	}
-	switch match := needLevel.FindStringSubmatch(r.Detail); {
-	case r.Reason == article.Postage:
-		needed, _ := onntp.PostageNeeded(r)
+	if article.ReasonOf(refusal) == article.Postage {
+		needed, _ := onntp.PostageNeeded(refusal)
 		*bits = max(*bits, needed)
-	case r.Reason == article.Ripening && match != nil:
-		level, _ := ripen.ParseLevel(match[1])
-		d.level = max(d.level, level)
-	case r.Reason == article.Ripening && strings.HasPrefix(r.Detail, "unknown"):
-		d.level, d.chainUnknown = max(d.level, 0), true
 	}
+	level, unknown := keybound.RipeningNeeded(refusal)
+	d.level, d.chainUnknown = max(d.level, level), d.chainUnknown || unknown
 }
 
 // insist tries for as long as each failure teaches something new.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/ripen"
 )
 

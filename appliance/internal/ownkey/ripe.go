@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/article"
-	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/machine"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/postage"
@@ -87,11 +85,7 @@ func (k *Key) publish(ctx context.Context, t terms, chain ripen.Chain, asked *de
 	}
 	bits := max(postage.Required(t.nodePow, 0, chain.Level().Surcharge()), asked.chainBits)
 	a, err := k.send(ctx, func(now time.Time) (article.Message, error) {
-		// A node holds an expired manifest for a month without serving it, and our note may
-		// be lost or restored. The date is then the one number sure to be above the last.
-		known.Serial = max(min(known.Serial, math.MaxInt64-1)+1, article.Rounded(now).Unix()/60)
-		expires := manifest.FormatExpires(article.Rounded(now).Add(manifest.MaxLifetime))
-		body := body.With("ripening", chain.Value()).With("serial", canon.Int(known.Serial)).With("expires", canon.String(expires))
+		body, known.Serial = keybound.Renewed(body.With("ripening", chain.Value()), known.Serial, now)
 		return manifest.Draft(k.ripeGroup(), body, now), k.published().save(known)
 	}, chain, bits)
 	if asked.learn(err, &asked.chainBits); err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/ripen"
@@ -44,11 +44,7 @@ func (k *Key) ask(ctx context.Context, exchange func(*onntp.Client) error) error
 func (k *Key) look(ctx context.Context, group string) (t terms, err error) {
 	served := map[string]*manifest.Manifest{}
 	err = k.ask(ctx, func(c *onntp.Client) error {
-		t.nodePow, t.level = c.Number("UNSEENET-MINPOW", 0), ripen.Unripe
-		word, _ := c.Capability("UNSEENET-MINRIPE")
-		if level, err := ripen.ParseLevel(word); err == nil {
-			t.level = level
-		}
+		t.nodePow, t.level = c.Terms()
 		found, err := c.Manifests(slices.Compact([]string{k.ripeGroup(), group}))
 		if _, ok := c.Capability(onntp.NewestCapability); ok && err == nil {
 			// What a box holds may be behind the network, and a serial above that could still lose.
@@ -73,10 +69,8 @@ func (k *Key) look(ctx context.Context, group string) (t terms, err error) {
 	case group == k.ripeGroup():
 	case m == nil:
 		return t, fmt.Errorf("the node does not have the group %s; it comes once the box has pulled from a source or a peer", group)
-	case min(t.level, m.MinRipe) == ripen.Unripe: // a "-" of either waives both, as on the network
-		t.groupPow, t.level = m.MinPow, ripen.Unripe
 	default:
-		t.groupPow, t.level = m.MinPow, max(t.level, m.MinRipe)
+		t.groupPow, t.level = m.MinPow, ripen.Minimum(t.level, m.MinRipe)
 	}
 	return t, nil
 }

@@ -6,9 +6,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/nodelist"

@@ -16,7 +16,6 @@ import (
 	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/desk/desktest"
 	"unseenet-box/appliance/internal/keeper"
-	"unseenet-box/appliance/internal/ripening"
 	"unseenet-box/appliance/internal/sticks"
 	keeperscreens "unseenet-box/appliance/internal/web/keeper"
 	"unseenet-box/internal/canon"
@@ -24,6 +23,7 @@ import (
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/ripen"
+	"unseenet-box/internal/ripening"
 	"unseenet-box/internal/vectors"
 )
 

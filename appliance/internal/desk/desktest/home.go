@@ -19,7 +19,6 @@ import (
 	"time"
 
 	"unseenet-box/appliance/internal/desk"
-	"unseenet-box/appliance/internal/keybound"
 	"unseenet-box/appliance/internal/records"
 	"unseenet-box/appliance/internal/sticks"
 	"unseenet-box/appliance/internal/throttle"
@@ -28,6 +27,7 @@ import (
 	"unseenet-box/hw/hwtest"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"

@@ -1,10 +1,13 @@
 package ripening
 
 import (
+	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -25,12 +28,27 @@ func quick() keys.Public { return keys.Public{30: 2, 31: 240} }
 
 func TestMain(m *testing.M) {
 	if slices.Contains(os.Args, childWord) {
-		if Child(context.Background(), os.Stdin, os.Stdout, slog.Default()) != nil {
+		order, _ := bufio.NewReader(os.Stdin).ReadBytes('\n')
+		if Child(context.Background(), order, func(result string) { fmt.Print(result) }, slog.Default()) != nil {
 			os.Exit(1)
 		}
 		return
 	}
 	m.Run()
+}
+
+// process runs a command, whose input ends when it is to stop.
+func process(name string, args ...string) Runner {
+	return func(ctx context.Context, order []byte, journal *os.File) (string, error) {
+		cmd := exec.CommandContext(ctx, name, args...)
+		in := must(cmd.StdinPipe())
+		cmd.ExtraFiles, cmd.Cancel = []*os.File{journal}, in.Close
+		if _, err := fmt.Fprintf(in, "%s\n", order); err != nil {
+			return "", err
+		}
+		result, err := cmd.Output()
+		return string(result), err
+	}
 }
 
 func must[T any](value T, err error) T {
@@ -196,7 +214,7 @@ func TestRFC0025Section7TheQueueRipensOneKeyAtATime(t *testing.T) {
 	c := nearlyRipe(t, 300, list...)
 	// A second prover at the same time could not make the folder.
 	const alone = `mkdir "$1" && "$0" ` + childWord + ` && rmdir "$1"`
-	q := NewQueue(c, []string{"sh", "-c", alone, os.Args[0], filepath.Join(t.TempDir(), "running")}, t.Output())
+	q := NewQueue(c, process("sh", "-c", alone, os.Args[0], filepath.Join(t.TempDir(), "running")))
 	var waiting sync.WaitGroup
 	for _, key := range append(list, list...) {
 		waiting.Go(func() {

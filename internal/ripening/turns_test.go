@@ -58,7 +58,7 @@ func TestSealedFilesGiveNoKeyAway(t *testing.T) {
 		t.Error("a checkpoint was read without the secret")
 		return false
 	})
-	q := NewQueue(nearlyRipe(t, 0), []string{os.Args[0], childWord}, t.Output())
+	q := NewQueue(nearlyRipe(t, 0), process(os.Args[0], childWord))
 	if err := q.Turn(t.Context(), c, quick(), 0); err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +76,7 @@ func TestAProverMakesNoSealedFolderAgain(t *testing.T) {
 // standIn is a queue whose prover notes its name, fails if another is running, and works until it is stopped.
 func standIn(c Chains, name, notes string) *Queue {
 	const prover = `mkdir "$1.running" || exit 1; printf %s "$0" >>"$1"; cat >/dev/null; rmdir "$1.running"`
-	q := NewQueue(c, []string{"sh", "-c", prover, name, notes}, nil)
+	q := NewQueue(c, process("sh", "-c", prover, name, notes))
 	q.turn, q.poll = 20*time.Millisecond, time.Millisecond
 	return q
 }
@@ -128,7 +128,7 @@ func TestAPauseStopsAnotherQueuesProver(t *testing.T) {
 }
 
 func TestTheProverRestsUntilTheBoardHasCooled(t *testing.T) {
-	q := NewQueue(nearlyRipe(t, 0), nil, nil)
+	q := NewQueue(nearlyRipe(t, 0), nil)
 	synctest.Test(t, func(t *testing.T) {
 		var degrees atomic.Int64
 		var told atomic.Bool

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
-
-	"unseenet-box/appliance/internal/confine"
 )
 
 // The locks by which processes share one prover. They are empty files beside the keys' folders.
@@ -22,11 +20,11 @@ const (
 )
 
 // MakeLocks is for a folder of another user's, who could not open locks that this one made for itself.
-func (c Chains) MakeLocks(owner confine.User) (err error) {
+func (c Chains) MakeLocks(give func(path string) error) (err error) {
 	for _, name := range []string{proverLock, nextLock, pauseLock} {
 		path := filepath.Join(c.Dir, name)
 		if file, made := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o600); made == nil {
-			err = errors.Join(err, file.Close(), owner.Own(path))
+			err = errors.Join(err, file.Close(), give(path))
 		} else if !errors.Is(made, os.ErrExist) {
 			err = errors.Join(err, made)
 		}

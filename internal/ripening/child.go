@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"runtime"
 	"slices"
 	"syscall"
 
-	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/ripen"
@@ -23,6 +21,9 @@ import (
 
 // journalDescriptor is where it finds the file "work".
 const journalDescriptor = 3
+
+// Runner has a new process call Child with the order, and gives its result. The journal is its first extra file.
+type Runner func(ctx context.Context, order []byte, journal *os.File) (result string, err error)
 
 // order is all that a prover's process is told.
 type order struct {
@@ -72,10 +73,7 @@ func (q *Queue) proveSegment(ctx context.Context, of Chains, key keys.Public, ch
 		}
 		stop()
 	}()
-	// The environment may hold the box's passphrase.
-	result, err := supervise.Ask(ctx, supervise.Options{
-		Name: "prover", Command: q.command, User: q.User, Env: []string{}, Files: []*os.File{file}, Stderr: q.stderr, Order: line,
-	})
+	result, err := q.run(ctx, line, file)
 	if result == "" {
 		if ctx.Err() != nil {
 			return nil
@@ -95,33 +93,31 @@ func (q *Queue) proveSegment(ctx context.Context, of Chains, key keys.Public, ch
 	return of.record(key, longer, file)
 }
 
-// Child is the prover's process, given its standard input and output. It proves one segment.
-func Child(ctx context.Context, in io.Reader, out io.Writer, log *slog.Logger) error {
-	return supervise.Child(ctx, in, out, func(ctx context.Context, line []byte, answer func(string)) error {
-		var o order
-		unreadable := json.Unmarshal(line, &o)
-		chain, err := parseChain(o.Chain)
-		if unreadable != nil || err != nil || o.Goal < 0 || o.Goal > ripen.Top {
-			return errors.New("the prover cannot read its order; restart the box")
-		}
-		Settle(log)
-		// The parent shares this lock, and so keeps it until the segment is saved.
-		if err := syscall.Flock(journalDescriptor, syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil // the parent looks again
-		} else if err != nil {
-			return fmt.Errorf("the prover cannot lock its checkpoints: %w", err)
-		}
-		w := work{key: o.Key, chain: chain, file: os.NewFile(journalDescriptor, "work"), report: func(Status) {}, wanted: func() bool { return true }}
-		defer w.file.Close()
-		if o.Secret != nil {
-			w.seal = &Seal{*o.Secret, rand.Reader}
-		}
-		longer, err := w.extend(ctx, o.Goal)
-		if err == nil {
-			answer(string(longer.Value().Canonical()))
-		}
-		return err
-	})
+// Child is the life of the prover's process. It proves one segment, and gives the result to answer.
+func Child(ctx context.Context, line []byte, answer func(string), log *slog.Logger) error {
+	var o order
+	unreadable := json.Unmarshal(line, &o)
+	chain, err := parseChain(o.Chain)
+	if unreadable != nil || err != nil || o.Goal < 0 || o.Goal > ripen.Top {
+		return errors.New("the prover cannot read its order; restart the box")
+	}
+	Settle(log)
+	// The parent shares this lock, and so keeps it until the segment is saved.
+	if err := syscall.Flock(journalDescriptor, syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil // the parent looks again
+	} else if err != nil {
+		return fmt.Errorf("the prover cannot lock its checkpoints: %w", err)
+	}
+	w := work{key: o.Key, chain: chain, file: os.NewFile(journalDescriptor, "work"), report: func(Status) {}, wanted: func() bool { return true }}
+	defer w.file.Close()
+	if o.Secret != nil {
+		w.seal = &Seal{*o.Secret, rand.Reader}
+	}
+	longer, err := w.extend(ctx, o.Goal)
+	if err == nil {
+		answer(string(longer.Value().Canonical()))
+	}
+	return err
 }
 
 // Settle makes this process a prover: one core, at the lowest priority, and the first to go when memory runs out.

@@ -1,12 +1,15 @@
 // Package keybound is what all who publish a key's own groups have in common: the
-// dock for people's keys, and the box for its own.
+// dock for people's keys, and the box and the gateway for their own.
 package keybound
 
 import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"math"
 	"math/big"
+	"regexp"
+	"strings"
 	"time"
 
 	"unseenet-box/internal/article"
@@ -67,4 +70,31 @@ func FirstRipeBody(owner keys.Public) canon.Value {
 func ChainIn(body canon.Value) ripen.Chain {
 	chain, _ := ripen.ParseChain(body.Get("ripening"))
 	return chain
+}
+
+// Renewed gives a body the full lifetime, and a serial above the highest that is known. A node holds an
+// expired manifest for a month without serving it, so the date is the one number sure to be above the last.
+func Renewed(body canon.Value, highest int64, now time.Time) (_ canon.Value, serial int64) {
+	date := article.Rounded(now)
+	serial = max(min(highest, math.MaxInt64-1)+1, date.Unix()/60)
+	return body.With("serial", canon.Int(serial)).With("expires", canon.String(manifest.FormatExpires(date.Add(manifest.MaxLifetime)))), serial
+}
+
+var needLevel = regexp.MustCompile(`level ([0-4]) needed`)
+
+// RipeningNeeded reads a refusal for the level that it asks for, or Unripe, and for
+// whether the node lacks the key's ripe@ (UN-RFC 0025 sections 3.4 and 5).
+func RipeningNeeded(refusal error) (level ripen.Level, chainUnknown bool) {
+	r, ok := errors.AsType[*article.Refusal](refusal)
+	if !ok || r.Reason != article.Ripening {
+		return ripen.Unripe, false
+	}
+	if match := needLevel.FindStringSubmatch(r.Detail); match != nil {
+		level, _ = ripen.ParseLevel(match[1])
+		return level, false
+	}
+	if strings.HasPrefix(r.Detail, "unknown") {
+		return 0, true
+	}
+	return ripen.Unripe, false
 }

@@ -16,7 +16,7 @@ func TestAStopDoesNotWaitForAStarvedProver(t *testing.T) {
 	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	queue := NewQueue(nearlyRipe(t, left), []string{"sh", "-c", `echo $$ >"$0"; exec sleep 100`, pipe}, nil)
+	queue := NewQueue(nearlyRipe(t, left), process("sh", "-c", `echo $$ >"$0"; exec sleep 100`, pipe))
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() {

@@ -3,10 +3,8 @@ package ripening
 import (
 	"cmp"
 	"context"
-	"io"
 	"time"
 
-	"unseenet-box/appliance/internal/confine"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/ripen"
 )
@@ -23,19 +21,16 @@ const (
 // Those that wait take turns, also with the queues of other processes on the same Chains.
 type Queue struct {
 	Chains
-	// User is the prover's.
-	User    confine.User
-	command []string
-	stderr  io.Writer
+	run Runner
 	// first is held by the one of this process's keys that is at work, or is next.
 	first chan struct{}
 	// turn is the longest that a key keeps the prover, and poll the pause between two looks at a lock.
 	turn, poll time.Duration
 }
 
-// NewQueue is given the command line that leads to Child.
-func NewQueue(chains Chains, command []string, stderr io.Writer) *Queue {
-	return &Queue{Chains: chains, command: command, stderr: stderr, first: make(chan struct{}, 1), turn: 30 * time.Minute, poll: time.Second}
+// NewQueue starts no process yet.
+func NewQueue(chains Chains, run Runner) *Queue {
+	return &Queue{Chains: chains, run: run, first: make(chan struct{}, 1), turn: 30 * time.Minute, poll: time.Second}
 }
 
 // Ripen returns once the key has reached goal, with its chain.
