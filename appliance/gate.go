@@ -48,7 +48,9 @@ func (h *host) openPage() (*pageServer, error) {
 	} else { // a box on a full disk must still show its page
 		p.Log.Warn("the commands status, backup and claim cannot reach the box; check its disk, and restart it", "error", err)
 	}
-	h.box.say("The box's page is at " + strings.Join(p.origins(), "/ and ") + "/")
+	if h.box.firmware == nil { // init knows the address once there is one
+		h.box.say("The box's page is at " + strings.Join(p.origins(), "/ and ") + "/")
+	}
 	return p, h.certify(p)
 }
 
