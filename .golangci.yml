@@ -45,7 +45,7 @@ linters:
             - &hw { pkg: unseenet-box/hw, desc: only the appliance joins the parts }
             - &updates { pkg: unseenet-box/updates, desc: only the appliance joins the parts }
         gateway:
-          files: ["${base-path}/gateway/**"]
+          files: ["${base-path}/gateway/**", "!${base-path}/gateway/internal/home/hometest/**"] # that gives tests a real node
           deny:
             - &node { pkg: unseenet-box/node, desc: only the appliance joins the parts }
             - *appliance
@@ -58,11 +58,15 @@ linters:
           files: ["${base-path}/updates/**"]
           deny: [*appliance, *node, *gateway, *hw]
         internal:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/interop/browser/**"] # that gives a whole box a fake board
+          files:
+            - "${base-path}/internal/**"
+            # These give a whole box a fake board.
+            - "!${base-path}/internal/interop/browser/**"
+            - "!${base-path}/internal/interop/tor/updates_test.go"
           deny: [*appliance, *node, *gateway, *hw, *updates]
         formats:
           files:
-            - "${base-path}/internal/{article,blob,canon,emoji,hierarchy,inbox,keys,manifest,marks,postage,ripen,share,state,tags,torconf,vault,wildmat}/**"
+            - "${base-path}/internal/{article,blob,canon,emoji,gatewayed,hierarchy,inbox,keys,manifest,marks,nostrevent,postage,ripen,share,state,tags,torconf,vault,wildmat}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: format packages do no I/O }

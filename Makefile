@@ -1,17 +1,23 @@
 BINARY := dist/unseenet-box
-TRIM ?= -trimpath
-RELEASE := GOOS=linux go build $(TRIM) -ldflags '-s -w'
-SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel
+RELEASE := GOOS=linux go build -trimpath -ldflags '-s -w'
+SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel test-lan test-image test-dist
+SLOW_TEST = go test -tags slow -count=1 -timeout 25m $(TESTFLAGS)
 FUZZTIME ?= 10s
-# The race detector is given what shares memory between goroutines, less the long runs that repeat what shorter ones do.
-SHARING := ./appliance/... ./node/... ./hw/... $(addprefix ./internal/,clock schedule onntp postage machine interop)
+FORMATS := $(addprefix ./internal/,article blob canon emoji gatewayed hierarchy inbox keys manifest marks names nodelist nostrevent \
+	postage ripen share state tags torconf vault wildmat) ./updates/internal/...
+# The race detector is given the packages that start goroutines, less the long runs that repeat what shorter ones do.
+SHARING := ./appliance ./node ./hw/... ./gateway ./gateway/internal/home \
+	$(addprefix ./appliance/internal/,boot control desk keeper lan/... sticks supervise system tor tunnel updating web/gate web/port) \
+	$(addprefix ./node/internal/,peering rules server store upstream) $(addprefix ./internal/,schedule onntp postage interop)
 LONG := TenYears|EveryWrite|AnyFileDamaged|ManyTimesTheSize|^TestDifferential|^TestFormats|^TestImport|^TestDock[^T]|^TestKeys|Ripen|Chain|Backup
+LONG := $(LONG)|FirstFill|WhileItFills|Pipelined|InAnyOrder|Backlog|NotWaitForEver|HaveALimit|EvensOut|Section4_|PullResumes|PulledAtEachStep|Restore
 
 # The box is static, and tests that are built alike share its compiled packages.
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help run demo test test-race $(SLOW) fuzz lint build clean reference newsreaders backup-tools disk-tools tor-tools browser-tools tunnel-tools screenshots $(BINARY)
+.PHONY: help run demo test test-race test-arm test-firmware test-gateway $(SLOW) fuzz lint build image dist clean screenshots $(BINARY)
+.PHONY: reference newsreaders $(addsuffix -tools,backup disk tor browser tunnel image guest dist arm)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,8 +41,21 @@ test-newsreaders: newsreaders ## Slow: Debian's tin and slrn (installs them)
 test-tor: tor-tools ## Slow: boxes and the reference on a private Tor network (installs it)
 test-browser: browser-tools ## Slow: Debian's Chromium and axe-core on every screen (installs them)
 test-tunnel: tunnel-tools ## Slow: Debian's WireGuard as a device in the tunnel (installs it; needs root)
+test-lan: ## Slow: the firmware's network against dnsmasq, Avahi, chrony and wpa_supplicant (needs root)
+test-image: guest-tools ## Slow: the image in QEMU, from its first start to updates and power cuts (needs root)
+test-dist: dist dist-tools ## Slow: the packages and archives, run away from the checkout
 $(SLOW): test-%: reference
-	go test -tags slow -count=1 -timeout 15m $(TESTFLAGS) ./internal/interop/$*/
+	$(SLOW_TEST) ./internal/interop/$*/
+
+test-firmware: reference guest-tools arm-tools ## Slow: the image built twice, and its boot script, sticks, users and Wi-Fi in QEMU (needs root)
+	$(SLOW_TEST) ./image ./updates ./hw/usb ./appliance/internal/confine/... ./appliance/internal/lan
+
+test-gateway: reference ## Slow: the gateway against two Nostr relays and the reference gateway, and its simulation
+	$(SLOW_TEST) ./internal/interop/gateway ./gateway/internal/nostr ./gateway/internal/simulation
+
+test-arm: arm-tools ## Slow: the format packages on emulated arm64 and armv7
+	GOARCH=arm64 go test -trimpath -count=1 -exec qemu-aarch64-static $(TESTFLAGS) $(FORMATS)
+	GOARCH=arm GOARM=7 go test -trimpath -count=1 -exec qemu-arm-static $(TESTFLAGS) $(FORMATS)
 
 screenshots: test-browser ## Renew the manual's pictures from that run
 	grep -oh 'screens/[a-z-]*\.png' README.md docs/*.md | sort -u | xargs -I NAME install -D -m 644 .cache/NAME docs/NAME
@@ -46,13 +65,19 @@ fuzz: ## Run every fuzz target for FUZZTIME (10s)
 
 lint: ## Run go vet for amd64 and armv7, and golangci-lint (installs it)
 	GOARCH=amd64 go vet -tags slow ./...
-	GOARCH=arm go vet -tags slow ./...
+	GOARCH=arm GOARM=7 go vet -trimpath -tags slow ./...
 	bin=$$(scripts/install-linter) && "$$bin/golangci-lint" run --allow-parallel-runners ./...
 
 build: ## Build static binaries for Linux on arm64, armv7 and amd64 into dist/
 	GOARCH=arm64 $(RELEASE) -o $(BINARY)-linux-arm64 ./cmd/unseenet-box
 	GOARCH=arm GOARM=7 $(RELEASE) -o $(BINARY)-linux-armv7 ./cmd/unseenet-box
 	GOARCH=amd64 $(RELEASE) -o $(BINARY)-linux-amd64 ./cmd/unseenet-box
+
+image: image-tools ## Build the SD card's image into dist/; flags go in ARGS="..."
+	go run ./image $(ARGS)
+
+dist: build ## Make archives and Debian packages of the binaries, with checksums, in dist/
+	go run ./packaging
 
 clean: ## Remove dist/ and the installed tools; a node's data stays
 	rm -rf dist .cache
@@ -81,3 +106,15 @@ tunnel-tools:
 
 disk-tools:
 	@scripts/install-debian e2fsprogs mount strace
+
+image-tools:
+	@scripts/install-debian debian-archive-keyring dosfstools mtools e2fsprogs fdisk u-boot-tools device-tree-compiler zstd xz-utils git
+
+guest-tools: image-tools
+	@scripts/install-debian qemu-system-arm ipxe-qemu iproute2 cpio exfatprogs ntfs-3g apfsprogs cryptsetup-bin
+
+arm-tools:
+	@scripts/install-debian qemu-user-static
+
+dist-tools: arm-tools
+	@scripts/install-debian dpkg systemd init-system-helpers
