@@ -61,6 +61,7 @@ const (
 	OK        Label = "OK"
 	Notice    Label = "NOTICE"
 	Challenge Label = "AUTH"
+	Listed    Label = "NEG-MSG"
 )
 
 // Answer is one thing that a relay says.
@@ -72,6 +73,8 @@ type Answer struct {
 	Accepted bool
 	// Text is a reason, a notice or a challenge.
 	Text string
+	// IDs come with Listed. Accepted then says that they are all.
+	IDs []string
 }
 
 // ParseAnswer gives false for what is malformed or unknown, which a client passes over.
@@ -93,6 +96,8 @@ func ParseAnswer(text []byte) (Answer, bool) {
 		if said.Challenge != nil {
 			return Answer{Label: Challenge, Text: *said.Challenge}, true
 		}
+	case nil:
+		return parseInventory(text)
 	}
 	return Answer{}, false
 }

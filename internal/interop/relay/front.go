@@ -40,9 +40,9 @@ type Trouble struct {
 // Front answers NIP-11 and passes WebSockets on to the relay.
 type Front struct {
 	// URL is the one to give a gateway.
-	URL            string
-	behind, public string
-	events, asked  atomic.Int64
+	URL                 string
+	behind, information string
+	events, asked       atomic.Int64
 
 	mu      sync.Mutex
 	trouble Trouble
@@ -50,11 +50,11 @@ type Front struct {
 	lines   []*line
 }
 
-func startFront(t testing.TB, behind, public string) *Front {
+func startFront(t testing.TB, behind, information string) *Front {
 	t.Helper()
 	listener, err := net.Listen("tcp", rig.FreeAddr(t))
 	must(t, err)
-	f := &Front{URL: "ws://" + listener.Addr().String(), behind: behind, public: public}
+	f := &Front{URL: "ws://" + listener.Addr().String(), behind: behind, information: information}
 	server := &http.Server{Handler: http.HandlerFunc(f.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(door{listener, f}) }()
 	t.Cleanup(func() { _ = server.Close(); f.Cut() })
@@ -157,7 +157,7 @@ func (f *Front) serve(w http.ResponseWriter, r *http.Request) {
 	if r.Header.Get("Upgrade") == "" {
 		document := f.now().Information
 		if document == "" {
-			document = fmt.Sprintf(`{"name":"test","self":%q,"pubkey":%q,"supported_nips":[1,9,11,29]}`, f.public, f.public)
+			document = f.information
 		}
 		w.Header().Set("Content-Type", "application/nostr+json")
 		_, _ = w.Write([]byte(document))
@@ -218,14 +218,14 @@ func (f *Front) passRequests(ctx context.Context, client, relay *websocket.Conn)
 			known = event.Valid() && event.Value("challenge") == challenge && event.Value("relay") == f.URL
 			say(`["OK",%q,%s,""]`, event.ID, strconv.FormatBool(known))
 			continue
-		case label == "CLOSE":
+		case label == "CLOSE", label == "NEG-CLOSE":
 		case trouble.Auth && !known:
 			say(`[%q,%q]`, "AUTH", challenge)
 			refusal = authFirst
 		case label == "REQ":
 			f.asked.Add(1)
 			refusal, text = trouble.CloseRequests, capped(parts, trouble.Cap)
-		case trouble.Refuse != nil:
+		case label == "EVENT" && trouble.Refuse != nil:
 			refusal = trouble.Refuse(event)
 		}
 		switch {

@@ -25,7 +25,7 @@ type Kind string
 
 // The relays.
 const (
-	// SDK starts in a moment, and gives 500 events at most.
+	// SDK starts in a moment, gives 500 events at most, and has NIP-77.
 	SDK Kind = "nostr-sdk"
 	// SQLite takes seconds to start, and leaves the second of "until" out.
 	SQLite Kind = "nostr-relay"
@@ -110,7 +110,8 @@ func Start(t testing.TB, kind Kind) *Relay {
 		return err == nil && conn.Close() == nil
 	})
 	r := &Relay{Key: key, behind: "ws://" + address}
-	r.Front = startFront(t, r.behind, key.Public())
+	nips := map[Kind]string{SDK: "1,9,11,77", SQLite: "1,9,11"}[kind]
+	r.Front = startFront(t, r.behind, fmt.Sprintf(`{"self":%q,"pubkey":%[1]q,"supported_nips":[%s]}`, key.Public(), nips))
 	return r
 }
 
