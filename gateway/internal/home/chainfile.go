@@ -98,9 +98,11 @@ func (k keptChain) gather(ctx context.Context, published ripen.Chain) (ripen.Cha
 // write keeps all else that is in the file, and leaves alone one that it cannot read.
 // published is the chain that a node serves, if that is known.
 func (k keptChain) write(chain, published ripen.Chain) {
-	state, _, err := k.read()
+	state, filed, err := k.read()
 	if err != nil || len(chain) == 0 {
 		return // gather has warned
+	} else if filed.Extends(chain) {
+		chain = filed // the reference may have gone on meanwhile
 	}
 	data := objectIn(state, "data")
 	all := objectIn(data, "ripening")

@@ -53,8 +53,8 @@ type Client struct {
 	inbox string
 	// A box answers a post only once it has passed it on, and reading must not wait for that.
 	reading, posting *link
-	// renewing is held while a chain is published.
-	renewing turn
+	// renewing is held while a chain is published, and keeping during Upkeep: two at once would sign one serial twice.
+	renewing, keeping turn
 
 	mu       sync.Mutex
 	groups   map[string]known
@@ -106,7 +106,8 @@ func Connect(o Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{
-		o: o, self: Signer{o.Key, o.ChainFile}, inbox: manifest.GroupID(manifest.InboxName, o.Key.Public()), renewing: make(turn, 1),
+		o: o, self: Signer{o.Key, o.ChainFile}, inbox: manifest.GroupID(manifest.InboxName, o.Key.Public()),
+		renewing: make(turn, 1), keeping: make(turn, 1),
 		groups: map[string]known{}, demands: map[demandKey]demand{}, standing: Standing{Level: ripen.Unripe},
 	}
 	c.reading, c.posting = c.newLink(), c.newLink()

@@ -31,6 +31,10 @@ func (c *Client) due(k known) bool {
 
 // Upkeep publishes and renews the gateway's ripe@, inbox and profile, as far as that is due.
 func (c *Client) Upkeep(ctx context.Context) (err error) {
+	if err := c.keeping.take(ctx); err != nil {
+		return err
+	}
+	defer c.keeping.leave()
 	defer func() { c.note(func(s *Standing) { s.Upkeep = textOf(err) }) }()
 	t, err := c.termsOf(ctx, nil)
 	if err != nil {
@@ -132,7 +136,7 @@ func (c *Client) ripenWhileItPays(ctx context.Context) error {
 		}
 	}
 	c.mu.Unlock()
-	if goal := t.levelThatPays(c.o.Floor); goal > 0 {
+	if goal := t.levelThatPays(c.o.Floor); goal > max(c.Standing().Level, 0) {
 		return c.Ripen(ctx, c.self, goal, nil)
 	}
 	return nil
