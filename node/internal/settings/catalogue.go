@@ -220,7 +220,7 @@ func sourcesSection() Section {
 	return Section{Name: "sources", Network: true, Title: "Sources", Summary: "The nodes that the box reads from and posts to, as any reader may.", Settings: []Setting{
 		{
 			Table: "network", Key: "sources", Kind: List, Example: "....onion", Most: maxSources, none: true,
-			Label: "Your own choice of sources", Help: `Onion addresses. With this left empty, the box chooses from the network's list. "none" uses no sources.`,
+			Label: "Your own choice of sources", Help: `Onion addresses. With this left empty, the box chooses from the network's list. For no sources, type "none" on the page, or write [] in the file.`,
 		},
 		{
 			Table: "network", Key: "watch", Kind: Switch, Default: "true", Advanced: true,
