@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes the card's image from what Buildroot built, with the program behind `make image`.
-# Buildroot passes its images folder, and then the defconfig's name for the board.
+# Buildroot passes its images folder, and then the defconfig's name for the board and any further flags.
 set -euo pipefail
 
 images=$1 board=$2
@@ -11,4 +11,4 @@ export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(date +%s)}
 
 cd "$BUILD_DIR/unseenet-box-custom"
 exec bin/image --buildroot "$BASE_DIR" --board "$board" --keys "$keys" \
-	--binary bin/unseenet-box --cache "$BUILD_DIR/unseenet-box-cache" --out "$images"
+	--binary bin/unseenet-box --cache "$BUILD_DIR/unseenet-box-cache" --out "$images" "${@:3}"

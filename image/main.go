@@ -18,7 +18,7 @@ import (
 type options struct {
 	out, keys, version, piFirmware, binary, overlay string
 	packages, buildroot, board                      string
-	quick, slotOnly                                 bool
+	quick, plain, slotOnly                          bool
 	cache                                           cache
 	// date is the release's, in seconds since 1970. The box takes no earlier time for true.
 	date int64
@@ -52,6 +52,7 @@ func command() *cobra.Command {
 	flags.StringVar(&o.overlay, "overlay", "", "lay this `folder`'s files over the initramfs")
 	flags.StringVar((*string)(&o.cache), "cache", ".cache/image", "keep packages in this `folder`")
 	flags.BoolVar(&o.quick, "quick", false, "for tests: use the last build's packages, skip xz, and write the kernel and initrd too")
+	flags.BoolVar(&o.plain, "plain", false, "skip xz")
 	flags.BoolVar(&o.slotOnly, "slot-only", false, "write only what an update is made from")
 	flags.StringVar(&o.packages, "packages", "", "take the packages' versions from this `list` of an earlier build")
 	flags.StringVar(&o.buildroot, "buildroot", "", "take the system from this output `folder` of Buildroot's, not from Debian")

@@ -71,7 +71,7 @@ func (b build) finish(c *card, boot tree, slot []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := c.fill(first, slot); err != nil || b.quick {
+	if err := c.fill(first, slot); err != nil || b.quick || b.plain {
 		return err
 	}
 	// All but the boot partition is packed already or empty, so a higher level gains little.
