@@ -89,7 +89,8 @@ func (s *Source) begin(ctx context.Context, since time.Time) error {
 	}
 	if !s.watch.isWhole() || s.watch.missed(l.unheard) {
 		l.owed, l.unheard = true, nil
-		if err := s.subscribe(ctx); err != nil {
+		// Where the relay allows no subscription, sweeps do its work.
+		if err := s.subscribe(ctx); err != nil && !isDeclined(err) {
 			return err
 		}
 	}

@@ -77,8 +77,10 @@ func (s *Source) survey(ctx context.Context, sw sweep) (sweep, error) {
 	if sw.full && after == nil {
 		s.settle(&sw)
 	}
-	for _, second := range group.crowded[:min(len(group.crowded), maxCrowded)] {
-		sw.faults = append(sw.faults, crowded(second))
+	if sw.full { // at other times the subscription has told of them all
+		for _, second := range group.crowded[:min(len(group.crowded), maxCrowded)] {
+			sw.faults = append(sw.faults, crowded(second))
+		}
 	}
 	return sw, nil
 }

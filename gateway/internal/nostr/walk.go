@@ -145,7 +145,7 @@ func (w *walk) second(ctx context.Context, at int64, page []sighting) ([]sightin
 	}
 	// A relay has more than a group's messages, so a question for anything shows whether the page was full.
 	more := 0
-	err := w.relay.query(ctx, nostrevent.Filter{Limit: len(page) + 1}, func(nostrevent.Event) { more++ })
+	err := w.relay.query(ctx, nostrevent.Filter{Since: new(int64(1)), Limit: len(page) + 1}, func(nostrevent.Event) { more++ })
 	if err != nil && !isDeclined(err) || more > len(page) && len(page) < pageSize {
 		return page, err
 	}

@@ -1,0 +1,163 @@
+// Package networktest is the suite that every adapter passes, against the real servers of its network.
+package networktest
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"unseenet-box/gateway/internal/network"
+)
+
+// World is one new and empty source on a server, with people in it.
+type World interface {
+	// Open makes an adapter as a new start of the gateway does. Each name is another gateway's account.
+	Open(gateway string) network.Source
+	// Say writes as a person, and gives the Origin-IDs once the server has the lines.
+	Say(lines ...Line) []string
+	// TakeBack retracts a line as its author, and Drop makes the server stop serving it.
+	TakeBack(id string)
+	Drop(id string)
+	// Texts gives the text of every message that the server holds.
+	Texts() []string
+
+	// Trouble lasts until another, or None.
+	Trouble(Trouble)
+}
+
+// Line is what a person says.
+type Line struct {
+	Text string
+	// At is the date on it, where people choose that. Zero is now.
+	At time.Time
+	// Parent is the Origin-ID that it answers.
+	Parent string
+}
+
+// Trouble is something wrong between the gateway and the server, which people do not notice.
+type Trouble int
+
+// The troubles.
+const (
+	None Trouble = iota
+	// Down hangs up, and takes no connection.
+	Down
+	// Silent leaves the open connections open, and passes nothing on them ever again.
+	Silent
+	// ShortPages gives at most PageCap messages at once.
+	ShortPages
+	// RateLimit refuses every message for now.
+	RateLimit
+	// LostAnswer takes a message, and hangs up before it says so.
+	LostAnswer
+)
+
+// PageCap is the size of ShortPages.
+const PageCap = 20
+
+// Run runs the suite, with a new world for each case.
+func Run(t *testing.T, create func(*testing.T) World) {
+	t.Helper()
+	for _, c := range []struct {
+		name string
+		run  func(*testing.T, World)
+	}{
+		{"describes its source", describes},
+		{"lists a conversation", listsConversation},
+		{"pages a backlog to its end", pagesBacklog},
+		{"misses nothing for its date", missesNoDate},
+		{"leaves out for good what is before the start", leavesOutOld},
+		{"gives again a page that was not stored", repeatsLostPage},
+		{"tells of news", tellsOfNews},
+		{"outlasts an outage", func(t *testing.T, w World) { outlasts(t, w, Down) }},
+		{"outlasts silence", func(t *testing.T, w World) { outlasts(t, w, Silent) }},
+		{"lists a retraction", listsRetraction},
+		{"tells a removal from trouble", tellsRemoval},
+		{"sends once", sendsOnce},
+		{"sends through trouble", sendsThroughTrouble},
+		{"threads replies", threadsReplies},
+		{"retracts its own alone", retractsOwn},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.run(t, create(t)) })
+	}
+}
+
+// Reader lists a source as the engine does.
+type Reader struct {
+	Source network.Source
+	Since  time.Time
+	Cursor []byte
+	// Seen has every message by its ID.
+	Seen map[string]network.Message
+}
+
+// Pass lists to the end, and gives what came.
+func (r *Reader) Pass(t *testing.T) (messages []network.Message, err error) {
+	t.Helper()
+	if r.Seen == nil {
+		r.Seen = map[string]network.Message{}
+	}
+	for {
+		page, err := r.Source.List(t.Context(), r.Cursor, r.Since)
+		if err != nil {
+			return messages, err
+		}
+		for _, m := range page.Messages {
+			r.Seen[m.ID] = m
+		}
+		if messages, r.Cursor = append(messages, page.Messages...), page.Cursor; !page.More {
+			return messages, nil
+		}
+	}
+}
+
+// Must is a Pass that has to work, and after which the ids have been seen.
+func (r *Reader) Must(t *testing.T, ids ...string) []network.Message {
+	t.Helper()
+	messages, err := r.Pass(t)
+	must(t, err)
+	if missing := r.missing(ids); len(missing) > 0 {
+		t.Fatalf("%d of %d messages were missed, such as number %d", len(missing), len(ids), slices.Index(ids, missing[0]))
+	}
+	return messages
+}
+
+// Await passes until the ids have been seen. Where the source tells of news, it passes only when told, or after a failure.
+func (r *Reader) Await(t *testing.T, ids ...string) {
+	t.Helper()
+	var err error
+	for deadline := time.After(time.Minute); len(r.missing(ids)) > 0; {
+		var poll <-chan time.Time
+		if err != nil || r.Source.Changed() == nil {
+			poll = time.After(50 * time.Millisecond)
+		}
+		select {
+		case <-r.Source.Changed():
+		case <-poll:
+		case <-deadline:
+			t.Fatalf("%d of %d messages never came; the last error: %v", len(r.missing(ids)), len(ids), err)
+		}
+		_, err = r.Pass(t)
+	}
+}
+
+func (r *Reader) missing(ids []string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return r.Seen[id].ID != "" })
+}
+
+// Backlog makes n lines of the last day, three to a second.
+func Backlog(n int) (lines []Line) {
+	start := time.Now().Add(-24 * time.Hour)
+	for i := range n {
+		lines = append(lines, Line{Text: fmt.Sprint("line ", i), At: start.Add(time.Duration(i/3) * time.Second)})
+	}
+	return lines
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
