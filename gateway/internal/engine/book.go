@@ -167,8 +167,8 @@ type submission struct {
 
 // parcel has a submission's bulk.
 type parcel struct {
-	Raw      []byte
-	Prepared []byte `json:",omitzero"`
+	Raw                []byte
+	Approved, Prepared []byte `json:",omitzero"`
 }
 
 // recent is an export by any gateway, which counts against the limits.

@@ -22,8 +22,6 @@ const (
 	lastRetry  = 5 * time.Minute
 	// patience is how long one failing message may hold up those behind it, which keeps their order in an outage.
 	patience = time.Hour
-	// maxAhead is beyond any time that is journalled while the clock is right, delays and staggers aside.
-	maxAhead = 2 * time.Hour
 )
 
 // Engine serves one group. One goroutine calls Pass; any may call the rest, which do not wait for it.
@@ -63,8 +61,9 @@ type pass struct {
 	tried      map[string]bool
 	passedOver error
 	listed     time.Time
-	asked      bool
-	marks      marks
+	// asked and heldBack happen once in a pass.
+	asked, heldBack bool
+	marks           marks
 }
 
 // A stage fails and waits apart from the others.
@@ -94,6 +93,9 @@ func New(o Options) *Engine {
 	p := &o.Policy
 	p.Interval, p.PerKey, p.PerGroup = cmp.Or(p.Interval, time.Minute), cmp.Or(p.PerKey, 10), cmp.Or(p.PerGroup, 120)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Sleep == nil {
+		o.Sleep = sleep
+	}
 	e := &Engine{o: o, profile: o.Source.Profile(), ordered: make(chan struct{}, 1), book: openBook(o.Journal, o.Group), rank: -1}
 	e.state, _ = e.head.Get("")
 	e.publish()
@@ -232,31 +234,6 @@ func (e *Engine) sign(ctx context.Context, draft article.Message) (*article.Arti
 		return nil, err
 	}
 	return e.o.Node.Sign(ctx, draft)
-}
-
-// wake asks for a pass at a time.
-func (e *Engine) wake(at time.Time) { e.next = earlier(e.next, at) }
-
-// turn is when this gateway's turn comes, if rank 0's comes at from (UN-RFC 0038 sections 4 and 5).
-func (e *Engine) turn(from time.Time) time.Time {
-	return from.Add(time.Duration(max(e.rank, 0)) * e.stagger)
-}
-
-// reached tells whether a time has come, and else asks for a pass then.
-func (e *Engine) reached(at time.Time) bool {
-	if at.After(e.o.Now()) {
-		e.wake(at)
-		return false
-	}
-	return true
-}
-
-// stamped gives a journalled time, or none if a clock that was far ahead wrote it.
-func (e *Engine) stamped(t time.Time) time.Time {
-	if t.After(e.o.Now().Add(maxAhead)) {
-		return time.Time{}
-	}
-	return t
 }
 
 func (e *Engine) serial() uint64 {

@@ -65,6 +65,32 @@ func (e *Engine) export(ctx context.Context, s submission, sourceUp bool) error 
 	if !s.Sent && e.objection(s, a) == "" && (!sourceUp || !e.reached(later(e.allowed(s.Author), e.turnIfAhead(s, early)))) {
 		return nil
 	}
+	e.holdBack(ctx, e.exportTurn(s))
+	err = e.carry(ctx, &s, a, p)
+	if err != nil && e.loaded && e.submissions.Has(key) && !errors.Is(err, ErrNotAdmitted) {
+		err = e.passOver(&s.Failing, err)
+		e.submissions.Put(key, s)
+	}
+	return err
+}
+
+// carry does all that takes time before it looks at both sides, so that nothing slow lies between looking and sending.
+func (e *Engine) carry(ctx context.Context, s *submission, a *article.Article, p parcel) error {
+	var refusal, unjoined error
+	wanted := e.objection(*s, a) == ""
+	if wanted && !s.Sent {
+		unjoined = e.o.Source.Join(ctx)
+	}
+	// The approval is signed first and posted last: it shows whether the node would take the author's key.
+	if p.Approved == nil && (wanted || s.Sent) {
+		if err := e.clock(); err != nil {
+			return err
+		}
+		if p.Approved, refusal = e.o.Node.Approve(ctx, a); refusal != nil && !e.hopeless(a, refusal) {
+			return fmt.Errorf("approving an export: %w", refusal)
+		}
+		e.parcels.Put(s.ID.String(), p)
+	}
 	if err := e.look(ctx); err != nil {
 		return err
 	}
@@ -73,16 +99,29 @@ func (e *Engine) export(ctx context.Context, s submission, sourceUp bool) error 
 		return nil
 	}
 	if !s.Sent {
-		err = e.deliver(ctx, &s, a, p)
+		why := e.objection(*s, a)
+		switch {
+		case why != "":
+		case refusal != nil:
+			why = "the node would not take it: " + refusal.Error()
+		case !wanted: // the manifest has just changed in its favour
+			return e.carry(ctx, s, a, p)
+		}
+		if err := e.deliver(ctx, s, a, p, why, unjoined); err != nil || !s.Sent {
+			return err
+		}
 	}
-	if err == nil && s.Sent {
-		err = e.approve(ctx, s, a)
+	if refusal == nil {
+		refusal = e.o.Node.Post(ctx, p.Approved)
 	}
-	if err != nil && e.loaded && e.submissions.Has(key) && !errors.Is(err, ErrNotAdmitted) {
-		err = e.passOver(&s.Failing, err)
-		e.submissions.Put(key, s)
-	}
-	return err
+	return e.approved(ctx, *s, a, refusal)
+}
+
+// hopeless tells whether the node will never take an author's article. The signature covers its Date, so an old one stays old.
+func (e *Engine) hopeless(a *article.Article, err error) bool {
+	reason := article.ReasonOf(err)
+	return final(err) || reason == article.Ripening || reason == article.Postage ||
+		reason == article.Date && e.o.Now().Sub(a.Date) > manifest.Day/2
 }
 
 // turnIfAhead begins the turns anew for a submission that came too early to be sent.
@@ -93,9 +132,8 @@ func (e *Engine) turnIfAhead(s submission, early time.Time) time.Time {
 	return early
 }
 
-// deliver sets Sent once the other network has the message, by whichever gateway.
-func (e *Engine) deliver(ctx context.Context, s *submission, a *article.Article, p parcel) error {
-	why := e.objection(*s, a)
+// deliver sets Sent once the other network has the message, by whichever gateway. With a why it refuses.
+func (e *Engine) deliver(ctx context.Context, s *submission, a *article.Article, p parcel, why string, unjoined error) error {
 	// What may have gone out is looked for even if it is refused now, so that it is on record.
 	if why == "" || p.Prepared != nil {
 		there, err := e.findExport(ctx, a)
@@ -114,12 +152,13 @@ func (e *Engine) deliver(ctx context.Context, s *submission, a *article.Article,
 	if !e.reached(later(e.exportTurn(*s), later(e.yieldExports, e.allowed(s.Author)))) {
 		return nil // what was just read has moved the turn
 	}
-	if err := e.o.Source.Join(ctx); err != nil {
-		return fmt.Errorf("waiting for leave to write in the source: %w", err)
+	if unjoined != nil {
+		return fmt.Errorf("waiting for leave to write in the source: %w", unjoined)
 	}
 	place, err := e.sendParcel(ctx, a, p)
 	if _, stale := errors.AsType[network.Stale](err); stale {
-		place, err = e.sendParcel(ctx, a, parcel{Raw: p.Raw})
+		p.Prepared = nil
+		place, err = e.sendParcel(ctx, a, p)
 	}
 	if no, refused := errors.AsType[network.Refused](err); refused {
 		e.refuse(*s, a, e.profile.Network+" does not take it: "+line(no.Why, maxWhy))
@@ -179,23 +218,18 @@ func (e *Engine) sent(s *submission, a *article.Article, there network.Message) 
 	e.submissions.Put(s.ID.String(), *s)
 }
 
-func (e *Engine) approve(ctx context.Context, s submission, a *article.Article) error {
-	raw, err := e.o.Node.Approve(ctx, a)
-	if err == nil {
-		err = e.o.Node.Post(ctx, raw)
-	}
-	// The author's signature covers the Date, so an old one cannot be mended.
-	tooOld := article.ReasonOf(err) == article.Date && e.o.Now().Sub(a.Date) > manifest.Day/2
+// approved acts on the node's answer to an approval.
+func (e *Engine) approved(ctx context.Context, s submission, a *article.Article, answer error) error {
 	switch {
-	case err == nil:
+	case answer == nil:
 		e.settle(a)
-	case final(err) || tooOld || article.ReasonOf(err) == article.Ripening:
+	case e.hopeless(a, answer):
 		if err := e.look(ctx); err != nil || e.note(s.ID).Settled {
 			return err
 		}
-		e.refuse(s, a, "it was passed on to "+e.profile.Network+", but the node will not have it in the group: "+err.Error())
+		e.refuse(s, a, "it was passed on to "+e.profile.Network+", but the node will not have it: "+answer.Error())
 	default:
-		return fmt.Errorf("approving an export: %w", err)
+		return fmt.Errorf("approving an export: %w", answer)
 	}
 	return nil
 }

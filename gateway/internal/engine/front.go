@@ -1,8 +1,9 @@
 // Package engine takes a gateway's turns in one group (UN-RFC 0023 and 0038). It is a state machine over
-// a clock: it starts no goroutine, never sleeps, and knows no network.
+// a clock: it starts no goroutine, and knows no network.
 package engine
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -18,7 +19,7 @@ import (
 // ErrNotAdmitted is a gateway that the group's manifest does not list, or bans. It reads, and writes nothing.
 var ErrNotAdmitted = errors.New("this gateway is not among the group's gateways; the group's owner must admit it")
 
-// Options are all that an engine uses. Log and Clock may be nil.
+// Options are all that an engine uses. Log, Clock and Sleep may be nil.
 type Options struct {
 	Node   home.Node
 	Source network.Source
@@ -27,6 +28,8 @@ type Options struct {
 	Journal *journal.Journal
 	Policy  Policy
 	Now     func() time.Time
+	// Sleep lets a few seconds of Now pass.
+	Sleep func(context.Context, time.Duration)
 	// Clock says why the time cannot be trusted. Nothing is signed until it can.
 	Clock  func() error
 	Random io.Reader

@@ -94,7 +94,7 @@ func (e *Engine) learn(a *article.Article) {
 	case hasPair && pair.Network == e.profile.Network && e.byGateway(a):
 		e.admit(a.Author)
 		e.learnImport(a, pair.ID)
-	case ordinary(a):
+	default:
 		e.learnApproved(a)
 	}
 }
@@ -112,7 +112,7 @@ func ordinary(a *article.Article) bool {
 
 func (e *Engine) learnImport(a *article.Article, id string) {
 	o, _ := e.origins.Get(id)
-	if slices.Contains(o.Articles, a.ID) {
+	if restored := o.Seen.IsZero(); slices.Contains(o.Articles, a.ID) && !restored {
 		return
 	}
 	written, _ := mail.ParseDate(a.Get("Origin-Date"))
@@ -130,14 +130,6 @@ func (e *Engine) learnImport(a *article.Article, id string) {
 		e.watched.Put(id, a.Date)
 	}
 	e.pair(Import{ID: id, Author: a.Get("Origin-From"), Subject: a.Get("Subject"), Article: a.ID})
-}
-
-// yield leaves a backlog to a lower rank that is seen working on it, as after an outage of both. Otherwise
-// they would race for every message. What it did before this pass began shows nothing, unless it is awaited.
-func (e *Engine) yield(until *time.Time) {
-	if now := e.o.Now(); e.acting || until.After(now) {
-		*until = e.turn(now)
-	}
 }
 
 // pair remembers that a message is in the group, or was.

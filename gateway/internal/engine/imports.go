@@ -41,6 +41,12 @@ func (e *Engine) importDue(ctx context.Context) error {
 			if e.resolveDoubts() {
 				continue
 			}
+			if e.holdBack(ctx, e.turn(w.From)) {
+				if err := e.look(ctx); err != nil {
+					return err
+				}
+				continue
+			}
 			first := e.firstInLine(w)
 			if e.tried[first.ID] && len(batch) > 0 {
 				// A reply can name its parent only once it is known which article that is.

@@ -10,6 +10,7 @@ import (
 
 	"unseenet-box/gateway/internal/home"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/manifest"
 )
 
@@ -26,10 +27,10 @@ func (e *Engine) refuse(s submission, a *article.Article, why string) {
 	e.settle(a)
 	e.state.Refused++
 	e.setAside(aside{Aside: Aside{ID: s.ID.String(), Author: s.Author.String(), Why: "refused: " + why}})
-	if s.Quiet {
+	if leftToOthers := !e.o.Policy.Export && len(e.gateways) > 1 && e.object.Direction == gatewayed.Both; s.Quiet || leftToOthers {
 		return
 	}
-	body := fmt.Sprintf("Your message %s to %s was not put in the group: %s.\n", s.ID, e.o.Group, why)
+	body := fmt.Sprintf("This gateway has not put your message %s in %s: %s.\n", s.ID, e.o.Group, why)
 	if len(e.gateways) > 1 {
 		body += "\nThe group has other gateways, and each decides for itself.\n"
 	}
@@ -58,7 +59,7 @@ func (e *Engine) tell(ctx context.Context) error {
 		if !e.loaded || ctx.Err() != nil {
 			return err
 		}
-		hopeless := final(err) || errors.Is(err, home.ErrNoGroup) || article.ReasonOf(err) == article.Group
+		hopeless := final(err) || errors.Is(err, home.ErrNoGroup) || slices.Contains([]article.Reason{article.Group, article.Postage}, article.ReasonOf(err))
 		if err == nil || hopeless || now.Sub(l.At) > letterPatience {
 			e.letters.Delete(key)
 		} else {

@@ -36,6 +36,9 @@ func (e *Engine) list(ctx context.Context) error {
 	if !since.IsZero() {
 		since = since.Add(-listingMargin)
 	}
+	if !e.state.Forgotten.IsZero() {
+		since = later(since, e.state.Forgotten.Add(time.Second))
+	}
 	for e.state.Queued < maxQueued {
 		page, err := e.o.Source.List(ctx, e.state.SourceAt, since)
 		if err != nil {
@@ -54,6 +57,7 @@ func (e *Engine) list(ctx context.Context) error {
 		}
 	}
 	e.listed = e.o.Now()
+	e.resolveDoubts()
 	return nil
 }
 

@@ -10,7 +10,9 @@ const (
 	// Pairs are remembered for leastMemory, and for memoryMargin beyond the group's retention.
 	leastMemory  = 400 * manifest.Day
 	memoryMargin = 30 * manifest.Day
-	asideLife    = 90 * manifest.Day
+	// A retraction of an unknown message is mostly for another group.
+	retractionLife = 30 * manifest.Day
+	asideLife      = 90 * manifest.Day
 )
 
 // prune forgets, once a day, what no node or inbox can still hold. Export records and opt-outs are kept for good.
@@ -26,8 +28,8 @@ func (e *Engine) prune() {
 	for id, o := range e.origins.All() {
 		if o.Seen.IsZero() {
 			e.putOrigin(id, o)
-		} else if stale(o.Seen) && o.Queued == "" {
-			e.state.Forgotten = later(e.state.Forgotten, earlier(o.Time, o.Seen))
+		} else if stale(later(o.Seen, o.Time)) && o.Queued == "" {
+			e.state.Forgotten = later(e.state.Forgotten, o.Time)
 			e.origins.Delete(id)
 		}
 	}
@@ -40,7 +42,7 @@ func (e *Engine) prune() {
 		}
 	}
 	for key, seen := range e.retracted.All() {
-		if stale(seen) {
+		if now.Sub(seen) > retractionLife {
 			e.retracted.Delete(key)
 		}
 	}

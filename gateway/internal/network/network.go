@@ -18,6 +18,7 @@ type Source interface {
 	Describe(ctx context.Context) (Description, error)
 	// List gives the next page after a cursor, which is nil at first. Unless it is asked for more, the
 	// first listing may leave out what is older than since. A message may come again, and none is missed, whatever its time.
+	// What the first listing left out must not come later, where it would be taken for new.
 	List(ctx context.Context, cursor []byte, since time.Time) (Page, error)
 	// Changed has a value when List may have news. It is nil where the network must be polled.
 	Changed() <-chan struct{}
@@ -63,7 +64,7 @@ type Page struct {
 type Place struct {
 	// ID is the Origin-ID, and Author the Origin-From.
 	ID, Author string
-	// Thread is the adapter's own.
+	// Thread is the adapter's own. It is empty if the message is known only from an article.
 	Thread string
 }
 
@@ -74,7 +75,7 @@ type Message struct {
 	Time time.Time
 	// Fault says why it cannot be converted. It is set aside and shown.
 	Fault string
-	// Exported is the Message-ID that it carries, which anybody there can write.
+	// Exported is the Message-ID that it carries, which anybody there can write. Its Body tells a forged one.
 	Exported string
 	// Retracts are messages that Author takes back. The engine checks that they are Author's.
 	Retracts []string
