@@ -1,18 +1,16 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
-	"debug/buildinfo"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/google/licensecheck"
+
+	"unseenet-box/internal/licences"
 )
 
 // readDebianLicences gives each used package its copyright file, and base-files the texts that those point to.
@@ -42,62 +40,21 @@ func (s shelf) readDebianLicences() error {
 	return err
 }
 
-var licenceFile = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)([-.][a-z0-9-]+)*$`)
-
-// goParts lists Go's own library and the modules that are linked into a program.
+// goParts lists Go's own library and the modules that are linked into a program, and names their licences.
 func goParts(binary []byte) (shelf, error) {
-	info, err := buildinfo.Read(bytes.NewReader(binary))
-	if err != nil {
-		return nil, fmt.Errorf("the box's program was not built by Go: %w", err)
-	}
-	places, err := output(exec.Command("go", "env", "GOROOT", "GOMODCACHE"))
-	if err != nil {
-		return nil, err
-	}
-	goroot, modules, _ := strings.Cut(strings.TrimSpace(string(places)), "\n")
-	all := shelf{{name: "go", version: info.GoVersion, sum: "-", dir: goroot}}
-	capital := regexp.MustCompile(`[A-Z]`)
-	for _, module := range info.Deps {
-		// The module cache spells a capital as ! and the small letter.
-		dir := filepath.Join(modules, strings.ToLower(capital.ReplaceAllString(module.Path+"@"+module.Version, "!$0")))
-		if _, err := os.Stat(dir); err != nil {
-			dir = filepath.Join("vendor", module.Path)
-		}
-		all = append(all, &part{name: module.Path, version: module.Version, sum: cmp.Or(module.Sum, "-"), dir: dir})
-	}
-	for _, p := range all {
-		if err := p.readLicence(); err != nil {
-			return nil, fmt.Errorf("the licence of %s %s cannot be read (%w): run `go mod download`", p.name, p.version, err)
-		}
-	}
-	return all, nil
-}
-
-// readLicence reads the licence files at the top of the part's folder, and names the licences in them.
-func (p *part) readLicence() error {
-	files, err := os.ReadDir(p.dir)
-	if err != nil {
-		return err
-	}
-	for _, f := range files {
-		if licenceFile.MatchString(f.Name()) && !f.IsDir() && filepath.Ext(f.Name()) != ".go" {
-			text, err := os.ReadFile(filepath.Join(p.dir, f.Name()))
-			if err != nil {
-				return err
+	linked, err := licences.Of(binary)
+	var all shelf
+	for _, p := range linked {
+		var names []string
+		for _, match := range licensecheck.Scan(p.Terms).Match {
+			if !slices.Contains(names, match.ID) {
+				names = append(names, match.ID)
 			}
-			p.terms = append(append(p.terms, text...), '\n')
 		}
+		licence := cmp.Or(strings.Join(names, " AND "), "see licences.txt")
+		all = append(all, &part{name: p.Name, version: p.Version, sum: p.Sum, terms: p.Terms, licence: licence})
 	}
-	var names []string
-	for _, match := range licensecheck.Scan(p.terms).Match {
-		if !slices.Contains(names, match.ID) {
-			names = append(names, match.ID)
-		}
-	}
-	if p.licence = strings.Join(names, " AND "); p.licence == "" {
-		p.licence = "see licences.txt"
-	}
-	return nil
+	return all, err
 }
 
 // licences is the texts that must go with every copy.

@@ -26,10 +26,10 @@ func (b build) slotFiles(s *system, own, papers tree) (tree, error) {
 		return nil, err
 	}
 	// An update brings its own licences, since it never writes the boot partition.
-	licences, err := b.cache.filter(papers["licences.txt"].data, "gzip", "-n")
+	terms, err := b.cache.filter(papers["licences.txt"].data, "gzip", "-n")
 	files := tree{
 		"Image.gz": file(kernel), "initrd": file(slices.Concat(fixed, ours)),
-		"release.txt": own[releaseFile], "packages.txt": papers["packages.txt"], "licences.txt.gz": file(licences),
+		"release.txt": own[releaseFile], "packages.txt": papers["packages.txt"], "licences.txt.gz": file(terms),
 	}
 	maps.Copy(files, s.slot)
 	return files, err
