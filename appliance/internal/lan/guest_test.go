@@ -182,10 +182,10 @@ func story(outage time.Duration) {
 		off()
 		off = accessPoint(kind.security("another password"))
 		b.comes(kind.name+" with another password", WiFiRefused, time.Minute)
-		b.stays(WiFiRefused, 90*time.Second)
+		b.stays(WiFiRefused, 75*time.Second)
 		off()
 		off = accessPoint(kind.security(password))
-		b.comes(kind.name+" with the right one", "", time.Minute)
+		b.comes(kind.name+" with the right one", "", 45*time.Second) // left alone, it would wait a minute by now
 	}
 
 	off()

@@ -40,7 +40,7 @@ func TestAnyNameAndPasswordReachTheSupplicantAsText(t *testing.T) {
 		"get_network 0 ssid": fmt.Sprintf("%x", name), "get_network 0 key_mgmt": "SAE", "get_network 0 sae_password": "*",
 		"get_network 1 ssid": fmt.Sprintf("%x", name), "get_network 1 key_mgmt": "WPA-PSK WPA-PSK-SHA256", "get_network 1 psk": "*",
 		"get_network 2 ssid": "FAIL", "get country": "GB",
-		"bssid_ignore clear": "OK", "enable_network all": "OK", "reassociate": "OK",
+		"bssid_ignore clear": "OK",
 	} {
 		if got := b.ask(strings.Fields(question)...); got != want {
 			t.Errorf("%s: %q, want %q", question, got, want)

@@ -24,7 +24,7 @@ const (
 const (
 	pollGap = 5 * time.Second
 	// Left alone, wpa_supplicant shuns an access point that has failed, for up to half an hour.
-	nudgeGap = 10 * time.Second
+	nudgeGap = 15 * time.Second
 	// A refusal that has not been repeated for so long was a network on its way out of reach.
 	refusalLasts = time.Minute
 	// A fresh start also resets the radio, whose firmware may have stopped scanning.
@@ -61,14 +61,8 @@ func watch(ctx context.Context, say func(command string), heard <-chan string, s
 			switch {
 			case time.Since(answered) >= silentLimit:
 				return errSilent
-			case phase == "COMPLETED":
-			case time.Since(joined) >= startAfresh:
+			case phase != "COMPLETED" && time.Since(joined) >= startAfresh:
 				return errFruitless
-			case time.Since(nudged) >= nudgeGap && !underWay(phase):
-				nudged = time.Now()
-				say("BSSID_IGNORE clear")
-				say("ENABLE_NETWORK all")
-				say("REASSOCIATE")
 			}
 			say("STATUS")
 		case message := <-heard:
@@ -104,6 +98,13 @@ func watch(ctx context.Context, say func(command string), heard <-chan string, s
 			}
 			if state != was {
 				report(state)
+			}
+			if time.Since(nudged) >= nudgeGap && !underWay(phase) {
+				nudged = answered
+				say("BSSID_IGNORE clear")
+				say("DISABLE_NETWORK all") // it forgets a network's failures only as that is enabled again
+				say("ENABLE_NETWORK all")
+				say("REASSOCIATE")
 			}
 		}
 	}

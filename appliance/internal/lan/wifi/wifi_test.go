@@ -46,7 +46,7 @@ func (s *supplicant) hear(command string) {
 	case s.deaf:
 	case command == "STATUS":
 		s.heard <- "ssid=wpa_state=COMPLETED\nwpa_state=" + s.phase + "\naddress=02:00:00:00:00:07\n"
-	case command == "ENABLE_NETWORK all":
+	case command == "DISABLE_NETWORK all":
 		s.shunned = false
 	case command != "REASSOCIATE" || s.shunned || s.air == "":
 	case s.air == "COMPLETED":
