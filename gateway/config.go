@@ -1,0 +1,21 @@
+// Package gateway carries groups between Unseenet and other networks (UN-RFC 0023, 0026 and 0038).
+// It is a client of any node, and stands in for unseenet-gateway.
+package gateway
+
+import "unseenet-box/gateway/internal/config"
+
+// The parts of gateway.toml. Config.Check says what a gateway still lacks, and Config.Text writes the file.
+type (
+	Config = config.Config
+	Relay  = config.Relay
+	Group  = config.Group
+)
+
+// DefaultConfig has no groups, and keeps its files in a folder.
+func DefaultConfig(folder string) Config { return config.Default(folder) }
+
+// ReadConfig reads a gateway.toml, whose paths count from its folder.
+func ReadConfig(path string) (Config, error) { return config.Read(path) }
+
+// ParseConfig is ReadConfig for the text of a file in a folder.
+func ParseConfig(text []byte, folder string) (Config, error) { return config.Parse(text, folder) }

@@ -1,0 +1,77 @@
+package gateway
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/proxy"
+
+	"unseenet-box/internal/onntp"
+)
+
+type dialer func(ctx context.Context, address string) (net.Conn, error)
+
+func (d dialer) Dial(_, address string) (net.Conn, error) { return d(context.Background(), address) }
+
+func (d dialer) DialContext(ctx context.Context, _, address string) (net.Conn, error) {
+	return d(ctx, address)
+}
+
+// outward is the only way to the relays. A proxy is handed their names, so that none is looked up here.
+func outward(direct dialer, proxyURL string) (dialer, error) {
+	if direct == nil {
+		direct = onntp.Direct
+	}
+	if proxyURL == "" {
+		return direct, nil
+	}
+	u, err := url.Parse(proxyURL)
+	if err != nil { // it would quote the password
+		return nil, errors.New("[nostr] proxy is no address; write it like socks5h://127.0.0.1:9050")
+	}
+	if u.Scheme == "http" {
+		return func(ctx context.Context, address string) (net.Conn, error) { return tunnel(ctx, direct, u, address) }, nil
+	}
+	socks, err := proxy.FromURL(u, direct)
+	if err != nil {
+		return nil, fmt.Errorf("[nostr] proxy must begin with socks5h:// or http://: %w", err)
+	}
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		return socks.(proxy.ContextDialer).DialContext(ctx, "tcp", address)
+	}, nil
+}
+
+// tunnel asks an HTTP proxy for a connection. Nothing follows its answer, for the client speaks first.
+func tunnel(ctx context.Context, direct dialer, at *url.URL, address string) (net.Conn, error) {
+	conn, err := direct(ctx, net.JoinHostPort(at.Hostname(), cmp.Or(at.Port(), "80")))
+	if err != nil {
+		return nil, fmt.Errorf("the proxy: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{"User-Agent": {""}}}
+	if password, _ := at.User.Password(); at.User != nil {
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(at.User.Username()+":"+password)))
+	}
+	var answer *http.Response
+	if err = request.Write(conn); err == nil {
+		answer, err = http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // its body is the tunnel
+	}
+	if err == nil && answer.StatusCode != http.StatusOK {
+		err = fmt.Errorf("it answers %d; check [nostr] proxy", answer.StatusCode)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("the proxy: %w", err)
+	}
+	return conn, nil
+}

@@ -1,0 +1,118 @@
+// Package config reads and writes gateway.toml, the file of unseenet-gateway 0.2.0.
+package config
+
+import (
+	"path/filepath"
+	"strings"
+
+	"unseenet-box/gateway/internal/nostr"
+	"unseenet-box/internal/gatewayed"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
+)
+
+// The directions, and where a first listing starts.
+const (
+	Import, Both = "import", "both"
+	New, All     = "new", "all"
+)
+
+// Config is a gateway.toml. Its paths are absolute, once it is read from a folder.
+type Config struct {
+	// State is the reference's SQLite file. It is only read; Journal and Socket lie beside it.
+	State                          string
+	GatewayKey, GroupKey, NostrKey string
+
+	// GroupOwner and Operator are public keys, and Contact is the operator's inbox.
+	GroupOwner, Operator, Contact string
+	Host, Name, Abuse, Policy     string
+	// Directory is "" for a gateway that does not announce itself.
+	Directory            string
+	AutoCreate, Requests bool
+
+	// Interval and ExportDelayMax are in seconds.
+	Interval, ExportDelayMax int
+	PowBits, ExportPerHour   int
+	// ExportMinPow is negative if the operator wrote none.
+	ExportMinPow int
+
+	// Node is host:port, reached through Tor if SocksPort is set.
+	Node, SocksPort string
+
+	Nostr Nostr
+
+	// Waiting names the networks of the file that have no adapter yet.
+	Waiting []string
+	// Notes are for the operator: what in the file has no effect, or another than in the reference.
+	Notes []string
+}
+
+// Nostr is the section of that name.
+type Nostr struct {
+	Prefix, Host, Proxy           string
+	ManifestSerial, RetentionDays int
+	ProfileRelays                 []string
+	Relays                        []Relay
+}
+
+// Relay is a relay with the groups that are carried from it.
+type Relay struct {
+	URL, Direction, Start string
+	Groups                []Group
+}
+
+// Group is a group on a relay.
+type Group struct {
+	// Name follows the prefix, and is made from ID if it is empty.
+	ID, Name string
+	// Join is the Group ID of another owner's group, which this gateway helps to serve.
+	Join string
+}
+
+// Default has no groups, and keeps its files in a folder.
+func Default(folder string) Config {
+	return Config{
+		State: filepath.Join(folder, "state.sqlite"), GatewayKey: filepath.Join(folder, "gateway.key"),
+		GroupKey: filepath.Join(folder, "group.key"), NostrKey: filepath.Join(folder, "nostr.key"),
+		Directory: gatewayed.Directory, Requests: true,
+		Interval: 60, ExportDelayMax: 600, PowBits: 18, ExportPerHour: 10, ExportMinPow: -1,
+		Nostr: Nostr{Prefix: "nostr", ManifestSerial: 1, RetentionDays: 90},
+	}
+}
+
+// Journal is the path of the gateway's own records.
+func (c Config) Journal() string { return c.State + ".journal" }
+
+// Socket is where a running gateway takes requests.
+func (c Config) Socket() string { return c.State + ".socket" }
+
+// GroupID is that of a group in Unseenet. It is "" while its owner is not known, or its name is not fit.
+func (c Config) GroupID(g Group) string {
+	if g.Join != "" {
+		return g.Join
+	}
+	owner, noOwner := keys.ParsePublic(c.GroupOwner)
+	name, noName := nostr.GroupName(c.Nostr.Prefix, g.ID, g.Name)
+	if noOwner != nil || noName != nil {
+		return ""
+	}
+	return manifest.GroupID(name, owner)
+}
+
+// Exports tells whether anything is to be sent to Nostr.
+func (c Config) Exports() bool {
+	for _, r := range c.Nostr.Relays {
+		if r.Direction == Both && len(r.Groups) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// ChainFile is where the ripening of a key file's key is kept.
+func ChainFile(keyFile string) string { return keyFile + ".state.json" }
+
+func isGroupID(text string) bool {
+	_, _, ok := manifest.SplitID(text)
+	return ok && text == strings.TrimSpace(text)
+}

@@ -1,0 +1,135 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"unseenet-box/gateway/internal/control"
+	"unseenet-box/gateway/internal/engine"
+	"unseenet-box/gateway/internal/home"
+	"unseenet-box/internal/keys"
+)
+
+// Action is what a Request asks for.
+type Action string
+
+// The actions. Those that take a Group act on every group that they fit if it is empty.
+const (
+	// ShowStatus gives Answer.Status.
+	ShowStatus Action = "status"
+	// ShowExports gives Answer.Exports of Group.
+	ShowExports Action = "exports"
+	// Save gives Answer.Saved, for a backup.
+	Save Action = "save"
+
+	// CreateGroups publishes the manifests of the gateway's own groups.
+	CreateGroups Action = "create-groups"
+	// Approve and Refuse answer the petition with that ID. Refuse tells its sender the Reason.
+	Approve Action = "approve"
+	Refuse  Action = "refuse"
+	// RemoveGateway takes the gateway with that Key out of Group.
+	RemoveGateway Action = "remove-gateway"
+	// HandOver makes Key the owner of Group.
+	HandOver Action = "hand-over"
+	// Ban and Unban change Group's manifest, for all its gateways.
+	Ban   Action = "ban"
+	Unban Action = "unban"
+
+	// Stop and Allow are Ban and Unban at this gateway alone, in all its groups.
+	Stop  Action = "stop"
+	Allow Action = "allow"
+	// Retract takes back the message with that ID, on either network.
+	Retract Action = "retract"
+	// OptOut cancels what the foreign author with that ID wrote, and imports no more of it until OptIn.
+	OptOut Action = "opt-out"
+	OptIn  Action = "opt-in"
+	// Release tries the message with that ID again, which was set aside.
+	Release Action = "release"
+)
+
+// NeedsGroupKey is true of the actions that sign a manifest.
+func (a Action) NeedsGroupKey() bool {
+	switch a {
+	case CreateGroups, Approve, RemoveGateway, HandOver, Ban, Unban:
+		return true
+	}
+	return false
+}
+
+// Request is anything that an operator asks of a gateway. Its texts may be as they were typed.
+type Request struct {
+	Action Action
+	// Group is a Group ID, or its name, or the group's id on the other network.
+	Group           string `json:",omitzero"`
+	Key, ID, Reason string `json:",omitzero"`
+	// GroupKey is forgotten when the request ends. Without it that of Options is used, if there is one.
+	GroupKey Key `json:",omitzero"`
+}
+
+// Answer is what came of a Request, also of one that failed in part.
+type Answer struct {
+	// Said has a line for each thing that was done.
+	Said    []string        `json:",omitzero"`
+	Status  Status          `json:",omitzero"`
+	Exports []GroupExport   `json:",omitzero"`
+	Saved   json.RawMessage `json:",omitzero"`
+}
+
+// GroupExport says which key wrote a message that left Unseenet (UN-RFC 0023 section 6.2).
+type GroupExport struct {
+	Group string `json:"group"`
+	engine.Export
+}
+
+// Status is a gateway as its operator sees it. Many of its texts are strangers'.
+type Status struct {
+	Key keys.Public
+	// Account is what to invite on Nostr.
+	Account   string
+	Node      home.Standing
+	Groups    []GroupStatus
+	Petitions []Petition
+	Stopped   []keys.Public
+	// Desk and Directory are why requests are not read and the gateway is not announced, or "".
+	Desk, Directory string
+	Tally           Tally
+}
+
+// GroupStatus has a group's gateways, this one's rank, the backlog and the last error.
+type GroupStatus struct {
+	engine.Status
+	Network, Source, Direction string
+	// Joined is another owner's group. Admitted is false until a manifest is seen that lists this gateway.
+	Joined, Admitted bool
+	Banned           []keys.Public
+}
+
+// Petition is another gateway's request to help serve a group (UN-RFC 0038 section 3.2).
+type Petition struct {
+	ID, Group                  string
+	Key                        keys.Public
+	Account, Operator, Contact string
+	// Member says in words whether the other network has admitted the account.
+	Member string
+	// State is "pending", "approved" or "refused".
+	State, Reason string
+	At            time.Time
+}
+
+// Tally counts messages by network, in the shape of unseenet-gateway's stats.
+type Tally struct {
+	Version  int                       `json:"v,omitempty"`
+	Imported map[string]int            `json:"imported"`
+	Skipped  map[string]map[string]int `json:"skipped"`
+	Exported map[string]int            `json:"exported,omitempty"`
+}
+
+// ErrNotRunning is what Ask gives if no gateway listens.
+var ErrNotRunning = control.ErrNotRunning
+
+// Ask has the gateway that runs behind a socket carry out a request. One that signs may take
+// as long as a key must ripen, which Status shows. It is given up, and no work lost, when ctx ends.
+func Ask(ctx context.Context, socket string, r Request) (Answer, error) {
+	return control.Ask[Request, Answer](ctx, socket, r)
+}
