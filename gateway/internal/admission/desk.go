@@ -1,0 +1,231 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"unseenet-box/gateway/internal/home"
+	"unseenet-box/gateway/internal/network"
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/gatewayed"
+	"unseenet-box/internal/manifest"
+)
+
+const (
+	maxRequests = 200
+	// recheckAfter is how long the other network's word on an account is kept.
+	recheckAfter = time.Hour
+	// checksPerPass keeps a flood here from becoming one there.
+	checksPerPass = 20
+)
+
+// request is a Request as the journal has it.
+type request struct {
+	Request
+	// Letter brought it. Questions are those in which the operator was asked about it.
+	Letter    article.ID
+	Questions []article.ID
+	// Checked is zero until it has been held against the manifest. It is not shown before.
+	Checked time.Time
+	// Told is the state that the operator last heard of.
+	Told State
+}
+
+func (r request) open() bool { return r.State == Pending || r.State == Approved }
+
+// receive puts a request on the desk. To ask again does not trouble the operator again.
+func (d *Desk) receive(l home.Letter) {
+	asked, err := parseRequest(l.Inner, *l.Sender)
+	if err != nil {
+		d.keep(l, "a join request that cannot be read: "+err.Error())
+		return
+	}
+	asked.Date = l.Outer.Date
+	r, known := d.requests.Get(asked.ID)
+	switch {
+	case known && (r.Letter == l.Outer.ID || asked.Date.Before(r.Date)):
+		return
+	case known && r.open():
+		r.Date, r.Letter = asked.Date, l.Outer.ID
+	default:
+		r = request{Request: asked, Letter: l.Outer.ID}
+	}
+	if !known {
+		d.makeRoom()
+	}
+	d.requests.Put(r.ID, r)
+}
+
+// makeRoom drops the oldest of the requests that matter least. Its gateway asks again in time.
+func (d *Desk) makeRoom() {
+	worth := func(r request) int {
+		switch {
+		case !r.open():
+			return 0
+		case r.State == Approved:
+			return 3
+		case r.Membership == network.Member:
+			return 2
+		}
+		return 1
+	}
+	var all []request
+	for _, r := range d.requests.All() {
+		all = append(all, r)
+	}
+	if len(all) < maxRequests {
+		return
+	}
+	least := slices.MinFunc(all, func(a, b request) int { return cmp.Or(worth(a)-worth(b), a.Date.Compare(b.Date)) })
+	if d.requests.Delete(least.ID); least.open() {
+		d.count(func(t *tally) { t.Dropped++ })
+	}
+}
+
+// openRequests has those first that have gone unchecked the longest.
+func (d *Desk) openRequests() (open []request, err error) {
+	err = d.write(func() {
+		for _, r := range d.requests.All() {
+			if r.open() {
+				open = append(open, r)
+			}
+		}
+	})
+	slices.SortFunc(open, func(a, b request) int { return cmp.Or(a.Checked.Compare(b.Checked), a.Date.Compare(b.Date)) })
+	return open, err
+}
+
+// review holds the open requests against their groups, and carries out the approvals that it can.
+func (d *Desk) review(ctx context.Context) error {
+	open, failure := d.openRequests()
+	checks := 0
+	for _, r := range open {
+		due := r.Checked.IsZero() || d.o.Now().Sub(r.Checked).Abs() >= recheckAfter
+		if due {
+			if checks++; checks > checksPerPass {
+				continue
+			}
+		}
+		failure = cmp.Or(d.check(ctx, r, due), failure)
+	}
+	return failure
+}
+
+func (d *Desk) check(ctx context.Context, r request, askSource bool) error {
+	g, ours := d.group(r.Group)
+	var m *manifest.Manifest
+	if err := d.write(func() { m = d.manifests[r.Group] }); err != nil || ours && m == nil {
+		return err // it waits for the manifest
+	}
+	if m != nil && slices.Contains(m.Moderators, r.Gateway) {
+		return d.write(func() { d.move(r.ID, r.State, Admitted) })
+	}
+	if why := d.objection(r.Request, m); why != "" {
+		return d.write(func() {
+			tell := false
+			d.count(func(t *tally) { tell = spend(&t.Refusals, d.o.Now()) })
+			if now, ok := d.requests.Get(r.ID); ok && now.open() {
+				d.decline(now, why, tell)
+			}
+		})
+	}
+	if r.State == Approved && d.holdsKeyOf(m) {
+		return d.Approve(ctx, r.ID, nil)
+	} else if !askSource {
+		return nil
+	}
+	// Trouble there must not keep a request from the operator, who is told that it could not be checked.
+	membership, trouble := g.Source.Member(ctx, r.Account)
+	return d.write(func() {
+		if now, ok := d.requests.Get(r.ID); ok && now.Account == r.Account {
+			if now.Checked = d.o.Now(); trouble == nil {
+				now.Membership = membership
+			}
+			d.requests.Put(r.ID, now)
+		}
+	})
+}
+
+func (d *Desk) holdsKeyOf(m *manifest.Manifest) bool {
+	return d.o.GroupKey != nil && m != nil && m.OwnedBy(d.o.GroupKey.Key.Public())
+}
+
+// objection says why a request is not worth the operator's time.
+func (d *Desk) objection(r Request, m *manifest.Manifest) string {
+	if m == nil || !d.serves(m) {
+		return "This gateway does not serve that group. Ask one that does."
+	}
+	switch o, _ := gatewayed.Of(m); {
+	case slices.Contains(m.Banned, r.Gateway):
+		return "Your gateway's key is banned from the group."
+	case !d.o.Requests && r.State == Pending:
+		return "This gateway takes no requests. Write to its operator, " + d.o.Contact + "."
+	case r.Network != o.Network || r.Source != o.Source:
+		return fmt.Sprintf("The group mirrors %s on %s, and the request names another source.", line(o.Source, maxField), line(o.Network, maxName))
+	}
+	return ""
+}
+
+func (d *Desk) move(id string, from, to State) {
+	if r, ok := d.requests.Get(id); ok && r.State == from {
+		r.State, r.Reason = to, ""
+		d.requests.Put(id, r)
+	}
+}
+
+// decline journals the verdict and its letter together, so that there is one letter.
+// It goes to the key's own inbox, so that nobody can have a third party written to.
+func (d *Desk) decline(r request, reason string, tell bool) {
+	r.State, r.Reason = Declined, cmp.Or(reason, "The operator gave no reason.")
+	d.requests.Put(r.ID, r)
+	if tell {
+		d.queue("refusal "+r.Letter.String(), letter{Inbox: inboxOf(r.Gateway), Message: post("Declined: "+r.Group, r.Reason+"\n").
+			With("References", r.Letter.String()).With(requestHeader, declinedWord).With(groupHeader, r.Group)})
+	}
+}
+
+func (d *Desk) request(id string) (request, error) {
+	r, ok := d.requests.Get(typedID(id))
+	if !ok {
+		return r, fmt.Errorf("the desk has no request %s; give the id that it shows", article.Quote(id))
+	}
+	return r, nil
+}
+
+// Approve admits the gateway that made a request, even if it was declined before. A nil key is the one that is held.
+func (d *Desk) Approve(ctx context.Context, id string, key *home.Signer) error {
+	var r request
+	var unknown error
+	if err := cmp.Or(d.write(func() { r, unknown = d.request(id) }), unknown); err != nil {
+		return err
+	}
+	if err := d.Admit(ctx, r.Group, r.Gateway, key); err != nil {
+		return err
+	}
+	return d.write(func() {
+		r, _ = d.requests.Get(r.ID)
+		d.move(r.ID, r.State, Admitted)
+		d.outbox.Delete("refusal " + r.Letter.String())
+	})
+}
+
+// Decline refuses a request. The next pass tells its gateway the reason.
+func (d *Desk) Decline(id, reason string) error {
+	if utf8.RuneCountInString(reason) > maxReason {
+		return fmt.Errorf("the reason takes %d characters at most; shorten it", maxReason)
+	}
+	return d.order(func() error {
+		r, err := d.request(id)
+		if err == nil && r.State == Admitted {
+			return errors.New("that gateway has been admitted; remove it from the group instead")
+		} else if err == nil && r.open() {
+			d.decline(r, line(reason, maxReason), true)
+		}
+		return err
+	})
+}
