@@ -24,7 +24,7 @@ type cursor struct {
 
 type sums [heaps]uint64
 
-func (s stamp) heap() int { return int(uint64(s.at) / (24 * 60 * 60) % heaps) } //nolint:gosec // any date may wrap round
+func (s stamp) heap() int { return int(uint64(s.at) / (24 * 60 * 60) % heaps) }
 
 // mark stands for an id. It is keyed, so that nobody can write events whose marks cancel another's.
 func mark(key nostrevent.Secret, id string) uint64 {

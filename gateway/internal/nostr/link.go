@@ -27,7 +27,7 @@ const (
 type link struct {
 	socket *websocket.Conn
 	// life ends with the reason for the failure.
-	life       context.Context //nolint:containedctx // it is the connection's own
+	life       context.Context
 	end        context.CancelCauseFunc
 	running    sync.WaitGroup
 	serial     atomic.Int64
