@@ -95,8 +95,8 @@ func (d *Desk) Ordered() <-chan struct{} { return d.ordered }
 // order is write for the operator's actions.
 func (d *Desk) order(change func() error) error {
 	var refusal error
-	if err := cmp.Or(d.write(func() { refusal = change() }), refusal); err != nil {
-		return err
+	if err := d.write(func() { refusal = change() }); err != nil || refusal != nil {
+		return cmp.Or(err, refusal)
 	}
 	select {
 	case d.ordered <- struct{}{}:
@@ -169,6 +169,8 @@ func (d *Desk) look(ctx context.Context, group string) (*manifest.Manifest, erro
 func (d *Desk) saw(group string, m *manifest.Manifest) {
 	if _, ours := d.group(group); !ours {
 		return
+	} else if was := d.manifests[group]; m != nil && was != nil && m.Council == nil && was.Beats(m) {
+		return // a look-up that was overtaken
 	}
 	if d.manifests[group] = m; m == nil {
 		return

@@ -38,6 +38,14 @@ type request struct {
 
 func (r request) open() bool { return r.State == Pending || r.State == Approved }
 
+// reply is a post that refers to the request's letter, if that is known.
+func (r request) reply(subject, body string) article.Message {
+	if r.Letter == (article.ID{}) {
+		return post(subject+r.Group, body)
+	}
+	return post(subject+r.Group, body).With("References", r.Letter.String())
+}
+
 // receive puts a request on the desk. To ask again does not trouble the operator again.
 func (d *Desk) receive(l home.Letter) {
 	asked, err := parseRequest(l.Inner, *l.Sender)
@@ -103,20 +111,14 @@ func (d *Desk) openRequests() (open []request, err error) {
 // review holds the open requests against their groups, and carries out the approvals that it can.
 func (d *Desk) review(ctx context.Context) error {
 	open, failure := d.openRequests()
-	checks := 0
+	checks := checksPerPass
 	for _, r := range open {
-		due := r.Checked.IsZero() || d.o.Now().Sub(r.Checked).Abs() >= recheckAfter
-		if due {
-			if checks++; checks > checksPerPass {
-				continue
-			}
-		}
-		failure = cmp.Or(d.check(ctx, r, due), failure)
+		failure = cmp.Or(d.check(ctx, r, &checks), failure)
 	}
 	return failure
 }
 
-func (d *Desk) check(ctx context.Context, r request, askSource bool) error {
+func (d *Desk) check(ctx context.Context, r request, checksLeft *int) error {
 	g, ours := d.group(r.Group)
 	var m *manifest.Manifest
 	if err := d.write(func() { m = d.manifests[r.Group] }); err != nil || ours && m == nil {
@@ -136,9 +138,10 @@ func (d *Desk) check(ctx context.Context, r request, askSource bool) error {
 	}
 	if r.State == Approved && d.holdsKeyOf(m) {
 		return d.Approve(ctx, r.ID, nil)
-	} else if !askSource {
+	} else if *checksLeft == 0 || d.o.Now().Sub(r.Checked).Abs() < recheckAfter {
 		return nil
 	}
+	*checksLeft--
 	// Trouble there must not keep a request from the operator, who is told that it could not be checked.
 	membership, trouble := g.Source.Member(ctx, r.Account)
 	return d.write(func() {
@@ -165,7 +168,7 @@ func (d *Desk) objection(r Request, m *manifest.Manifest) string {
 		return "Your gateway's key is banned from the group."
 	case !d.o.Requests && r.State == Pending:
 		return "This gateway takes no requests. Write to its operator, " + d.o.Contact + "."
-	case r.Network != o.Network || r.Source != o.Source:
+	case r.Network != "" && (r.Network != o.Network || !sameSource(r.Source, o.Source)): // a restored one may name none
 		return fmt.Sprintf("The group mirrors %s on %s, and the request names another source.", line(o.Source, maxField), line(o.Network, maxName))
 	}
 	return ""
@@ -175,6 +178,7 @@ func (d *Desk) move(id string, from, to State) {
 	if r, ok := d.requests.Get(id); ok && r.State == from {
 		r.State, r.Reason = to, ""
 		d.requests.Put(id, r)
+		d.outbox.Delete(questionKey(id))
 	}
 }
 
@@ -183,9 +187,9 @@ func (d *Desk) move(id string, from, to State) {
 func (d *Desk) decline(r request, reason string, tell bool) {
 	r.State, r.Reason = Declined, cmp.Or(reason, "The operator gave no reason.")
 	d.requests.Put(r.ID, r)
+	d.outbox.Delete(questionKey(r.ID))
 	if tell {
-		d.queue("refusal "+r.Letter.String(), letter{Inbox: inboxOf(r.Gateway), Message: post("Declined: "+r.Group, r.Reason+"\n").
-			With("References", r.Letter.String()).With(requestHeader, declinedWord).With(groupHeader, r.Group)})
+		d.queue(refusalKey(r.ID), letter{Inbox: inboxOf(r.Gateway), Message: r.reply("Declined: ", r.Reason+"\n").With(requestHeader, declinedWord).With(groupHeader, r.Group)})
 	}
 }
 
@@ -201,16 +205,16 @@ func (d *Desk) request(id string) (request, error) {
 func (d *Desk) Approve(ctx context.Context, id string, key *home.Signer) error {
 	var r request
 	var unknown error
-	if err := cmp.Or(d.write(func() { r, unknown = d.request(id) }), unknown); err != nil {
-		return err
+	if err := d.write(func() { r, unknown = d.request(id) }); err != nil || unknown != nil {
+		return cmp.Or(err, unknown)
 	}
 	if err := d.Admit(ctx, r.Group, r.Gateway, key); err != nil {
 		return err
 	}
 	return d.write(func() {
-		r, _ = d.requests.Get(r.ID)
-		d.move(r.ID, r.State, Admitted)
-		d.outbox.Delete("refusal " + r.Letter.String())
+		now, _ := d.requests.Get(r.ID)
+		d.move(r.ID, now.State, Admitted)
+		d.outbox.Delete(refusalKey(r.ID))
 	})
 }
 

@@ -19,8 +19,6 @@ import (
 // silence is how long a request goes unanswered before it is made again.
 const silence = 7 * manifest.Day
 
-func askKey(group string) string { return "join " + group }
-
 // doors are the inboxes in which to ask, the best first. Only a gateway's is written to.
 func doors(m *manifest.Manifest) (inboxes []string) {
 	o, _ := gatewayed.Of(m)

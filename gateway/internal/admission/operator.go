@@ -30,7 +30,7 @@ func (d *Desk) tellOperator() {
 			d.count(func(t *tally) { allowed = spend(&t.Questions, d.o.Now()) })
 		}
 		if allowed {
-			d.queue("question "+id, letter{Inbox: d.o.Contact, Message: d.question(r), About: id})
+			d.queue(questionKey(id), letter{Inbox: d.o.Contact, Message: d.question(r), About: id})
 			r.Told = r.State
 			d.requests.Put(id, r)
 		}
@@ -47,7 +47,7 @@ Approve the request %s on the gateway's desk with the group key at hand, or run 
 If the group is another's, ask its owner to add the gateway's key to its moderators.
 `, r.Gateway, r.Group, r.ID))
 	}
-	return post("Join request: "+r.Group, fmt.Sprintf(`A gateway asks to serve %s with you (request %s).
+	return r.reply("Join request: ", fmt.Sprintf(`A gateway asks to serve %s with you (request %s).
 
 Its key:  %s
 
@@ -60,7 +60,7 @@ Contact:  %s
 %s Nothing proves that the account or the operator is this gateway's.
 An admitted gateway can forge messages from the other network, so admit only one whose operator you know.
 
-%s`, r.Group, r.ID, r.Gateway, r.Name, r.Account, r.Operator, r.Contact, r.Finding(), howToAnswer)).With("References", r.Letter.String())
+%s`, r.Group, r.ID, r.Gateway, r.Name, r.Account, r.Operator, r.Contact, r.Finding(), howToAnswer))
 }
 
 // answer takes a post by the operator as the verdict on a request, if it replies to a question.
@@ -82,7 +82,7 @@ func (d *Desk) answer(l home.Letter) bool {
 		case verdict == Approved:
 			d.move(id, Pending, Approved)
 		default:
-			d.queue("question "+id, letter{Inbox: d.o.Contact, About: id, Message: post("Not understood: "+r.Group,
+			d.queue(questionKey(id), letter{Inbox: d.o.Contact, About: id, Message: post("Not understood: "+r.Group,
 				"Your answer to the request "+id+" was neither of the two, so nothing was done.\n\n"+howToAnswer)})
 		}
 		return true

@@ -31,6 +31,11 @@ type letter struct {
 	Signed []byte
 }
 
+// The outbox holds one letter of each kind for a group or a request.
+func askKey(group string) string        { return "join " + group }
+func questionKey(request string) string { return "question " + request }
+func refusalKey(request string) string  { return "refusal " + request }
+
 func post(subject, body string) article.Message {
 	return article.Message{Body: body}.With("Subject", line(subject, maxSubject)).With("Message-Kind", "post")
 }

@@ -144,6 +144,9 @@ func (d *Desk) settle(ctx context.Context, g Group, key home.Signer, byHand bool
 	founder := owner.Fingerprint() == fingerprint
 	current, err := canon.Parse([]byte(s.Manifest))
 	seen := err == nil
+	if m != nil {
+		current = m.Fields
+	}
 	switch owns := current.Get("owner").Is(owner.String()) || !seen && founder && !g.Join; {
 	case !owns && (g.Join || founder || current.Get("chain").Len() > 0):
 		return Foreign, nil

@@ -54,7 +54,7 @@ type GroupStatus struct {
 func (d *Desk) Status() Status {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s := Status{Dropped: d.tally().Dropped, LastError: d.lastError}
+	s := Status{Refused: d.refusedKeys(), Dropped: d.tally().Dropped, LastError: d.lastError}
 	for _, g := range d.o.Groups {
 		s.Groups = append(s.Groups, d.statusOf(g))
 	}
@@ -63,20 +63,28 @@ func (d *Desk) Status() Status {
 			s.Requests = append(s.Requests, r.Request)
 		}
 	}
-	slices.SortFunc(s.Requests, func(a, b Request) int { return cmp.Or(b.Date.Compare(a.Date), strings.Compare(a.ID, b.ID)) })
+	slices.SortFunc(s.Requests, newestFirst)
 	for _, m := range slices.Backward(d.allMail()) {
 		if !m.Dismissed {
 			s.Mail = append(s.Mail, m.Mail)
 		}
 	}
-	for _, key := range d.refused.All() {
-		s.Refused = append(s.Refused, key)
-	}
-	slices.SortFunc(s.Refused, func(a, b keys.Public) int { return strings.Compare(a.String(), b.String()) })
 	for range d.outbox.All() {
 		s.Unsent++
 	}
 	return s
+}
+
+func newestFirst(a, b Request) int {
+	return cmp.Or(b.Date.Compare(a.Date), strings.Compare(a.ID, b.ID))
+}
+
+func (b book) refusedKeys() (all []keys.Public) {
+	for _, key := range b.refused.All() {
+		all = append(all, key)
+	}
+	slices.SortFunc(all, func(a, b keys.Public) int { return strings.Compare(a.String(), b.String()) })
+	return all
 }
 
 func (d *Desk) statusOf(g Group) GroupStatus {
@@ -98,7 +106,7 @@ func (d *Desk) statusOf(g Group) GroupStatus {
 	case !kept.Asked.IsZero():
 		s.Place = Asked
 	default:
-		s.Place = Outside
+		s.Place, s.NeedsKey = Outside, !g.Join
 	}
 	if m != nil {
 		s.Owner, s.Offer, s.Banned = m.Owner, openOffer(m.Fields, d.o.Now()), m.Banned
