@@ -20,6 +20,9 @@ const uBoot = "../../../.cache/image/debian/u-boot-qemu/usr/lib/u-boot/qemu_arm6
 // noTimeServers leaves the clock as it woke.
 const noTimeServers = "[network]\ntime_servers = [\"off\"]\n"
 
+// What the console says once Tor has started, and the page while nobody owns the box.
+const torRuns, newBoxSays = "Tor is connecting", "A new box belongs to whoever holds it"
+
 // box is a board with its card, in a home of its own.
 type box struct {
 	*qemu.Guest
@@ -37,7 +40,7 @@ type box struct {
 // newBox has no power yet. Like a Pi, it will wake in 1970.
 func newBox(t *testing.T, name, settings string) *box {
 	t.Helper()
-	b := &box{story: t, name: name, home: newHome(t, name), card: flash(t, settings)}
+	b := &box{story: t, name: name, home: newHome(t, name), card: newCard(t, settings)}
 	b.machine = qemu.Machine{Card: string(b.card), Tap: name, BIOS: uBoot, Args: []string{"-rtc", "base=1970-01-01T00:00:01"}}
 	b.owner = newVisitor(t, b)
 	return b
@@ -88,6 +91,14 @@ func (b *box) awaitPage(t *testing.T) {
 	b.Await(t, "the page answers", func() bool { return b.owner.answers() })
 }
 
+// awaitAnother does something, and waits until the console says the words once more.
+func (b *box) awaitAnother(t *testing.T, words string, cause func()) {
+	t.Helper()
+	before := strings.Count(b.Console(), words)
+	cause()
+	b.Await(t, "the console says "+words, func() bool { return strings.Count(b.Console(), words) > before })
+}
+
 // awaitStatus waits for words in the status file, and gives all of it.
 func (b *box) awaitStatus(t *testing.T, words string) (status string) {
 	t.Helper()
@@ -110,7 +121,6 @@ func (b *box) awaitStatus(t *testing.T, words string) (status string) {
 // hasOwnSecrets is for a box that has been set up.
 func (b *box) hasOwnSecrets(t *testing.T) {
 	t.Helper()
-	b.ownSecret(t, "name", b.localName(t))
 	b.ownSecret(t, "certificate's key", fmt.Sprintf("%x", b.owner.certificate.RawSubjectPublicKeyInfo))
 	b.ownSecret(t, "onion address", b.onion(t))
 	b.ownSecret(t, "node key", find(t, `(ed25519:[^<]+)`, b.owner.await(t, "/", "ed25519:")))

@@ -29,18 +29,13 @@ const bootPart, spareSlot, dataPart = 1, 3, 4
 // card is the file of an SD card.
 type card string
 
-// flash writes the packed image to a new card, and puts a settings file on it.
-func flash(t *testing.T, settings string) card {
+// newCard writes the image to a card, and puts a settings file on it.
+func newCard(t *testing.T, settings string) card {
 	t.Helper()
 	dir := t.TempDir()
-	file, err := os.Create(filepath.Join(dir, "card.img"))
-	must(t, err)
-	defer file.Close()
-	unpack := exec.Command("xz", "--decompress", "--stdout", built("unseenet-box.img.xz"))
-	unpack.Stdout = file
-	must(t, unpack.Run())
-	must(t, file.Truncate(cardSize))
-	c := card(file.Name())
+	c := card(filepath.Join(dir, "card.img"))
+	rig.Run(t, exec.Command("cp", "--sparse=always", built(imageName), string(c)))
+	must(t, os.Truncate(string(c), cardSize))
 	must(t, os.WriteFile(filepath.Join(dir, settingsFile), []byte(settings), 0o600))
 	c.boot(t).Put(t, "/", filepath.Join(dir, settingsFile))
 	return c

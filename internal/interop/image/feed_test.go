@@ -20,14 +20,11 @@ import (
 
 func (b *box) node() string { return net.JoinHostPort(b.lease, "1119") }
 
-// openNode lets the home's network feed the node, with cheap postage.
+// openNode lets the home's network feed the node, with cheap postage. It has no source to pass posts on to.
 func (b *box) openNode(t *testing.T) {
 	t.Helper()
 	settings := b.owner.get(t, "/settings/node.toml")
-	if !strings.Contains(settings, "[node]\n") {
-		settings += "[node]\n"
-	}
-	settings = strings.Replace(settings, "[node]\n", articletest.CheapNode+"require_peer_auth = false\n", 1)
+	settings += articletest.CheapNode + "require_peer_auth = false\n[network]\nsources = []\n"
 	page := b.owner.post(t, "/settings/file", "text", settings, "version", find(t, `name="version" value="(.*?)"`, b.owner.get(t, "/settings/file")))
 	if strings.Contains(page, "Nothing is saved yet") {
 		b.owner.post(t, "/settings/confirm", "change", find(t, `name="change" value="(.*?)"`, page))
@@ -56,17 +53,19 @@ func (b *box) dial(t *testing.T) (c *onntp.Client) {
 
 // feed is a peer that sends articles on one connection until that breaks.
 type feed struct {
-	count atomic.Int64
-	ended chan struct{}
+	client *onntp.Client
+	count  atomic.Int64
+	ended  chan struct{}
 	// taken and err may be read once it has ended.
 	taken []*article.Article
 	err   error
 }
 
-func (b *box) startFeed(t *testing.T) *feed {
+func (b *box) startFeed(t *testing.T, group string) *feed {
 	t.Helper()
-	c, f, author := b.dial(t), &feed{ended: make(chan struct{})}, articletest.Key("author")
-	manifest := articletest.Manifest(t, author, "alt.feed", time.Now(), "")
+	c, author := b.dial(t), articletest.Key("author")
+	f := &feed{client: c, ended: make(chan struct{})}
+	manifest := articletest.Manifest(t, author, group, time.Now(), "")
 	must(t, c.Post(manifest.Raw))
 	go func() {
 		defer close(f.ended)
@@ -84,11 +83,13 @@ func (b *box) startFeed(t *testing.T) *feed {
 			}
 		}
 	}()
-	b.story.Cleanup(func() {
-		c.Close()
-		<-f.ended
-	})
+	b.story.Cleanup(f.stop)
 	return f
+}
+
+func (f *feed) stop() {
+	f.client.Close()
+	<-f.ended
 }
 
 // awaitMore waits until the box has taken n more articles.

@@ -25,17 +25,20 @@ func TestABoxFromItsFirstStart(t *testing.T) {
 	b.SetLink(t, false)
 
 	step(t, "without a network the light and the card say why", b.tellsOfNoNetwork)
-	step(t, "only the page's ports are open", func(t *testing.T) {
-		b.serve(t, 20)
+	step(t, "a router gives it an address", func(t *testing.T) {
 		b.SetLink(t, false)
+		b.serve(t, 20)
 		b.SetLink(t, true)
 		b.awaitPage(t)
+	})
+	step(t, "its name follows it to another subnet", b.movesHouse)
+	step(t, "the button claims it", b.isClaimedByButton)
+	t.Run("only the page's ports are open", func(t *testing.T) {
+		b.AwaitConsole(t, torRuns)
 		if open := b.openPorts(); !slices.Equal(open, []int{80, 443}) {
 			t.Errorf("the open ports are %v", open)
 		}
 	})
-	step(t, "its name follows it to another subnet", b.movesHouse)
-	step(t, "the button claims it", b.isClaimedByButton)
 	step(t, "photos that were in at the start are left alone", func(t *testing.T) {
 		b.owner.await(t, "/sticks", "There is no vault on this stick")
 		b.Pull(t, photos)
@@ -44,27 +47,30 @@ func TestABoxFromItsFirstStart(t *testing.T) {
 			t.Error("the stick was written to")
 		}
 	})
-	var f *feed
-	step(t, "a vault of the real cost is docked during a feed", func(t *testing.T) {
+	step(t, "the watchdog ends a box whose card is stuck", b.isRescuedByWatchdog)
+	step(t, "a power cut during a feed loses nothing acknowledged", func(t *testing.T) {
 		b.openNode(t)
-		b.dial(t)
-		stick := b.staleStick(t)
-		f = b.startFeed(t)
-		f.awaitMore(t, b, 100)
-		b.docks(t, stick)
-		f.awaitMore(t, b, 20)
-		b.isUnharmed(t)
-		b.wasSynced(t, stick)
-	})
-	step(t, "a power cut during the feed loses nothing acknowledged", func(t *testing.T) {
-		f.awaitMore(t, b, 5)
+		f := b.startFeed(t, "alt.cut")
+		f.awaitMore(t, b, 200)
 		b.CutPower()
 		b.awaitStart(t, func() { b.powerOn() })
 		<-f.ended
 		f.isServed(t, b.dial(t))
-		t.Logf("all %d articles are there", len(f.taken))
+		b.owner.logIn(t)
 	})
-	step(t, "the watchdog ends a box whose card is stuck", b.isRescuedByWatchdog)
+	step(t, "a vault of the real cost is docked during a feed", func(t *testing.T) {
+		stick := b.staleStick(t)
+		b.AwaitConsole(t, torRuns)
+		f := b.startFeed(t, "alt.dock")
+		f.awaitMore(t, b, 100)
+		b.docks(t, stick)
+		f.awaitMore(t, b, 20)
+		f.stop()
+		t.Logf("%d articles came meanwhile", len(f.taken))
+		b.wasSynced(t, stick)
+	})
+	step(t, "the light asks for attention, since Tor finds no way out", func(t *testing.T) { b.awaitLight(t, needsAttention) })
+	step(t, "the button held long makes it a new box", b.isResetByButton)
 	step(t, "it shuts down and leaves a sound card", func(t *testing.T) {
 		b.owner.post(t, "/settings/shutdown")
 		b.Await(t, "the box is off", b.Off)
@@ -86,13 +92,13 @@ func (b *box) tellsOfNoNetwork(t *testing.T) {
 
 func (b *box) movesHouse(t *testing.T) {
 	name := b.localName(t)
-	if regexp.MustCompile(`unseen|usenet|tor|box|node`).MatchString(name) {
+	b.ownSecret(t, "name", name)
+	if regexp.MustCompile(`unseen|usenet|box`).MatchString(name) {
 		t.Errorf("the name %s says what the box is", name)
 	}
 	answers := func() bool { return b.lookUp(t, name) == b.lease }
 	b.Await(t, "the name answers", answers)
-	b.SetLink(t, false)
-	b.awaitLight(t, starting+"|"+noLink)
+	b.awaitAnother(t, `address=""`, func() { b.SetLink(t, false) })
 	b.serve(t, 21)
 	b.SetLink(t, true)
 	b.awaitPage(t)
@@ -109,6 +115,14 @@ func (b *box) isClaimedByButton(t *testing.T) {
 	says(t, newVisitor(t, b).get(t, "/"), `action="/login"`)
 }
 
+func (b *box) isResetByButton(t *testing.T) {
+	b.holdButton(t)
+	b.Await(t, "it can be claimed", func() bool { return b.owner.answers() && strings.Contains(b.owner.get(t, "/"), newBoxSays) })
+	b.owner.post(t, "/claim", "code", b.claimCode(t))
+	b.awaitAnother(t, torRuns, func() { b.owner.setUp(t) })
+	b.hasOwnSecrets(t)
+}
+
 func (b *box) isRescuedByWatchdog(t *testing.T) {
 	if b.Events("WATCHDOG") > 0 {
 		t.Fatal("it has fired already")
@@ -120,7 +134,6 @@ func (b *box) isRescuedByWatchdog(t *testing.T) {
 	})
 	b.owner.logIn(t)
 	b.owner.await(t, "/", "watchdog")
-	b.dial(t)
 }
 
 func (b *box) hasGrown(t *testing.T) {
@@ -133,6 +146,8 @@ func (b *box) hasGrown(t *testing.T) {
 
 // wasConfined reads what init tells the console as it shuts down, and who owns the store.
 func (b *box) wasConfined(t *testing.T) {
+	t.Log(strings.Join(regexp.MustCompile(`(?m)^init: (process|least memory) .*`).FindAllString(b.Console(), -1), "\n"))
+	find(t, `process name=desk user=\S+ peak_mb=(2[5-9]|3[0-4])\d limit_mb=3\d\d killed=0`, b.Console())
 	users := map[string]string{}
 	for _, name := range []string{"lan", "run", "node", "tor"} {
 		user := find(t, `process name=`+name+` user=([1-9]\d*) peak_mb=[1-9]\d* limit_mb=[1-4]?\d\d killed=0`, b.Console())

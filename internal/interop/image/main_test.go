@@ -19,6 +19,8 @@ import (
 // builtVar names the folder of the image and its updates. Set it to run the tests again on those of an earlier run.
 const builtVar = "IMAGE_BUILT"
 
+const imageName = "unseenet-box.img"
+
 // The image's version, and those of its two updates. The broken one has a Tor that does not run.
 const firstVersion, brokenVersion, goodVersion = "1.0.0", "1.1.0", "1.2.0"
 
@@ -67,6 +69,7 @@ func build(dir string) error {
 	run(box, "release", "key", in("key"))
 	run(box, "release", "list", in("keys"), in("key"))
 	run(image, "--out", dir, "--version", firstVersion, "--keys", in("keys"), "--binary", in("arm64"))
+	run("xz", "--decompress", "--keep", "--force", built(imageName+".xz")) // the cards are made from what people download
 	for version, flags := range map[string][]string{goodVersion: nil, brokenVersion: {"--overlay", in("broken")}} {
 		run(append([]string{image, "--out", scratch, "--version", version, "--keys", in("keys"), "--binary", in("arm64"), "--slot-only", "--quick"}, flags...)...)
 		run(box, "release", "pack", "--keys", in("keys"), in("unseenet-box.slot"), bundle(version))
@@ -93,7 +96,7 @@ func step(t *testing.T, name string, part func(t *testing.T)) {
 // secrets are those of all boxes so far, each with its box.
 var secrets sync.Map
 
-// ownSecret fails the test if another box from the same image had the same.
+// ownSecret fails the test if another box from the same image had the same, or this one before a reset.
 func (b *box) ownSecret(t *testing.T, kind, secret string) {
 	t.Helper()
 	if other, had := secrets.LoadOrStore(secret, b.name); had || secret == "" {

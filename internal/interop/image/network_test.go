@@ -33,11 +33,11 @@ type home struct {
 func newHome(t *testing.T, tap string) *home {
 	t.Helper()
 	h := &home{tap: tap, dir: t.TempDir()}
-	ip(t, "tuntap", "add", tap, "mode", "tap")
-	ip(t, "link", "set", tap, "up")
+	ip(t, "tuntap", "add", "name", tap, "mode", "tap")
+	ip(t, "link", "set", "dev", tap, "up")
 	t.Cleanup(func() {
 		h.stop()
-		ip(t, "link", "delete", tap)
+		ip(t, "link", "delete", "dev", tap)
 	})
 	return h
 }

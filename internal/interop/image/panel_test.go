@@ -15,15 +15,16 @@ const (
 	pins                = "[pins]\nled = 4\nbutton = 5\n"
 )
 
-// The light's patterns, in the letters of spell.
+// The light's patterns, in the letters of spell. Flashes are counted and not timed, since a busy guest is late.
 const (
+	flash, gap     = `[fsm]`, `[FSM]`
 	starting       = `(mM){3}`
-	unclaimed      = `LsLsL`
-	noLink         = `LsSsL`
-	noAddress      = `L(sS){2}sL`
-	needsAttention = `L(sS){3}sL`
-	stickBusy      = `(fF){4}`
-	safeToRemove   = `lSl`
+	unclaimed      = `L` + flash + `L` + flash + `L`
+	noLink         = `L` + flash + gap + flash + `L`
+	noAddress      = `L(` + flash + gap + `){2}` + flash + `L`
+	needsAttention = `L(` + flash + gap + `){3}` + flash + `L`
+	stickBusy      = `(fF){3}`
+	safeToRemove   = `l` + gap + `l`
 )
 
 // spell gives a stretch of light or dark a letter: fast, short, medium or long, and a capital for the dark.
@@ -74,4 +75,14 @@ func (b *box) pressUntil(t *testing.T, what string, cond func() bool) {
 		}
 		return cond()
 	})
+}
+
+// holdButton is the long press, which counts between 10 and 20 seconds.
+func (b *box) holdButton(t *testing.T) {
+	t.Helper()
+	b.SetLevel(t, buttonLine, true)
+	time.Sleep(4 * time.Second) // the button must have been left alone
+	b.SetLevel(t, buttonLine, false)
+	time.Sleep(13 * time.Second)
+	b.SetLevel(t, buttonLine, true)
 }

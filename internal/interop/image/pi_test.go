@@ -10,7 +10,7 @@ import (
 
 func TestPi3BootsToThePage(t *testing.T) {
 	t.Parallel()
-	packed, err := os.Stat(built("unseenet-box.img.xz"))
+	packed, err := os.Stat(built(imageName + ".xz"))
 	must(t, err)
 	if t.Logf("the packed image has %.1f MB", float64(packed.Size())/1e6); packed.Size() >= 100e6 {
 		t.Error("that is 100 MB or more")
@@ -23,8 +23,9 @@ func TestPi3BootsToThePage(t *testing.T) {
 	b.machine.Kernel, b.machine.DeviceTree = filepath.Join(boot, "u-boot.bin"), filepath.Join(boot, "bcm2837-rpi-3-b.dtb")
 	b.serve(t, 10)
 	b.awaitStart(t, func() { b.powerOn() })
-	says(t, b.owner.get(t, "/"), "A new box belongs to whoever holds it")
+	says(t, b.owner.get(t, "/"), newBoxSays)
 
+	b.ownSecret(t, "name", b.localName(t))
 	code := b.claimCode(t)
 	b.ownSecret(t, "claim code", code)
 	b.owner.post(t, "/claim", "code", code)

@@ -4,11 +4,14 @@ package image_test
 
 import (
 	"bytes"
+	"crypto/x509"
 	"fmt"
 	"net/http"
 	"os"
 	"slices"
 	"testing"
+
+	"unseenet-box/internal/interop/qemu"
 )
 
 const updatesPath = "/settings/updates"
@@ -19,6 +22,7 @@ func TestUpdatesWithoutAClock(t *testing.T) {
 	b := newBox(t, "updates", fmt.Sprintf("[box]\nclaim_code = %q\n[wifi]\nname = \"home\"\npassword = %q\n", code, wifiPassword)+noTimeServers)
 	b.serve(t, 30)
 	var onion string
+	var certificate *x509.Certificate
 
 	step(t, "the settings file's secrets are used and removed", func(t *testing.T) {
 		if !b.card.bootHolds(t, code) {
@@ -31,7 +35,7 @@ func TestUpdatesWithoutAClock(t *testing.T) {
 		b.owner.post(t, "/claim", "code", code)
 		b.owner.setUp(t)
 		b.hasOwnSecrets(t)
-		onion = b.onion(t)
+		onion, certificate = b.onion(t), b.owner.certificate
 	})
 	// runs is for a box that has just started.
 	runs := func(t *testing.T, version string) (page string) {
@@ -41,6 +45,9 @@ func TestUpdatesWithoutAClock(t *testing.T) {
 		says(t, page, "This box runs version "+version+".")
 		if now := b.onion(t); now != onion {
 			t.Errorf("the onion address was %s, and is %s", onion, now)
+		}
+		if !certificate.Equal(b.owner.certificate) {
+			t.Error("the page has another certificate, of which browsers warn")
 		}
 		return page
 	}
@@ -60,8 +67,8 @@ func TestUpdatesWithoutAClock(t *testing.T) {
 		says(t, why, "Tor")
 		b.owner.await(t, "/", "failed its trial")
 	})
-	step(t, "a good update is tried after a power cut, and kept", func(t *testing.T) {
-		b.install(t, goodVersion)
+	step(t, "a good update from a stick is tried after a power cut, and kept", func(t *testing.T) {
+		b.installFromStick(t, goodVersion)
 		b.CutPower()
 		b.awaitStart(t, func() { b.powerOn() })
 		runs(t, goodVersion)
@@ -89,6 +96,16 @@ func (b *box) install(t *testing.T, version string) {
 	if says(t, page, "Version "+version+" is ready to be tried."); t.Failed() {
 		t.FailNow()
 	}
+}
+
+func (b *box) installFromStick(t *testing.T, version string) {
+	t.Helper()
+	stick := qemu.Stick{Format: "vfat"}.Make(t)
+	qemu.FAT(stick).Put(t, "/", bundle(version))
+	b.Plug(t, stick)
+	b.owner.await(t, updatesPath, "Version "+version+" is on a stick.")
+	b.owner.post(t, updatesPath+"/stick", "version", version)
+	b.owner.await(t, updatesPath, "Version "+version+" is ready to be tried.")
 }
 
 // spareIsWritten looks a little way into the kernel of the slot that a new card leaves empty.
