@@ -101,22 +101,3 @@ func (g *Guest) LimitCard(t testing.TB, rate int) {
 	t.Helper()
 	g.Command(t, "block_set_io_throttle", fmt.Sprintf(`{"device":"card","bps":%d,"bps_rd":0,"bps_wr":0,"iops":0,"iops_rd":0,"iops_wr":0}`, rate))
 }
-
-// Written is how many octets the guest has written to its card since the machine was turned on.
-func (g *Guest) Written(t testing.TB) int64 {
-	t.Helper()
-	var disks []struct {
-		Device string
-		Stats  struct {
-			Written int64 `json:"wr_bytes"`
-		}
-	}
-	check(t, json.Unmarshal(g.Command(t, "query-blockstats", "{}"), &disks))
-	for _, disk := range disks {
-		if disk.Device == "card" {
-			return disk.Stats.Written
-		}
-	}
-	t.Fatal("the machine has no card")
-	return 0
-}
