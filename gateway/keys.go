@@ -32,6 +32,22 @@ func NewKey(random io.Reader) (Key, error) {
 	return Key(secret), err
 }
 
+// CreateKeyFile makes a key, and writes it where no file is.
+func CreateKeyFile(random io.Reader, path string, label Label, passphrase string) (Key, error) {
+	key, err := NewKey(random)
+	if err != nil {
+		return Key{}, err
+	}
+	file, err := key.Seal(random, label, passphrase, vault.DefaultCost())
+	if err != nil {
+		return Key{}, err
+	}
+	return key, keyfile.Create(path, file)
+}
+
+// ReadKeyFile gives its content, if it is one.
+func ReadKeyFile(path string) ([]byte, error) { return keyfile.Read(path) }
+
 // OpenKey opens a key file's content. A real one takes 256 MiB, which are given back.
 func OpenKey(file []byte, label Label, passphrase string) (Key, error) {
 	return keyfile.Open(file, label, passphrase)

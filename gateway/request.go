@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"unseenet-box/gateway/internal/admission"
 	"unseenet-box/gateway/internal/control"
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/home"
@@ -14,11 +15,11 @@ import (
 // Action is what a Request asks for.
 type Action string
 
-// The actions. Those that take a Group act on every group that they fit if it is empty.
+// The actions. Without a Group, bans, retractions and opt-outs hold in every group that they fit.
 const (
 	// ShowStatus gives Answer.Status.
 	ShowStatus Action = "status"
-	// ShowExports gives Answer.Exports of Group.
+	// ShowExports gives Answer.Exports of Group; with an ID, only those with that id or author's key.
 	ShowExports Action = "exports"
 	// Save gives Answer.Saved, for a backup.
 	Save Action = "save"
@@ -28,10 +29,16 @@ const (
 	// Approve and Refuse answer the petition with that ID. Refuse tells its sender the Reason.
 	Approve Action = "approve"
 	Refuse  Action = "refuse"
-	// RemoveGateway takes the gateway with that Key out of Group.
+	// Dismiss takes the private post with that ID off the desk.
+	Dismiss Action = "dismiss"
+	// AskAgain asks the owner of Group once more for leave to serve it.
+	AskAgain Action = "ask-again"
+	// Admit adds the gateway with that Key to Group, and RemoveGateway takes it out.
+	Admit         Action = "admit"
 	RemoveGateway Action = "remove-gateway"
-	// HandOver makes Key the owner of Group.
+	// HandOver offers Group to Key. Accept takes it for the group key.
 	HandOver Action = "hand-over"
+	Accept   Action = "accept"
 	// Ban and Unban change Group's manifest, for all its gateways.
 	Ban   Action = "ban"
 	Unban Action = "unban"
@@ -51,7 +58,7 @@ const (
 // NeedsGroupKey is true of the actions that sign a manifest.
 func (a Action) NeedsGroupKey() bool {
 	switch a {
-	case CreateGroups, Approve, RemoveGateway, HandOver, Ban, Unban:
+	case CreateGroups, Approve, Admit, RemoveGateway, HandOver, Accept, Ban, Unban:
 		return true
 	}
 	return false
@@ -65,6 +72,8 @@ type Request struct {
 	Key, ID, Reason string `json:",omitzero"`
 	// GroupKey is forgotten when the request ends. Without it that of Options is used, if there is one.
 	GroupKey Key `json:",omitzero"`
+	// Settings are for CreateGroups, if they may be newer than those that the gateway runs with.
+	Settings *Config `json:",omitzero"`
 }
 
 // Answer is what came of a Request, also of one that failed in part.
@@ -90,7 +99,11 @@ type Status struct {
 	Node      home.Standing
 	Groups    []GroupStatus
 	Petitions []Petition
-	Stopped   []keys.Public
+	// Mail are the private posts that are neither requests nor submissions.
+	Mail    []admission.Mail
+	Stopped []keys.Public
+	// AnnounceAt is when the announcement is renewed at the latest, if there is one.
+	AnnounceAt time.Time
 	// Desk and Directory are why requests are not read and the gateway is not announced, or "".
 	Desk, Directory string
 	Tally           Tally
@@ -102,19 +115,28 @@ type GroupStatus struct {
 	Network, Source, Direction string
 	// Joined is another owner's group. Admitted is false until a manifest is seen that lists this gateway.
 	Joined, Admitted bool
-	Banned           []keys.Public
+	// Place says in words where the gateway stands in the group, and Refusal why it was declined.
+	Place, Refusal string
+	// Owner is zero until a manifest is seen.
+	Owner  keys.Public
+	Offer  *admission.Offer
+	Banned []keys.Public
+	// NeedsKey is set while the gateway's own group is missing or lags behind the settings, which CreateGroups mends.
+	NeedsKey bool
 }
 
 // Petition is another gateway's request to help serve a group (UN-RFC 0038 section 3.2).
 type Petition struct {
-	ID, Group                  string
-	Key                        keys.Public
-	Account, Operator, Contact string
+	ID, Group                        string
+	Key                              keys.Public
+	Name, Account, Operator, Contact string
 	// Member says in words whether the other network has admitted the account.
 	Member string
 	// State is "pending", "approved" or "refused".
 	State, Reason string
-	At            time.Time
+	// NeedsKey marks a pending one that the operator has approved by letter.
+	NeedsKey bool
+	At       time.Time
 }
 
 // Tally counts messages by network, in the shape of unseenet-gateway's stats.

@@ -69,6 +69,9 @@ func (c *Client) EachManifest(groups []string, use func(group string, raw []byte
 // NewestCapability is a box's own. One that has it answers XUN-NEWEST.
 const NewestCapability = "UNSEENET-NEWEST"
 
+// HiddenCapability is what a box whose place is secret tells the clients on its own host.
+const HiddenCapability = "UNSEENET-HIDDEN"
+
 // ErrCutOff is a box's word that it cannot ask the network.
 var ErrCutOff = errors.New("it cannot ask the network")
 

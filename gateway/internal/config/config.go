@@ -2,7 +2,9 @@
 package config
 
 import (
+	"bytes"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"unseenet-box/gateway/internal/nostr"
@@ -107,6 +109,20 @@ func (c Config) Exports() bool {
 		}
 	}
 	return false
+}
+
+// Founds tells whether any group is the group key's own.
+func (c Config) Founds() bool {
+	return slices.ContainsFunc(c.Nostr.Relays, func(r Relay) bool {
+		return slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Join == "" })
+	})
+}
+
+// Same tells whether two files say the same to a gateway.
+func (c Config) Same(other Config) bool {
+	one, err := c.Text("/")
+	two, otherErr := other.Text("/")
+	return err == nil && otherErr == nil && bytes.Equal(one, two)
 }
 
 // ChainFile is where the ripening of a key file's key is kept.

@@ -19,7 +19,7 @@ import (
 const (
 	version = 1
 	// maxAnswer has room for the record of half a million exports.
-	maxRequest, maxAnswer = 64 << 10, 256 << 20
+	maxRequest, maxAnswer = 2 << 20, 256 << 20
 	patience              = 10 * time.Second
 )
 
@@ -100,7 +100,7 @@ func answer[Q, A any](ctx context.Context, conn net.Conn, do func(context.Contex
 	var request envelope[Q]
 	result := envelope[A]{Version: version}
 	if json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&request) != nil || request.Version != version {
-		result.Failure = fmt.Sprintf("the running gateway cannot read the request, which may have %d KiB at most; if it is of another release, restart it", maxRequest>>10)
+		result.Failure = fmt.Sprintf("the running gateway cannot read the request, which may have %d MiB at most; if it is of another release, restart it", maxRequest>>20)
 	} else {
 		_ = conn.SetReadDeadline(time.Time{})
 		go func() {

@@ -105,6 +105,8 @@ type Records struct {
 	OptedOut []string `json:"opted_out,omitempty"`
 	// Imports, Settled and Due are only restored, never saved.
 	Imports []Import `json:"-"`
+	// Since is how far the other program had read the source. Importing begins no later.
+	Since time.Time `json:"-"`
 	// Settled are submissions that were sent or refused.
 	Settled []article.ID `json:"-"`
 	// Due has the times that were drawn for waiting submissions, without the stagger.

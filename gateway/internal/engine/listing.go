@@ -24,7 +24,11 @@ const (
 // list reads the source to its end. Nothing is imported before that, for a network may page backwards.
 func (e *Engine) list(ctx context.Context) error {
 	if !e.state.Begun {
-		e.state.Since, e.state.Begun, e.stateMatters = e.start(), true, true
+		since := e.start()
+		if !since.IsZero() {
+			since = earlier(since, e.state.Since) // where another program stopped
+		}
+		e.state.Since, e.state.Begun, e.stateMatters = since, true, true
 	}
 	if e.o.Now().Sub(e.described).Abs() >= describedEvery {
 		if _, err := e.o.Source.Describe(ctx); err != nil {

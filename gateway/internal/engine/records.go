@@ -60,6 +60,10 @@ func Restore(j *journal.Journal, r Records) error {
 			amend(i.Article, func(n *note) { n.Origin, n.Import, n.Subject, n.Cancelled = i.ID, true, i.Subject, i.Cancelled })
 		}
 	}
+	if s, _ := b.head.Get(""); !s.Begun && !r.Since.IsZero() {
+		s.Since = r.Since
+		b.head.Put("", s)
+	}
 	for _, id := range r.Settled {
 		amend(id, func(n *note) { n.Settled = true })
 	}

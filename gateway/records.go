@@ -1,0 +1,141 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"unseenet-box/gateway/internal/admission"
+	"unseenet-box/gateway/internal/engine"
+	"unseenet-box/gateway/internal/journal"
+	"unseenet-box/gateway/internal/network"
+	"unseenet-box/gateway/internal/takeover"
+)
+
+const savedVersion = 1
+
+// ledger is the gateway's own part of the journal, for one goroutine.
+type ledger struct {
+	*journal.Session
+	// groups are all that were ever served, since the record of exports outlives the settings.
+	groups journal.Table[bool]
+	// carried has the counts of unseenet-gateway, once its state has been carried over.
+	carried journal.Table[Tally]
+}
+
+func (g *gateway) ledger() ledger {
+	s := g.journal.Session("gateway")
+	return ledger{s, journal.NewTable[bool](s, "groups"), journal.NewTable[Tally](s, "carried")}
+}
+
+// saved is what a backup keeps, because nothing else could tell it again.
+type saved struct {
+	Version int               `json:"v"`
+	Groups  []engine.Records  `json:"groups"`
+	Desk    admission.Records `json:"desk"`
+}
+
+func (g *gateway) records() (all []engine.Records, err error) {
+	l := g.ledger()
+	for group := range l.groups.All() {
+		r, err := engine.Save(g.journal, group)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, r)
+	}
+	slices.SortFunc(all, func(a, b engine.Records) int { return strings.Compare(a.Group, b.Group) })
+	return all, l.Commit()
+}
+
+func (g *gateway) save() (json.RawMessage, error) {
+	groups, err := g.records()
+	if err != nil {
+		return nil, err
+	}
+	desk, err := admission.Save(g.journal)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(saved{savedVersion, groups, desk})
+}
+
+// restore adds a backup's records, and notes the groups of the settings.
+func (g *gateway) restore() error {
+	var s saved
+	if len(g.o.Saved) > 0 && (json.Unmarshal(g.o.Saved, &s) != nil || s.Version > savedVersion) {
+		return errors.New("the gateway's records in the backup are damaged, or of a later release; update, or restore another backup")
+	}
+	l := g.ledger()
+	var errs []error
+	for _, r := range s.Groups {
+		l.groups.Put(r.Group, true)
+		errs = append(errs, engine.Restore(g.journal, r))
+	}
+	errs = append(errs, admission.Restore(g.journal, s.Desk))
+	for _, group := range g.groups {
+		l.groups.Put(group.id, true)
+	}
+	return errors.Join(append(errs, l.Commit())...)
+}
+
+// carryOver takes in the state of unseenet-gateway. It is marked as done last, and can be repeated until then.
+func (g *gateway) carryOver(ctx context.Context) error {
+	l := g.ledger()
+	if l.carried.Has("") {
+		return nil
+	}
+	state, err := takeover.Read(ctx, g.o.Config.State)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	profiles := map[string]network.Profile{}
+	for _, s := range g.groups {
+		r := state.Group(s.id)
+		profiles[s.id] = s.source.Profile()
+		r.Due, r.Settled, r.Since = state.Due, state.Settled, state.Cursors[profiles[s.id].Source]
+	}
+	var errs []error
+	for id, r := range state.Groups {
+		l.groups.Put(id, true)
+		errs = append(errs, engine.Restore(g.journal, *r))
+	}
+	var desk admission.Records
+	for _, r := range state.Requests {
+		desk.Requests = append(desk.Requests, admission.Record{Question: r.Letter, Request: admission.Request{
+			Gateway: r.Key, Date: r.At, Group: r.Group, Account: r.Account, Operator: r.Operator, Contact: r.Contact,
+			State: admission.State(r.Status), Reason: r.Reason, Network: profiles[r.Group].Network, Source: profiles[r.Group].Source,
+		}})
+	}
+	if err := errors.Join(append(errs, admission.Restore(g.journal, desk))...); err != nil {
+		return fmt.Errorf("carrying over %s: %w", g.o.Config.State, err)
+	}
+	l.carried.Put("", tallyOf(state))
+	g.o.Log.Info("the state of unseenet-gateway is carried over, and left as it was")
+	return l.Commit()
+}
+
+// exports gives those of the groups that a text names, and with an id only those that have it.
+func (g *gateway) exports(group, id string) (found []GroupExport, err error) {
+	all, err := g.records()
+	wanted, unknown := g.named(group)
+	id = strings.Trim(id, "<>")
+	for _, r := range all {
+		if group != "" && r.Group != group && !slices.ContainsFunc(wanted, func(s *served) bool { return s.id == r.Group }) {
+			continue
+		}
+		unknown = nil
+		for _, x := range r.Exports {
+			if id == "" || slices.Contains([]string{x.ID, strings.Trim(x.Article.String(), "<>"), x.Author.String(), x.Author.Fingerprint()}, id) {
+				found = append(found, GroupExport{r.Group, x})
+			}
+		}
+	}
+	return found, errors.Join(err, unknown)
+}

@@ -1,0 +1,119 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"unseenet-box/gateway/internal/control"
+	"unseenet-box/gateway/internal/engine"
+)
+
+// breath is the least time between two passes, so that a lively source shares their cost among its messages.
+const breath = 200 * time.Millisecond
+
+// Run serves the groups until ctx ends, and then gives nil. It fails only where waiting would not help.
+func Run(ctx context.Context, o Options) error {
+	return serve(ctx, o, func(ctx context.Context, g *gateway) error {
+		g.o.Log.Info("the gateway is running", "groups", len(g.groups))
+		var parts sync.WaitGroup
+		parts.Go(func() { g.node.Tend(ctx) })
+		parts.Go(func() { g.keepOffice(ctx) })
+		for _, s := range g.groups {
+			parts.Go(func() { g.keepServing(ctx, s) })
+		}
+		for g.pause(ctx, time.Minute, nil) {
+			g.keepTally()
+		}
+		parts.Wait()
+		return nil
+	})
+}
+
+// Once does all that is due, and tries again what failed before. Its error has all that is left undone.
+func Once(ctx context.Context, o Options) error {
+	return serve(ctx, o, func(ctx context.Context, g *gateway) error {
+		upkeep := g.node.Upkeep(ctx)
+		if g.node.Standing().Unreachable != "" {
+			return upkeep
+		}
+		_, desk := g.desk.Pass(ctx, true)
+		passes := make([]error, len(g.groups))
+		var groups sync.WaitGroup
+		for i, s := range g.groups {
+			groups.Go(func() { passes[i] = g.passOnce(ctx, s) })
+		}
+		groups.Wait()
+		_, announcing := g.announcer.Pass(ctx, true)
+		return errors.Join(upkeep, desk, errors.Join(passes...), announcing)
+	})
+}
+
+func (g *gateway) passOnce(ctx context.Context, s *served) error {
+	_, err := s.engine.Pass(ctx, true)
+	if errors.Is(err, engine.ErrNotAdmitted) { // nothing is due from a gateway that is none
+		g.o.Log.Warn("the gateway writes nothing to a group", "group", s.id, "error", err)
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", s.id, err)
+	}
+	status := s.engine.Status()
+	g.o.Log.Debug("pass done", "group", s.id, "imported", status.Imported, "exported", status.Exported, "waiting", status.Imports+status.Exports)
+	return nil
+}
+
+// serve takes requests for as long as use runs.
+func serve(ctx context.Context, o Options, use func(context.Context, *gateway) error) error {
+	if err := cmp.Or(o.Config.Check(), o.checkGroupKey(o.GroupKey)); err != nil {
+		return err
+	}
+	return with(ctx, o, func(ctx context.Context, g *gateway) error {
+		path, mode := o.Config.Socket(), fs.FileMode(0o600)
+		if o.Socket != "" {
+			path, mode = o.Socket, 0o666
+		}
+		socket, err := control.Listen(path, mode)
+		if err != nil {
+			return err
+		}
+		var listening sync.WaitGroup
+		defer listening.Wait()
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		listening.Go(func() { control.Serve(ctx, socket, g.do) })
+		return use(ctx, g)
+	})
+}
+
+// keepServing leaves failures to the engine, which logs them and says when to come again.
+func (g *gateway) keepServing(ctx context.Context, s *served) {
+	for retryNow := false; ; {
+		next, _ := s.engine.Pass(ctx, retryNow)
+		if retryNow = false; !g.pause(ctx, breath, nil) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.wake:
+			retryNow = true
+		case <-s.source.Changed():
+		case <-s.engine.Ordered():
+		case <-time.After(min(next.Sub(g.o.Now()), g.interval())): // the clock may have been set back
+		}
+	}
+}
+
+// pause is false once ctx has ended.
+func (g *gateway) pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
