@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
@@ -51,7 +52,7 @@ func (e *Engine) draft(m network.Message) (article.Message, error) {
 		raw, err := d.Bytes()
 		return err == nil && len(raw) <= article.MaxSize-signingRoom
 	}
-	if proved := d.With(originProof, m.Proof); m.Proof != "" && fits(proved) {
+	if proved := d.With(originProof, m.Proof); m.Proof != "" && utf8.ValidString(m.Proof) && fits(proved) {
 		return proved, nil
 	}
 	if !fits(d) {

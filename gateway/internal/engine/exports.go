@@ -34,12 +34,14 @@ func (e *Engine) exportDue(ctx context.Context, sourceUp bool) error {
 				}
 			case behind[s.Author] || !e.reached(later(e.exportTurn(s), e.yieldExports)):
 				behind[s.Author] = true
-			case slices.ContainsFunc(s.Parents, e.unsentParent):
+			case slices.ContainsFunc(s.Parents, e.isUnsent):
 				replies = append(replies, s)
 			default:
 				if err := e.export(ctx, s, sourceUp); err != nil {
 					return err
 				}
+				// A limit that held this one may have run out before the author's next is looked at.
+				behind[s.Author] = e.isUnsent(key) && s.Failing.IsZero()
 			}
 		}
 		again, all = len(replies) < len(all) && len(replies) > 0, replies
@@ -47,7 +49,7 @@ func (e *Engine) exportDue(ctx context.Context, sourceUp bool) error {
 	return nil
 }
 
-func (e *Engine) unsentParent(id string) bool {
+func (e *Engine) isUnsent(id string) bool {
 	s, waits := e.submissions.Get(id)
 	return waits && !s.Sent
 }
