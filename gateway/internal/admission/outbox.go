@@ -69,11 +69,11 @@ func (d *Desk) send(ctx context.Context, retryNow bool) error {
 		}
 		trouble := d.deliver(ctx, key, &l)
 		reason := article.ReasonOf(trouble)
-		refused := errors.Is(trouble, home.ErrNoGroup) || reason != "" && reason != article.Later
+		refused := errors.Is(trouble, home.ErrNoGroup) || reason != "" // one full inbox must not hold up the rest
 		_, err := d.amend(key, l, func() {
 			if trouble == nil || refused && now.Sub(l.At) > letterLife {
 				d.outbox.Delete(key)
-			} else if refused {
+			} else if refused && reason != article.Later {
 				l.Refused = now
 				d.outbox.Put(key, l)
 			}

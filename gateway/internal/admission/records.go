@@ -21,6 +21,8 @@ type Records struct {
 // Record needs a Group, a Gateway, a State and a Date.
 type Record struct {
 	Request
+	// Letter brought the request, if that is known.
+	Letter article.ID `json:"letter,omitzero"`
 	// Question is the letter in which the operator was asked. It is never saved, since an
 	// approval that outlived a backup could bring back a gateway that was removed since.
 	Question article.ID `json:"-"`
@@ -31,7 +33,7 @@ func Save(j *journal.Journal) (Records, error) {
 	b := openBook(j)
 	records := Records{Version: recordsVersion, Refused: b.refusedKeys()}
 	for _, r := range b.requests.All() {
-		records.Requests = append(records.Requests, Record{Request: r.Request})
+		records.Requests = append(records.Requests, Record{Request: r.Request, Letter: r.Letter})
 	}
 	slices.SortFunc(records.Requests, func(a, b Record) int { return newestFirst(a.Request, b.Request) })
 	return records, b.session.Commit()
@@ -47,7 +49,7 @@ func Restore(j *journal.Journal, records Records) error {
 		b.refused.Put(key.String(), key)
 	}
 	for _, record := range records.Requests {
-		r := request{Request: record.Request}
+		r := request{Request: record.Request, Letter: record.Letter}
 		if r.ID = requestID(r.Group, r.Gateway); b.requests.Has(r.ID) {
 			continue
 		}

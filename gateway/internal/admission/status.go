@@ -34,6 +34,8 @@ type Status struct {
 	Dropped   int    `json:"dropped"`
 	Unsent    int    `json:"unsent"`
 	LastError string `json:"last_error,omitempty"`
+	// OperatorUnreachable is set while the operator's inbox is missing or refuses a letter.
+	OperatorUnreachable bool `json:"operator_unreachable,omitempty"`
 }
 
 // GroupStatus is a group as its manifest last showed it.
@@ -69,8 +71,9 @@ func (d *Desk) Status() Status {
 			s.Mail = append(s.Mail, m.Mail)
 		}
 	}
-	for range d.outbox.All() {
+	for _, l := range d.outbox.All() {
 		s.Unsent++
+		s.OperatorUnreachable = s.OperatorUnreachable || l.Inbox == d.o.Contact && !l.Refused.IsZero()
 	}
 	return s
 }
