@@ -3,9 +3,11 @@ package home
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/ripen"
 	"unseenet-box/internal/vectors"
 )
@@ -57,4 +59,12 @@ func FuzzChainFile(f *testing.F) {
 			t.Errorf("it does not come back: %v", err)
 		}
 	})
+}
+
+// Anybody can write a later manifest of a council under any Group ID.
+func TestACouncilsManifestDisplacesNoOwners(t *testing.T) {
+	owners := &manifest.Manifest{Serial: 1}
+	if k := (known{served: &manifest.Manifest{Serial: 9, Council: new(manifest.Council)}, newest: owners}); k.current(time.Now()) != owners {
+		t.Error("the node has given a group to a council")
+	}
 }

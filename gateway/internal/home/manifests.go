@@ -33,7 +33,7 @@ func (k known) recent(now time.Time) bool { return !k.at.After(now) && now.Sub(k
 
 // current does not go back to an older manifest, in which a removed gateway would be one again (UN-RFC 0041 section 3.1).
 func (k known) current(now time.Time) *manifest.Manifest {
-	if k.served == nil || k.newest == nil || k.served.Council != nil || k.newest.Expired(now) {
+	if k.served == nil || k.newest == nil || k.newest.Expired(now) {
 		return k.served
 	}
 	return k.newest
@@ -118,7 +118,7 @@ func (c *Client) fetchManifest(s *session, group string) error {
 		if err != nil {
 			return fmt.Errorf("its manifest of %s is not genuine: %w", group, err)
 		}
-		// A member's copy of a council's manifest proves nothing, so none is held against a later one.
+		// A member's copy of a council's manifest proves nothing, so it is not remembered, and displaces no owner's.
 		if m.Council == nil && m.Beats(k.newest) {
 			k.newest = m
 			c.keep(group, raw)

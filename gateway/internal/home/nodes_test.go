@@ -42,7 +42,7 @@ func session(t *testing.T, node *rig.Process, s home.Signer, lines ...string) st
 from unseenet.client.session import Session
 from unseenet.core.crypto import Identity
 async def main():
-	s = Session.from_key(Identity(bytes.fromhex("%x")), %q, display="Somebody")
+	s = Session.from_key(Identity.from_seed(bytes.fromhex("%x")), %q, display="Somebody", status=lambda _: None)
 	s.add_node(%q)
 	%s
 	await s.close()

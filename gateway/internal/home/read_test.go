@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"testing"
@@ -162,5 +163,31 @@ func TestWithAProxyNothingIsDialledDirectly(t *testing.T) {
 		if _, err := home.Connect(home.Options{Address: address, Key: w.options.Key}); err == nil || !strings.Contains(err.Error(), remedy) {
 			t.Errorf("%s: %v", address, err)
 		}
+	}
+}
+
+// The proxy takes any login and any name (RFC 1928), and joins the caller to the node.
+func TestAnOnionNodeIsNamedToTheProxy(t *testing.T) {
+	const onion = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd.onion"
+	w, proxy, asked := newWorld(t, ""), must(net.Listen("tcp", "127.0.0.1:0")), make(chan string, 1)
+	defer proxy.Close()
+	go func() {
+		caller, node := must(proxy.Accept()), must(w.node.Dial(t.Context(), ""))
+		defer caller.Close()
+		defer node.Close()
+		var heard string
+		for _, answer := range []string{"\x05\x02", "\x01\x00", "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00"} {
+			request := make([]byte, 512)
+			heard = string(request[:must(caller.Read(request))])
+			must(io.WriteString(caller, answer))
+		}
+		asked <- heard
+		go io.Copy(caller, node)     //nolint:errcheck // until either hangs up
+		_, _ = io.Copy(node, caller) // the same
+	}()
+	w.options.Address, w.options.Socks = onion+":119", must(torconf.ParseEndpoint(proxy.Addr().String()))
+	w.restart()
+	if _, err := w.Manifest(t.Context(), w.group); err != nil || !strings.Contains(<-asked, onion) {
+		t.Error(err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/ripen"
 	"unseenet-box/internal/ripening"
@@ -96,5 +98,21 @@ func TestAStateFileThatCannotBeUsedIsNamedAndLeftAlone(t *testing.T) {
 		if err := w.Upkeep(t.Context()); err != nil || !bytes.Equal(must(os.ReadFile(w.options.ChainFile)), text) {
 			t.Errorf("%s: the file was changed, or held the gateway up: %v", cause, err)
 		}
+	}
+}
+
+func TestTheKeyRipensOnWhileItPaysAndHoldsUpNoPost(t *testing.T) {
+	w, s := newWorld(t, "min_pow = 13\nmin_ripe = '-'"), nearlyRipe(t)
+	w.options.Key, w.options.ChainFile = s.Key, s.ChainFile
+	w.restart()
+	ctx, stop := context.WithCancel(t.Context())
+	var tending sync.WaitGroup
+	tending.Go(func() { w.Tend(ctx) })
+	defer tending.Wait()
+	defer stop()
+	rig.Eventually(t, "level 1 is begun", time.Minute, func() bool { return strings.Contains(w.Standing().Ripening, "level 1") })
+	a := must(w.Sign(t.Context(), draft(w.group, "meanwhile")))
+	if err := w.Post(t.Context(), a.Raw); err != nil || !a.Has(ripen.Header) || w.Standing().Awaited {
+		t.Errorf("%+v: %v", w.Standing(), err)
 	}
 }
