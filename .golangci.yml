@@ -66,7 +66,7 @@ linters:
           deny: [*appliance, *node, *gateway, *hw, *updates]
         formats:
           files:
-            - "${base-path}/internal/{article,blob,canon,emoji,gatewayed,hierarchy,inbox,keys,manifest,marks,nostrevent,postage,ripen,share,state,tags,torconf,vault,wildmat}/**"
+            - "${base-path}/internal/{article,blob,canon,emoji,gatewayed,hierarchy,inbox,keys,manifest,marks,nostrevent,postage,ripen,share,state,tags,tomlfile,torconf,vault,wildmat}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: format packages do no I/O }

@@ -4,7 +4,7 @@ SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browse
 SLOW_TEST = go test -tags slow -count=1 -timeout 25m $(TESTFLAGS)
 FUZZTIME ?= 10s
 FORMATS := $(addprefix ./internal/,article blob canon emoji gatewayed hierarchy inbox keys manifest marks names nodelist nostrevent \
-	postage ripen share state tags torconf vault wildmat) ./updates/internal/...
+	postage ripen share state tags tomlfile torconf vault wildmat) ./updates/internal/...
 # The race detector is given the packages that start goroutines, less the long runs that repeat what shorter ones do.
 SHARING := ./appliance ./node ./hw/... ./gateway ./gateway/internal/home \
 	$(addprefix ./appliance/internal/,boot control desk keeper lan/... sticks supervise system tor tunnel updating web/gate web/port) \
