@@ -2,6 +2,7 @@ BINARY := dist/unseenet-box
 RELEASE := GOOS=linux go build -trimpath -ldflags '-s -w'
 SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel test-lan test-image test-dist
 SLOW_TEST = go test -tags slow -count=1 -timeout 25m $(TESTFLAGS)
+TOOLS := newsreaders $(addsuffix -tools,backup disk tor browser tunnel lan image guest dist arm gateway)
 FUZZTIME ?= 10s
 FORMATS := $(addprefix ./internal/,article blob canon emoji gatewayed hierarchy inbox keys manifest marks names nodelist nostrevent \
 	postage ripen share state tags tomlfile torconf vault wildmat) ./updates/internal/...
@@ -17,7 +18,7 @@ export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
 .PHONY: help run demo test test-race test-arm test-firmware test-gateway $(SLOW) fuzz lint build image dist clean screenshots $(BINARY)
-.PHONY: reference newsreaders $(addsuffix -tools,backup disk tor browser tunnel image guest dist arm)
+.PHONY: tools reference $(TOOLS)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,7 +42,7 @@ test-newsreaders: newsreaders ## Slow: Debian's tin and slrn (installs them)
 test-tor: tor-tools ## Slow: boxes and the reference on a private Tor network (installs it)
 test-browser: browser-tools ## Slow: Debian's Chromium and axe-core on every screen (installs them)
 test-tunnel: tunnel-tools ## Slow: Debian's WireGuard as a device in the tunnel (installs it; needs root)
-test-lan: ## Slow: the firmware's network against dnsmasq, Avahi, chrony and wpa_supplicant (needs root)
+test-lan: lan-tools ## Slow: the firmware's network against dnsmasq, Avahi, chrony and wpa_supplicant (needs root)
 test-image: guest-tools ## Slow: the image in QEMU, from its first start to updates and power cuts (needs root)
 test-dist: dist dist-tools ## Slow: the packages and archives, run away from the checkout
 $(SLOW): test-%: reference
@@ -50,8 +51,8 @@ $(SLOW): test-%: reference
 test-firmware: reference guest-tools arm-tools ## Slow: the image built twice, and its boot script, sticks, users and Wi-Fi in QEMU (needs root)
 	$(SLOW_TEST) ./image ./updates ./hw/usb ./appliance/internal/confine/... ./appliance/internal/lan
 
-test-gateway: reference ## Slow: the gateway against two Nostr relays and the reference gateway, and its simulation
-	$(SLOW_TEST) ./internal/interop/gateway ./gateway/internal/nostr ./gateway/internal/simulation
+test-gateway: reference gateway-tools ## Slow: the gateway against two Nostr relays and the reference gateway, and its simulation
+	$(SLOW_TEST) ./internal/interop/gateway $(addprefix ./gateway/internal/,home nostr simulation)
 
 test-arm: arm-tools ## Slow: the format packages on emulated arm64 and armv7
 	GOARCH=arm64 go test -trimpath -count=1 -exec qemu-aarch64-static $(TESTFLAGS) $(FORMATS)
@@ -85,6 +86,8 @@ clean: ## Remove dist/ and the installed tools; a node's data stays
 $(BINARY):
 	go build -o $@ ./cmd/unseenet-box
 
+tools: reference $(TOOLS)
+
 reference:
 	@scripts/install-reference >/dev/null
 
@@ -93,6 +96,7 @@ newsreaders:
 
 tor-tools:
 	@scripts/install-debian obfs4proxy strace libfaketime
+	@scripts/install-tor >/dev/null
 
 browser-tools:
 	@scripts/install-debian chromium fonts-liberation
@@ -111,10 +115,17 @@ image-tools:
 	@scripts/install-debian debian-archive-keyring dosfstools mtools e2fsprogs fdisk u-boot-tools device-tree-compiler zstd xz-utils git
 
 guest-tools: image-tools
-	@scripts/install-debian qemu-system-arm ipxe-qemu iproute2 cpio exfatprogs ntfs-3g apfsprogs cryptsetup-bin
+	@scripts/install-debian qemu-system-arm ipxe-qemu dnsmasq-base iproute2 cpio exfatprogs ntfs-3g apfsprogs cryptsetup-bin
 
 arm-tools:
 	@scripts/install-debian qemu-user-static
 
 dist-tools: arm-tools
 	@scripts/install-debian dpkg systemd init-system-helpers
+
+lan-tools:
+	@scripts/install-lan-peers >/dev/null
+
+gateway-tools:
+	@scripts/install-relays >/dev/null
+	@scripts/install-reference-gateway >/dev/null
