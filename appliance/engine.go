@@ -140,6 +140,7 @@ func (e *engine) prepare(ctx context.Context, old, c choices) (nodeOrder, error)
 	if e.options.NoTor {
 		return order, nil
 	}
+	order.Hidden = c.Role != communityRole
 	may := c.Joined && c.Lost == ""
 	if e.tor != nil && (!may || !reflect.DeepEqual(old.Settings.Tor, c.Settings.Tor)) {
 		e.stopTor()

@@ -29,6 +29,7 @@ type nodeOrder struct {
 	Settings         []byte
 	BoxKey, NodeSeed [32]byte
 	Tor              torOrder
+	Hidden           bool
 	// Self is the path of this program.
 	Self    string
 	Verbose bool
@@ -104,7 +105,7 @@ func (b *Box) openNode(k keyring.Keys, r *running) (*node.Node, error) {
 	n, err := node.Open(node.Options{
 		Dir: b.folder().Store(), StoreKey: k.Box, NodeSeed: k.NodeSeed, Settings: r.settings,
 		Software: "unseenet-box " + Version, Now: r.now, Clock: r.clock, Timers: r.timers,
-		Dial: r.network.dial, Tor: r.network.tor, Address: r.network.address, Random: b.Random, Log: b.Log,
+		Dial: r.network.dial, Tor: r.network.tor, Address: r.network.address, Hidden: r.order.Hidden, Random: b.Random, Log: b.Log,
 	})
 	if cause, onDisk := errors.AsType[*os.PathError](err); onDisk {
 		return nil, b.folder().Unusable(cause)

@@ -56,8 +56,10 @@ type Options struct {
 	Tor  bool
 	// Address is the node's onion address, or "".
 	Address string
-	Random  io.Reader
-	Log     *slog.Logger
+	// Hidden is set if the node's place is a secret.
+	Hidden bool
+	Random io.Reader
+	Log    *slog.Logger
 }
 
 // Node is an open store with its rules.
@@ -117,7 +119,7 @@ func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 	defer others.Close()
 	s := server.New(server.Options{
 		Store: n.store, Judge: n.judge, Settings: &o.Settings, Upstream: others, Key: key, Address: o.Address,
-		Software: o.Software, Now: o.Now, Random: o.Random, Log: o.Log,
+		Hidden: o.Hidden, Software: o.Software, Now: o.Now, Random: o.Random, Log: o.Log,
 	})
 	serving, servingCtx := errgroup.WithContext(ctx)
 	for _, l := range listeners {

@@ -69,11 +69,11 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("unseenet-box {{.Version}}\n")
 	// Cobra would give it -v, which to an operator of unseenet-node is --verbose.
 	root.Flags().Bool("version", false, "version for unseenet-box")
-	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand(), deskCommand())
+	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand(), deskCommand(), boxGatewayCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), claimCommand())
 	root.AddCommand(statusCommand(), doctorCommand(), releaseCommand())
 	root.AddCommand(noticeCommand())
-	root.AddCommand(lanCommand())
+	root.AddCommand(lanCommand(), gatewayCommand())
 	refuseUnknownTopics(root)
 	return root
 }

@@ -32,7 +32,9 @@ type Options struct {
 	Upstream *upstream.Upstream
 	// Address is the node's onion address, or "".
 	Address string
-	Key     keys.Private
+	// Hidden is told to clients on this host, so that no gateway runs there (UN-RFC 0023 section 6.3).
+	Hidden bool
+	Key    keys.Private
 	// Software is a name and a version, like "unseenet-box 0.1.0".
 	Software string
 	// Now dates answers. Deadlines run on the machine's own timer.

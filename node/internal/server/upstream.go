@@ -11,11 +11,14 @@ import (
 )
 
 // boxCapabilities are those that no other program has.
-func (s *session) boxCapabilities() []string {
-	if !s.o.Upstream.CanAsk() {
-		return nil
+func (s *session) boxCapabilities() (own []string) {
+	if s.o.Upstream.CanAsk() {
+		own = append(own, onntp.NewestCapability)
 	}
-	return []string{onntp.NewestCapability}
+	if s.o.Hidden && s.local {
+		own = append(own, onntp.HiddenCapability)
+	}
+	return own
 }
 
 // price is what a client must pay for its post to get through.

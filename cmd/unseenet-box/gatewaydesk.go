@@ -1,0 +1,112 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"unseenet-box/gateway"
+)
+
+// deskCommands are the operator's actions. The words after each name say where its arguments go.
+func (c *gatewayCall) deskCommands() []*cobra.Command {
+	return append(c.showCommands(),
+		c.action(gateway.Approve, "REQUEST", "Admit the gateway that made a request"),
+		c.action(gateway.Refuse, "REQUEST REASON", "Refuse a request, and tell its gateway why"),
+		c.action(gateway.Dismiss, "POST", "Take a private post off the desk"),
+		c.action(gateway.AskAgain, "GROUP", "Ask once more to serve another owner's group"),
+		c.action(gateway.Admit, "GROUP KEY", "Add a gateway to a group, whether or not it has asked"),
+		c.action(gateway.RemoveGateway, "GROUP KEY", "Take a gateway out of a group"),
+		c.handOverCommand(),
+		c.action(gateway.Accept, "GROUP", "Take over a group that is offered to the group key"),
+		c.action(gateway.Ban, "GROUP KEY [REASON]", "Ban a key from a group, in public and at all its gateways"),
+		c.action(gateway.Unban, "GROUP KEY", "Lift a ban"),
+		c.action(gateway.Stop, "KEY", "Export nothing by a key, at this gateway alone"),
+		c.action(gateway.Allow, "KEY", "Export a stopped key's posts again"),
+		c.action(gateway.Retract, "MESSAGE", "Take back an export, or cancel an import"),
+		c.action(gateway.OptOut, "NPUB", "Cancel what a person on Nostr wrote, and import no more of it"),
+		c.action(gateway.OptIn, "NPUB", "End an opt-out"),
+		c.action(gateway.Release, "MESSAGE", "Try a message again that was set aside"),
+	)
+}
+
+func (c *gatewayCall) action(action gateway.Action, arguments, short string) *cobra.Command {
+	r, words := gateway.Request{Action: action}, strings.Fields(arguments)
+	cmd := c.command(string(action)+" "+arguments, short, func() error { return c.order(r) })
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		needed := len(words) - strings.Count(arguments, "[")
+		if len(args) < needed || len(args) > len(words) && !strings.Contains(arguments, "REASON") ||
+			slices.ContainsFunc(args[:needed], func(arg string) bool { return strings.TrimSpace(arg) == "" }) {
+			return errors.New(string(action) + " takes " + arguments)
+		}
+		for i, word := range words[:min(len(words), len(args))] {
+			switch word {
+			case "GROUP":
+				r.Group = args[i]
+			case "KEY":
+				r.Key = args[i]
+			case "REASON", "[REASON]":
+				r.Reason = strings.Join(args[i:], " ")
+			default:
+				r.ID = args[i]
+			}
+		}
+		return nil
+	}
+	if action.NeedsGroupKey() {
+		c.groupKeyFlag(cmd)
+	}
+	return cmd
+}
+
+func (c *gatewayCall) groupKeyFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&c.groupKeyFile, "group-key-file", "", "the group key's `FILE`, if it is not where group_key says")
+	return cmd
+}
+
+func (c *gatewayCall) handOverCommand() *cobra.Command {
+	cmd := c.action(gateway.HandOver, "GROUP KEY", "Offer a group to another owner's key")
+	sure, offer := false, cmd.RunE
+	cmd.Long = gateway.HandOverWarning
+	cmd.Flags().BoolVar(&sure, "yes", false, "make the offer, which cannot be taken back")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !sure {
+			return errors.New(gateway.HandOverWarning + " To make it, add --yes.")
+		}
+		return offer(cmd, args)
+	}
+	return cmd
+}
+
+// ask has the running gateway do it, and does it here if none runs.
+func (c *gatewayCall) ask(r gateway.Request) (gateway.Answer, error) {
+	answer, err := gateway.Ask(c.cmd.Context(), c.config.Socket(), r)
+	if !errors.Is(err, gateway.ErrNotRunning) {
+		return answer, err
+	}
+	o, err := c.options()
+	if err != nil {
+		return answer, err
+	}
+	return gateway.Do(c.cmd.Context(), o, r)
+}
+
+func (c *gatewayCall) order(r gateway.Request) (err error) {
+	if err := c.check(); err != nil {
+		return err
+	}
+	// A gateway that only joins others' groups has nothing to sign for them.
+	if r.Action.NeedsGroupKey() && (r.Action != gateway.CreateGroups || c.config.Founds() || c.hasKey(gateway.GroupKey)) {
+		if r.GroupKey, err = c.open(gateway.GroupKey); err != nil {
+			return err
+		}
+	}
+	answer, err := c.ask(r)
+	for _, line := range answer.Said {
+		c.say("%s", line)
+	}
+	return err
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"unseenet-box/gateway"
+	"unseenet-box/internal/onntp"
+)
+
+func (c *gatewayCall) showCommands() []*cobra.Command {
+	var id string
+	exports := c.command("exports [MESSAGE-OR-KEY]", "List which key wrote each export", func() error {
+		answer, err := c.ask(gateway.Request{Action: gateway.ShowExports, ID: id})
+		if err != nil {
+			return err
+		} else if c.json {
+			return c.sayJSON(append([]gateway.GroupExport{}, answer.Exports...))
+		}
+		for _, x := range answer.Exports {
+			c.show(when(x.At), x.Group, x.Article.String(), x.Author.String(), x.ID, only(x.Retracted, "retracted"))
+		}
+		return nil
+	})
+	exports.Args = cobra.MatchAll(cobra.MaximumNArgs(1), func(_ *cobra.Command, args []string) error {
+		id = strings.Join(args, "")
+		return nil
+	})
+	all := []*cobra.Command{
+		c.statusCommand("status", "Show each group's gateways, this one's rank, the backlog and the last error", c.showStatus),
+		c.statusCommand("requests", "List the requests to join, and other private posts to the gateway", c.showDesk),
+		c.statusCommand("set-aside", "List the messages that did not cross, and why", c.showAside),
+		exports,
+	}
+	for _, cmd := range all {
+		cmd.Flags().BoolVar(&c.json, "json", false, "print JSON")
+	}
+	return all
+}
+
+func (c *gatewayCall) statusCommand(name, short string, show func(gateway.Status)) *cobra.Command {
+	return c.command(name, short, func() error {
+		answer, err := c.ask(gateway.Request{Action: gateway.ShowStatus})
+		if err != nil {
+			return err
+		} else if c.json {
+			return c.sayJSON(answer.Status)
+		}
+		show(answer.Status)
+		return nil
+	})
+}
+
+// show prints the words that are not empty. Strangers wrote many of them, so none may steer the terminal.
+func (c *gatewayCall) show(words ...string) {
+	c.say("%s", onntp.Printable(strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")))
+}
+
+// showIf prints a label and its text, if there is one.
+func (c *gatewayCall) showIf(label, text string) {
+	if text != "" {
+		c.show(label, text)
+	}
+}
+
+func only(condition bool, text string) string {
+	if !condition {
+		return ""
+	}
+	return text
+}
+
+func when(t time.Time) string { return t.UTC().Format("2006-01-02 15:04Z") }
+
+func (c *gatewayCall) showStatus(s gateway.Status) {
+	c.show("Gateway key:", s.Key.String())
+	c.showIf("On Nostr:", s.Account)
+	c.showIf("Node:", s.Node.Unreachable)
+	c.showIf("Ripening:", s.Node.Ripening)
+	c.showIf("Inbox:", s.Node.Upkeep)
+	c.showIf("Desk:", s.Desk)
+	c.showIf("Directory:", s.Directory)
+	for _, key := range s.Stopped {
+		c.show("Stopped here:", key.String())
+	}
+	for _, g := range s.Groups {
+		c.say("")
+		c.show(g.Group+":", g.Place, only(g.NeedsKey, "(run create-groups)"))
+		c.showIf("  reason:", g.Refusal)
+		c.show("  source:", g.Source+",", "direction", g.Direction)
+		for rank, key := range g.Gateways {
+			c.say("  rank %d: %s%s", rank, key, only(rank == g.Rank, " (this gateway)"))
+		}
+		if g.Offer != nil {
+			c.show("  offered to:", g.Offer.To.String(), "until", when(g.Offer.Expires))
+		}
+		for _, key := range g.Banned {
+			c.show("  banned:", key.String())
+		}
+		for _, author := range g.OptedOut {
+			c.show("  opted out:", author)
+		}
+		c.say("  done: %d imported, %d exported, %d cancelled, %d refused, %d set aside", g.Imported, g.Exported, g.Cancelled, g.Refused, len(g.SetAside))
+		c.say("  waiting: %d imports, %d exports, %d cancels", g.Imports, g.Exports, g.Cancels)
+		c.showIf("  last error, "+when(g.LastErrorAt)+only(!g.Failing, " (over)")+":", g.LastError)
+	}
+}
+
+func (c *gatewayCall) showDesk(s gateway.Status) {
+	c.showIf("The desk is not up to date:", s.Desk)
+	if len(s.Petitions)+len(s.Mail) == 0 {
+		c.say("The desk is empty.")
+	}
+	for _, p := range s.Petitions {
+		c.show(p.ID, p.State, p.Group, when(p.At), only(p.NeedsKey, "(approved by letter; approve it here, with the group key)"))
+		c.show("  gateway:", p.Key.String(), p.Name)
+		c.show("  operator:", p.Operator, p.Contact)
+		c.show("  account:", p.Account, p.Member)
+		c.showIf("  reason:", p.Reason)
+	}
+	for _, m := range s.Mail {
+		c.show(m.ID, "post", when(m.Date), m.From+":", m.Subject)
+		if m.Sender != nil {
+			c.show("  signed by:", m.Sender.String())
+		}
+		c.showIf("  answer to:", m.ReplyInbox)
+		c.showIf("  note:", m.Note)
+		for line := range strings.Lines(m.Text) {
+			c.show("  >", strings.TrimSpace(line))
+		}
+	}
+}
+
+func (c *gatewayCall) showAside(s gateway.Status) {
+	for _, g := range s.Groups {
+		for _, a := range g.SetAside {
+			c.show(when(a.At), g.Group, a.ID, a.Author+":", a.Why, only(a.Releasable, "(can be released)"))
+		}
+	}
+}
