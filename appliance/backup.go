@@ -9,6 +9,7 @@ import (
 
 	"unseenet-box/appliance/internal/backup"
 	"unseenet-box/appliance/internal/control"
+	"unseenet-box/appliance/internal/gatewaying"
 	"unseenet-box/appliance/internal/keyring"
 	"unseenet-box/appliance/internal/records"
 	"unseenet-box/appliance/internal/web/backups"
@@ -75,6 +76,7 @@ func (b *Box) writeBackup(ctx context.Context, w io.Writer, passphrase string, o
 	note.Contents, err = backup.Write(ctx, w, passphrase, backup.Source{
 		About: backup.About{Version: Version, Made: note.Made, Locked: of.locked}, Keys: of.keys, Settings: of.posts.Settings,
 		Folder: b.folder(), Records: of.records, Export: of.posts.Export, Cost: cost, SpareKiB: machine.SpareKiB(),
+		More: func() (map[string][]byte, error) { return gatewaying.ForBackup(ctx, of.records, b.folder().Gateway()) },
 	})
 	return note, err
 }

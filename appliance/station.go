@@ -66,7 +66,7 @@ func (h *host) newStation() (s *station, err error) {
 		return nil, err
 	}
 	for _, add := range []func() error{
-		s.addGate, s.addSetup, s.addHome, s.addSettings, s.addReader, s.addTunnel, s.addBackup, s.addKeeper, s.addNames, s.addSticks, s.addUpdates, s.addResetButton,
+		s.addGate, s.addSetup, s.addHome, s.addSettings, s.addReader, s.addTunnel, s.addBackup, s.addKeeper, s.addNames, s.addSticks, s.addGateway, s.addUpdates, s.addResetButton,
 	} {
 		if err := add(); err != nil {
 			return nil, errors.Join(err, s.engine.close())

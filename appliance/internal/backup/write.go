@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ type Source struct {
 	Folder   folder.Folder
 	Records  *records.Folder
 	Export   func(context.Context, io.Writer) (node.Exported, error)
+	// More gives records that are not on the card as such. They take the place of any that are.
+	More func() (map[string][]byte, error)
 
 	Cost     Cost
 	SpareKiB uint64
@@ -95,7 +98,20 @@ func (b *writer) head() error {
 // A failing card is when a backup is wanted most, so records and files that cannot be read are only counted.
 
 func (b *writer) records() error {
+	var more map[string][]byte
+	if b.More != nil {
+		var err error
+		if more, err = b.More(); err != nil {
+			b.contents.Unreadable++
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(more)) {
+		if err := b.add(recordsPrefix+name, more[name]); err != nil {
+			return err
+		}
+	}
 	names, err := b.Records.Names()
+	names = slices.DeleteFunc(names, func(name string) bool { return more[name] != nil })
 	for i := 0; i < len(names) && err == nil; i++ {
 		var content []byte
 		switch content, err = b.Records.Read(names[i]); {

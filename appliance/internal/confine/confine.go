@@ -40,6 +40,9 @@ func Tor() User { return User{"tor", firstUID + 2, 256, 8, 32, 300} }
 // Desk has room for a vault's Argon2. Sticks are mounted for its UID.
 func Desk() User { return User{"desk", firstUID + 3, 352, 3, 64, 500} }
 
+// Gateway parses strangers' input from the open Internet. It loses nothing when it is killed.
+func Gateway() User { return User{"gateway", firstUID + 5, 128, 8, 64, 400} }
+
 // Prover loses no more than the work since its last checkpoint.
 func Prover() User { return User{"prover", firstUID + 4, 64, 64, 32, 1000} }
 
@@ -47,7 +50,7 @@ func Prover() User { return User{"prover", firstUID + 4, 64, 64, 32, 1000} }
 func LAN() User { return User{"lan", firstUID + boxUIDs, 64, 64, 24, -500} }
 
 // Users lists them all.
-func Users() []User { return []User{LAN(), Run(), Node(), Tor(), Desk(), Prover()} }
+func Users() []User { return []User{LAN(), Run(), Node(), Tor(), Desk(), Prover(), Gateway()} }
 
 // MountFlags are for every file system that a user can write to. Run works in its children's
 // folders, and the kernel then follows no link that one of them has planted there.

@@ -31,7 +31,7 @@ func TestEachLimitHasRoomForItsWorkOnEveryBoard(t *testing.T) {
 
 // The ids own files on cards, and the slot before an update must know them too.
 func TestTheIDsNeverChange(t *testing.T) {
-	want := map[string][2]int{"run": {900, 900}, "node": {901, 1}, "tor": {902, 2}, "desk": {903, 3}, "prover": {904, 4}, "lan": {910, 910}}
+	want := map[string][2]int{"run": {900, 900}, "node": {901, 1}, "tor": {902, 2}, "desk": {903, 3}, "prover": {904, 4}, "gateway": {905, 5}, "lan": {910, 910}}
 	for _, u := range Users() {
 		if got := [2]int{u.UID, u.ID()}; got != want[u.Name] {
 			t.Errorf("%s is %v", u.Name, got)

@@ -12,7 +12,7 @@ import (
 )
 
 // Children are the users under which run starts its children. They are zero on an ordinary machine.
-type Children struct{ Node, Tor, Desk, Prover User }
+type Children struct{ Node, Tor, Desk, Prover, Gateway User }
 
 // kept are the capabilities with which run starts and stops its children, and manages their files.
 const kept = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_KILL | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID
@@ -32,7 +32,7 @@ func Enter() (Children, error) {
 	if _, _, errno := syscall.AllThreadsSyscall(unix.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0); errno != 0 {
 		err = errors.Join(err, fmt.Errorf("giving up capabilities: %w", errno))
 	}
-	return Children{Node(), Tor(), Desk(), Prover()}, err
+	return Children{Node(), Tor(), Desk(), Prover(), Gateway()}, err
 }
 
 // CheckMount gives an error for a folder whose file system was mounted without MountFlags.

@@ -73,10 +73,13 @@ func (f Folder) Keeper() string { return f.join("keeper") }
 // History is the file behind the page's charts.
 func (f Folder) History() string { return f.join("history") }
 
+// Gateway holds the journal of a Community box's gateway, its ripening and its socket.
+func (f Folder) Gateway() string { return f.join("gateway") }
+
 // parts are all that is the box's, and that a reset removes. The owner may keep other files beside them.
 func (f Folder) parts() []string {
 	return append(f.Keys(), f.Store(), f.Tor(), f.Bridged(), f.Dates(), f.Ripening(),
-		f.Records(), f.Certificate(), f.SafetyCopies(), f.Keeper(), f.History())
+		f.Records(), f.Certificate(), f.SafetyCopies(), f.Keeper(), f.History(), f.Gateway())
 }
 
 func (f Folder) importMark() string { return f.join("import-unfinished") }

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"unseenet-box/appliance/internal/confine"
+	"unseenet-box/internal/machine"
 )
 
 // ShareWith gives the node's user its own folders, and the way to them. It can list nothing else and add nothing, and
@@ -19,4 +20,9 @@ func (f Folder) ShareWith(node confine.User, more ...string) error {
 		err = errors.Join(err, node.Give(path))
 	}
 	return f.Unusable(err)
+}
+
+// GiveGateway makes the gateway's folder, for a user who is not running.
+func (f Folder) GiveGateway(user confine.User) error {
+	return f.Unusable(errors.Join(machine.MakeFolder(f.Gateway()), user.Give(f.Gateway())))
 }

@@ -86,7 +86,8 @@ func (d Document) read() (Settings, *findings) {
 		read(t)
 	}
 
-	root.refuseUnbuilt("gateway", "tunnel")
+	root.refuseElsewhere("gateway", "a Community box's gateway is set up on its page, and unseenet-box gateway reads a file of its own")
+	root.refuseElsewhere("tunnel", "the tunnel is set up on the box's page")
 	all := []*table{root, t.node, t.limits, t.blobs, t.operator, t.tor, t.network, t.card}
 	for _, t := range all {
 		for _, key := range t.unknown() {
@@ -190,12 +191,10 @@ func (t *table) policy(key, fallback string, others ...string) string {
 	return word
 }
 
-// refuseUnbuilt stops a box whose owner counts on a part that it lacks.
-func (t *table) refuseUnbuilt(names ...string) {
-	for _, name := range names {
-		if _, given := t.values[name]; given {
-			t.fail(name, "needs a part that this version of the box does not have; remove it")
-			delete(t.values, name)
-		}
+// refuseElsewhere stops a box whose owner counts on a table that would have no effect.
+func (t *table) refuseElsewhere(name, where string) {
+	if _, given := t.values[name]; given {
+		t.fail(name, "is not set in this file: "+where+"; remove it")
+		delete(t.values, name)
 	}
 }

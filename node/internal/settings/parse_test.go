@@ -152,7 +152,7 @@ func TestMistakesNameTheirPlaceAndNoPassword(t *testing.T) {
 		"[[peer]]\nname = 'a'\naddress = 'nntp://a:119'":      "address must be",
 		"[[peer]]\nname = 'a'\naddress = 'onion:example.org'": "address must be",
 		"[[node]]":                                           "write [node] on a line of its own",
-		"[tunnel]\nport = 1":                                 "[tunnel] needs a part that this version of the box does not have",
+		"[tunnel]\nport = 1":                                 "[tunnel] is not set in this file",
 		"node.min_pow = 'high'":                              "[node] min_pow must be a whole number from 0 to 256",
 		"node.min_pow = 6.5":                                 "min_pow must be a whole number",
 		"node.min_ripe = 5":                                  `min_ripe must be 0 to 4, or "-"`,
