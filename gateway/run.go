@@ -11,15 +11,19 @@ import (
 
 	"unseenet-box/gateway/internal/control"
 	"unseenet-box/gateway/internal/engine"
+	"unseenet-box/gateway/internal/journal"
 )
 
 // breath is the least time between two passes, so that a lively source shares their cost among its messages.
 const breath = 200 * time.Millisecond
 
+// ErrInUse is what Run, Once and Do give while another gateway has the journal.
+var ErrInUse = journal.ErrInUse
+
 // Run serves the groups until ctx ends, and then gives nil. It fails only where waiting would not help.
 func Run(ctx context.Context, o Options) error {
 	return serve(ctx, o, func(ctx context.Context, g *gateway) error {
-		g.o.Log.Info("the gateway is running", "groups", len(g.groups))
+		g.o.Log.Info("the gateway is running", "count", len(g.groups))
 		var parts sync.WaitGroup
 		parts.Go(func() { g.node.Tend(ctx) })
 		parts.Go(func() { g.keepOffice(ctx) })

@@ -14,6 +14,9 @@ func (g *gateway) status() Status {
 		Key: g.node.Key(), Account: g.account, Node: g.node.Standing(), Mail: desk.Mail, Stopped: desk.Refused,
 		Desk: desk.LastError, Directory: announced.LastError, Tally: g.tally(),
 	}
+	if desk.OperatorUnreachable && s.Desk == "" {
+		s.Desk = "the operator's inbox is missing or refuses letters; check the contact in the settings"
+	}
 	if announced.Missing {
 		s.Directory = "the node does not carry " + announced.Directory
 	} else if !announced.Announced.IsZero() {

@@ -125,6 +125,10 @@ func (c *gatewayCall) options() (o gateway.Options, err error) {
 }
 
 func (c *gatewayCall) serving() (gateway.Options, error) {
+	// The journal's lock decides. This spares the passphrases.
+	if _, err := gateway.Ask(c.cmd.Context(), c.config.Socket(), gateway.Request{Action: gateway.ShowStatus}); err == nil {
+		return gateway.Options{}, gateway.ErrInUse
+	}
 	c.sayNotes()
 	o, err := c.options()
 	if err == nil && c.config.AutoCreate {

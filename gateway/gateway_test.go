@@ -1,0 +1,119 @@
+package gateway
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"unseenet-box/gateway/internal/home/hometest"
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/manifest"
+)
+
+func options(t *testing.T, n *hometest.Node) Options {
+	operator := articletest.Key("operator").Public()
+	o := Options{Config: DefaultConfig(t.TempDir()), Keys: Keys{Gateway: Key{1}}, DialNode: n.Dial}
+	o.Config.Node, o.Config.PowBits = "node:119", 0
+	o.Config.Operator, o.Config.Contact = operator.String(), manifest.GroupID(manifest.InboxName, operator)
+	o.DialOut = func(_ context.Context, address string) (net.Conn, error) {
+		t.Errorf("%s was dialled", address)
+		return nil, errors.New("not named")
+	}
+	return o
+}
+
+func TestOneGatewayRunsOnAJournalAndItsRecordsComeBack(t *testing.T) {
+	n := hometest.NewNode(t, "")
+	o, spammer := options(t, n), articletest.Key("spammer").Public()
+	var child Options
+	if handed, err := json.Marshal(o); err != nil || json.Unmarshal(handed, &child) != nil || child.Keys != o.Keys {
+		t.Fatalf("the options do not reach a child: %v", err)
+	}
+	child.DialNode = n.Dial
+	ctx, stop := context.WithCancel(t.Context())
+	ended := make(chan error, 1)
+	go func() { ended <- Run(ctx, child) }()
+	err := ErrNotRunning
+	for ; errors.Is(err, ErrNotRunning) && len(ended) == 0; time.Sleep(time.Millisecond) {
+		_, err = Ask(ctx, o.Config.Socket(), Request{Action: Stop, Key: " " + spammer.String() + "\n"})
+	}
+	if second := Run(ctx, o); err != nil || !errors.Is(second, ErrInUse) {
+		t.Errorf("the first: %v; the second: %v", err, second)
+	}
+	backup, err := Ask(ctx, o.Config.Socket(), Request{Action: Save})
+	stop()
+	if err := errors.Join(err, <-ended); err != nil {
+		t.Fatal(err)
+	}
+
+	restored := options(t, n)
+	restored.Saved = backup.Saved
+	if got, err := Do(t.Context(), restored, Request{Action: ShowStatus}); err != nil || len(got.Status.Stopped) != 1 || got.Status.Stopped[0] != spammer {
+		t.Errorf("got %+v, %v", got.Status, err)
+	}
+}
+
+func TestNothingReachesTheNodeWhileTheClockIsInDoubt(t *testing.T) {
+	n := hometest.NewNode(t, "")
+	o, doubt := options(t, n), errors.New("it is 1970")
+	var believed atomic.Bool
+	o.Clock = func() error {
+		if believed.Load() {
+			return nil
+		}
+		return doubt
+	}
+	hasInbox := func() bool {
+		_, err := n.Connect(articletest.Key("reader")).Manifest(t.Context(), manifest.GroupID(manifest.InboxName, o.Keys.Gateway.Public()))
+		return err == nil
+	}
+	if err := Once(t.Context(), o); !errors.Is(err, doubt) || hasInbox() {
+		t.Errorf("in doubt: %v", err)
+	}
+	believed.Store(true)
+	if err := Once(t.Context(), o); err != nil || !hasInbox() {
+		t.Errorf("believed: %v", err)
+	}
+}
+
+func TestAProxyIsHandedTheRelaysName(t *testing.T) {
+	for url, asked := range map[string]func(net.Conn) string{
+		"http://me:word@proxy:3128": func(conn net.Conn) string {
+			request, err := http.ReadRequest(bufio.NewReader(conn))
+			if err != nil || request.Header.Get("Proxy-Authorization") != "Basic bWU6d29yZA==" {
+				return "no password"
+			}
+			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+			return request.Host
+		},
+		"socks5://proxy:3128": func(conn net.Conn) string {
+			request := make([]byte, 256)
+			_, _ = conn.Read(request)
+			_, _ = conn.Write([]byte{5, 0})
+			_, _ = conn.Read(request)
+			_, _ = conn.Write([]byte{5, 0, 0, 1, 0, 0, 0, 0, 0, 0})
+			return string(request)
+		},
+	} {
+		heard := make(chan string, 1)
+		dial, err := outward(func(_ context.Context, address string) (net.Conn, error) {
+			near, far := net.Pipe()
+			go func() { heard <- address + " " + asked(far); _ = far.Close() }()
+			return near, nil
+		}, url)
+		if err == nil {
+			_, err = dial(t.Context(), "relay.example.org:443")
+		}
+		if got := <-heard; err != nil || !strings.HasPrefix(got, "proxy:3128 ") || !strings.Contains(got, "relay.example.org") {
+			t.Errorf("%s: %q, %v", url, got, err)
+		}
+	}
+}
