@@ -107,7 +107,7 @@ func (s *Slots) stage(ctx context.Context, head *bundle.Head, slot *io.SectionRe
 	}
 	return s.guarded(func() error {
 		if err == nil {
-			err = admitted(func(st *state) { st.Writing, st.Trial = false, true; st.newRound() })
+			err = admitted(func(st *state) { st.Writing, st.Trial, st.WasOnline = false, true, s.online; st.newRound() })
 		}
 		if err != nil {
 			// If this fails too, the next start finds Writing, and does the same.

@@ -53,6 +53,8 @@ type Slots struct {
 	// left is true once the owner has asked for a restart, and blamed once a fault has.
 	left, blamed bool
 	notice       string
+	// online is as of the last poll, and afterFault is true if an earlier start of this round had a fault.
+	online, afterFault bool
 }
 
 // Open takes stock of the last start, and gives the verdict on an update that ended with it.
@@ -94,6 +96,7 @@ func open(disk card.Disk, o Options) (*Slots, error) {
 
 	next := s.state
 	s.role = s.arrive(&next)
+	s.afterFault = s.role == atHome && next.Fault != ""
 	next.pin(pin)
 	if s.state.Writing && s.role == atHome {
 		_ = s.card.Spoil(other(next.Home)) // it is whole or spoilt already

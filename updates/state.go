@@ -42,6 +42,9 @@ type state struct {
 	Spare   Release `json:"spare,omitzero"`
 	Writing bool    `json:"writing,omitempty"`
 
+	// WasOnline is true if the box had an address when the trial was set, so that the release on trial must get one too.
+	WasOnline bool `json:"was_online,omitempty"`
+
 	// Seen and Fault are the last words of the release on trial or, without a trial, of the committed one.
 	Seen  phase  `json:"seen,omitempty"`
 	Fault string `json:"fault,omitempty"`

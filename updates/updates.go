@@ -99,6 +99,8 @@ type Health struct {
 	Starting bool
 	// Locked is true of a box that needs its passphrase after a restart, and AwaitsOwner while it is asking for that.
 	Locked, AwaitsOwner bool
+	// Offline is true while the box has no address on the home's network. Only a trial minds that.
+	Offline bool
 }
 
 // Updater is the slots, as the page uses them.

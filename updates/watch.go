@@ -18,6 +18,8 @@ const (
 	homeFault  = 5 * time.Minute
 	// settledAfter is how long a start must go well not to count as a crash.
 	settledAfter = 10 * time.Minute
+	// recoveredAfter takes its place after a fault, or one that comes late would restart the box for ever.
+	recoveredAfter = time.Hour
 	// forgivenAfter is how long a release must run well to earn a second chance again.
 	forgivenAfter = 24 * time.Hour
 	// maxNotes spares the card when a fault comes and goes.
@@ -33,12 +35,14 @@ type course struct {
 	spent     time.Duration
 	lastFault string
 	notes     int
+	// reached is true once the box has had an address.
+	reached bool
 }
 
 func (c *course) add(h Health) {
 	// A box whose page has died cannot say that it is locked.
 	h.Locked = h.Locked || h.AwaitsOwner || c.Locked && (h.Fault != "" || h.Starting)
-	c.Health, c.lastFault = h, cmp.Or(h.Fault, c.lastFault)
+	c.Health, c.lastFault, c.reached = h, cmp.Or(h.Fault, c.lastFault), c.reached || !h.Offline
 	run := func(length *time.Duration, goesOn bool) {
 		if *length += pollEvery; !goesOn {
 			*length = 0
@@ -88,7 +92,7 @@ func (s *Slots) Watch(ctx context.Context, health func() Health, restart func(wh
 func (s *Slots) judge(c *course) (why string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.left || s.installing {
+	if s.online = !c.Offline; s.left || s.installing {
 		return ""
 	}
 	switch s.role {
@@ -106,6 +110,9 @@ func (s *Slots) judgeTrial(c *course) (why string) {
 	failure := c.failure()
 	if s.running != s.state.Spare {
 		failure = clause(fmt.Sprintf("it turned out to be version %s for %s", s.running.Version, s.running.Board))
+	}
+	if failure == "" && s.cutOff(c) {
+		return s.awaitNetwork(c)
 	}
 	if failure == "" && c.wellFor >= provenAfter {
 		err := s.change(func(st *state) {
@@ -129,6 +136,22 @@ func (s *Slots) judgeTrial(c *course) (why string) {
 	}
 	_ = s.change(func(st *state) { st.failTrial(failure) }) // the script tries a slot once, whatever is saved
 	return s.giveUp(failure)
+}
+
+// cutOff is true of a trial that may have lost the network, after which nobody could reach the box to replace it.
+func (s *Slots) cutOff(c *course) bool { return s.state.WasOnline && !c.reached }
+
+// awaitNetwork excuses the release once, since the router may be the cause.
+func (s *Slots) awaitNetwork(c *course) (why string) {
+	if c.spent < provenWithin {
+		s.note(c)
+		return ""
+	}
+	_ = s.change(func(st *state) { // the script tries a slot once, whatever is saved
+		st.excuse(st.Spare.Version)
+		st.endTrial(FailedTrial, "found no network in ten minutes. If the router was off or the cable out, install it again.")
+	})
+	return s.giveUp("it finds no network")
 }
 
 func (s *Slots) giveUp(failure string) (why string) {
@@ -174,7 +197,7 @@ func (s *Slots) fallBack(st *state) {
 	if neverLoaded {
 		st.excuse(old.Version)
 	} else if Newer(old.Version, s.running.Version) && st.excuse(old.Version) {
-		st.Trial = true
+		st.Trial, st.WasOnline = true, s.online
 		why += " Power cuts may be the cause, so it is tried once more at the next start."
 	}
 	st.Last = Outcome{old, FellBack, why}
@@ -185,8 +208,8 @@ func (s *Slots) judgeHome(c *course) (why string) {
 		return ""
 	}
 	s.note(c)
-	if c.upFor > 0 && c.upFor%settledAfter == 0 {
-		s.blamed = false
+	if c.upFor > 0 && c.upFor%settledAfter == 0 && (!s.afterFault || c.upFor >= recoveredAfter) {
+		s.blamed, s.afterFault = false, false
 		_ = s.change(func(st *state) {
 			if round, _ := s.card.Tally(); round == st.Round || st.Fault != "" {
 				st.newRound()

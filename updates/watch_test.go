@@ -253,3 +253,55 @@ func TestAStandInCanBeUpdated(t *testing.T) {
 	b.start()
 	b.wantRunning("1.0.0", false)
 }
+
+func TestATrialMustFindTheNetworkThatTheBoxHad(t *testing.T) {
+	offline := Health{Offline: true}
+	b := newBox(t, firstList(t))
+	try := func(before Health) {
+		b.run(time.Second, before)
+		sample.Must(t, b.install(signed(t, "1.1.0")))
+		b.start()
+	}
+	for _, failed := range [][]string{nil, {"1.1.0"}} { // the first time, it may be the router
+		try(Health{})
+		if early := b.run(provenWithin-time.Second, offline); early != "" || !b.OnTrial() || b.run(time.Second, offline) == "" {
+			t.Fatalf("restart %q, on trial %v", early, b.OnTrial())
+		}
+		b.start()
+		b.wantRunning("1.0.0", false)
+		b.wantLast(FailedTrial, "no network", failed...)
+	}
+	try(Health{})
+	b.run(provenWithin/2, offline)
+	b.run(time.Second, Health{})
+	b.wantLast(Committed, "1.1.0")
+	if why := b.run(time.Hour, offline); why != "" {
+		t.Fatal("a dead line restarts a committed slot:", why)
+	}
+
+	b = newBox(t, firstList(t))
+	try(offline)
+	b.run(provenAfter, offline)
+	b.wantLast(Committed, "1.1.0")
+}
+
+func TestAFaultThatComesLateFallsBackToo(t *testing.T) {
+	b := committed(t)
+	endLate := func(after time.Duration) {
+		b.wantRunning("1.1.0", false)
+		b.run(after, Health{})
+		if b.run(homeFault, Health{Fault: "the node keeps stopping"}) == "" {
+			t.Fatal("no restart")
+		}
+		b.start()
+	}
+	for range homeStarts + 1 {
+		endLate(recoveredAfter)
+	}
+	for range homeStarts {
+		endLate(2 * settledAfter)
+	}
+	b.run(provenAfter, Health{})
+	b.wantRunning("1.0.0", false)
+	b.wantLast(FellBack, "the node keeps stopping")
+}

@@ -89,7 +89,9 @@ func (b *box) boot() error {
 	if b.card, err = findCard(); err != nil {
 		return err
 	}
-	b.openSlots()
+	if err := b.openSlots(); err != nil {
+		return err
+	}
 	sheets, status, err := b.readBoot()
 	if err != nil {
 		b.note("The card's first partition cannot be read (" + err.Error() + "). Make a backup, and flash a new card.")
@@ -149,16 +151,21 @@ func (b *box) readyKernel() error {
 	return raiseLoopback()
 }
 
-func (b *box) openSlots() {
+// openSlots fails only a trial, which nothing else would end.
+func (b *box) openSlots() error {
 	slots, err := updates.Open(updates.Options{
 		Disk: b.card.device(), Slot: b.start.slot, Trial: b.start.trial,
 		StateDir: systemDir + "/updates", ReleaseFile: releaseFile, KeysFile: keysFile,
 	})
-	if err != nil {
+	switch {
+	case err == nil:
+		b.slots.Store(slots)
+	case b.start.trial:
+		return err
+	default:
 		b.note("The box cannot be updated: " + err.Error() + ".")
-		return
 	}
-	b.slots.Store(slots)
+	return nil
 }
 
 func (b *box) equip(s settings) {

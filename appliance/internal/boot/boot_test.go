@@ -2,11 +2,13 @@ package boot
 
 import (
 	"errors"
+	"net/netip"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"unseenet-box/appliance/internal/lan"
 	"unseenet-box/hw"
 	"unseenet-box/updates"
 )
@@ -87,5 +89,32 @@ func TestAnOwnersCodeIsNeverShown(t *testing.T) {
 	b.memory, _ = memory{Code: "1234-5678-9ABC"}.take(sheetOf(filled))
 	if file := string(b.scene().file()); strings.Contains(file, "Claim code") {
 		t.Error(strings.TrimSpace(file))
+	}
+}
+
+func TestSlotsThatCannotBeOpenedEndOnlyATrial(t *testing.T) {
+	for _, trial := range []bool{false, true} {
+		b := newBox(start{2, trial})
+		b.card = "null/none" // which cannot exist
+		if err := b.openSlots(); (err != nil) != trial || (len(b.notes) == 0) != trial {
+			t.Errorf("trial %v: %v, %q", trial, err, b.notes)
+		}
+	}
+}
+
+func TestTheSlotsHearOfTheNetwork(t *testing.T) {
+	at := func(address string) []netip.Prefix { return []netip.Prefix{netip.MustParsePrefix(address)} }
+	for _, c := range []struct {
+		network lan.Status
+		offline bool
+	}{
+		{lan.Status{}, true},
+		{lan.Status{Trouble: lan.NoAddress, Addresses: at("169.254.1.2/16")}, true},
+		{lan.Status{Addresses: at("192.168.1.2/24")}, false},
+	} {
+		b := newBox(start{})
+		if b.network = c.network; b.health().Offline != c.offline {
+			t.Errorf("%+v: offline is %v", c.network, !c.offline)
+		}
 	}
 }

@@ -128,7 +128,7 @@ func (b *box) keepLAN(ctx context.Context) {
 }
 
 func (b *box) runLAN(ctx context.Context) (why string) {
-	order := lan.Order{Dir: lanDir, SetClock: true}
+	order := lan.Order{Model: b.model, Dir: lanDir, SetClock: true}
 	b.change(func() { order.Settings, order.Name = b.memory.Settings.LAN, b.memory.Name })
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

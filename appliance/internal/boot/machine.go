@@ -70,9 +70,10 @@ func (l lentButton) Watch(ctx context.Context, pressed func(hw.Press)) {
 func (b *box) health() (h updates.Health) {
 	b.change(func() {
 		// Nobody could reach such a release to replace it.
-		if h = b.vigil.health(); h.Fault == "" {
+		if h = b.vigil.health(time.Now()); h.Fault == "" {
 			h.Fault = b.lanFault
 		}
+		h.Offline = b.network.Trouble != "" || len(b.network.Addresses) == 0
 	})
 	return h
 }

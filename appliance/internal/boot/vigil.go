@@ -20,6 +20,10 @@ const (
 	longestStall = time.Minute
 	// steadyLife is how long a process lives before its earlier deaths are forgotten.
 	steadyLife = time.Minute
+	// freshFor is how long a report vouches for a release: less than a trial must be well, so that one is not enough.
+	freshFor = 20 * time.Second
+	// mostShortLives in a row, each under longLife, are a fault of the release though the page is mostly there.
+	mostShortLives, longLife = 5, 20 * time.Minute
 )
 
 // vigil is what init has seen of the page's process and of the card. It does no I/O, and is told the time.
@@ -38,6 +42,8 @@ type vigil struct {
 	// deaths counts those in a row, and why is the cause of the last.
 	deaths int
 	why    string
+	// shortLives counts those in a row.
+	shortLives int
 
 	// answered is when the card last did.
 	answered time.Time
@@ -62,6 +68,9 @@ func (v *vigil) hear(report updates.Health, now time.Time) {
 	if v.heard, v.report = now, report; v.up() && now.Sub(v.began) >= steadyLife {
 		v.deaths = 0
 	}
+	if v.up() && now.Sub(v.began) >= longLife {
+		v.shortLives = 0
+	}
 }
 
 func (v *vigil) died(why string) {
@@ -70,6 +79,7 @@ func (v *vigil) died(why string) {
 	}
 	v.began, v.why = time.Time{}, why
 	v.deaths++
+	v.shortLives++
 }
 
 // growing doubles a wait for each time that it was in vain.
@@ -113,12 +123,12 @@ func (v *vigil) hang(now time.Time) string {
 }
 
 // health is what the slots are judged by.
-func (v *vigil) health() updates.Health {
+func (v *vigil) health(now time.Time) updates.Health {
 	h := v.report
 	switch {
-	case v.failing():
+	case v.failing() || v.shortLives >= mostShortLives:
 		return updates.Health{Locked: h.Locked, Fault: fmt.Sprintf("the box's program keeps stopping: %s", v.why)}
-	case !v.up():
+	case !v.up() || h.Fault == "" && now.Sub(v.heard) > freshFor:
 		return updates.Health{Locked: h.Locked, Starting: true}
 	}
 	return h

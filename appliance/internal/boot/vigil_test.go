@@ -107,7 +107,7 @@ func TestTheSlotsHearOfARunThatKeepsDying(t *testing.T) {
 	w := watch(0)
 	expect := func(want updates.Health) {
 		t.Helper()
-		if got := w.health(); got != want {
+		if got := w.health(w.now); got != want {
 			t.Errorf("%+v, not %+v", got, want)
 		}
 	}
@@ -122,4 +122,36 @@ func TestTheSlotsHearOfARunThatKeepsDying(t *testing.T) {
 	w.now = w.now.Add(steadyLife)
 	w.reportsOnce(updates.Health{})
 	expect(updates.Health{})
+}
+
+func TestARunThatHangsAfterOneGoodReportProvesNothing(t *testing.T) {
+	w := watch(0)
+	w.reportsOnce(updates.Health{Locked: true})
+	if h := w.health(w.now.Add(15 * time.Second)); h.Starting {
+		t.Errorf("after one slow round: %+v", h)
+	}
+	if h := w.health(w.now.Add(25 * time.Second)); h != (updates.Health{Locked: true, Starting: true}) {
+		t.Errorf("before a trial would be over: %+v", h)
+	}
+}
+
+func TestARunThatCrashesEveryFewMinutesIsAFault(t *testing.T) {
+	w := watch(0)
+	live := func(length time.Duration) (fault string) {
+		w.began, w.now = w.now, w.now.Add(length)
+		w.reportsOnce(updates.Health{})
+		return w.health(w.now).Fault
+	}
+	for range mostShortLives {
+		if fault := live(3 * time.Minute); fault != "" {
+			t.Fatal("too soon:", fault)
+		}
+		w.died("it crashed")
+	}
+	if fault := live(3 * time.Minute); !strings.Contains(fault, "it crashed") || w.failing() {
+		t.Errorf("fault %q, failing %v", fault, w.failing())
+	}
+	if fault := live(longLife); fault != "" {
+		t.Error("after a long life:", fault)
+	}
 }
