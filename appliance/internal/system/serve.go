@@ -106,6 +106,19 @@ func (s *server) carryOut(ctx context.Context, r request, c *caller) (a answer, 
 		err = s.PowerOff(ctx)
 	case callForget:
 		err = s.Forget(ctx)
+	case callSlots, callCheck, callInstall, callDiscard, callTrust:
+		return s.useSlots(ctx, r, c)
+	default:
+		return s.useBoard(ctx, r, c)
+	}
+	return a, err
+}
+
+func (s *server) useSlots(ctx context.Context, r request, c *caller) (a answer, err error) {
+	if s.Updater == nil {
+		return a, errors.New("the box could not open its card for updates, and Home says why")
+	}
+	switch r.Call {
 	case callSlots:
 		a.Slots, err = s.Updater.Status(ctx)
 	case callCheck:
@@ -114,10 +127,8 @@ func (s *server) carryOut(ctx context.Context, r request, c *caller) (a answer, 
 		a.Release, err = s.Updater.Install(ctx, c)
 	case callDiscard:
 		err = s.Updater.Discard(ctx)
-	case callTrust:
-		err = s.Updater.Trust(ctx, r.List)
 	default:
-		return s.useBoard(ctx, r, c)
+		err = s.Updater.Trust(ctx, r.List)
 	}
 	return a, err
 }

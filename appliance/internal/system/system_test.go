@@ -114,8 +114,11 @@ func TestInitOutlivesAFaultAndAnOutsizeRequest(t *testing.T) {
 	if _, err := f.Updater.Status(t.Context()); err == nil || !strings.Contains(err.Error(), "a fault in the slots") {
 		t.Errorf("a panic gave %v", err)
 	}
-	if err := f.Updater.Trust(t.Context(), make([]byte, 4*maxRequest)); err == nil || !strings.Contains(err.Error(), "256 KiB") {
+	if err := f.Updater.Trust(t.Context(), make([]byte, 4*maxRequest)); err == nil || !strings.Contains(err.Error(), "1024 KiB") {
 		t.Errorf("an outsize list gave %v", err)
+	}
+	if err := f.Updater.Trust(t.Context(), make([]byte, updates.MaxLists)); err != nil {
+		t.Errorf("the longest lists gave %v", err)
 	}
 	if _, err := f.Status(t.Context()); err != nil {
 		t.Error(err)
@@ -228,4 +231,10 @@ func FuzzRequest(f *testing.F) {
 			t.Errorf("%q was answered %q", said, out)
 		}
 	})
+}
+
+func TestABoxWithoutSlotsSaysSo(t *testing.T) {
+	if _, err := new(server).carryOut(t.Context(), request{Call: callSlots}, nil); err == nil || !strings.Contains(err.Error(), "could not open its card") {
+		t.Error(err)
+	}
 }

@@ -10,8 +10,8 @@ import (
 // Socket is where init listens. Only the user of the page's process may connect.
 const Socket = "/run/init.sock"
 
-// maxRequest leaves room for a key list. A bundle follows its request, and is not counted.
-const maxRequest = 256 << 10
+// maxRequest leaves room for the longest key lists, in base64. A bundle follows its request, and is not counted.
+const maxRequest = 2 * updates.MaxLists
 
 // A call has a connection to itself: one request, and then answers until the last. Both ends are
 // the same binary, so the line has no versions.
