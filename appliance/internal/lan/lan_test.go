@@ -1,6 +1,7 @@
 package lan
 
 import (
+	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -142,6 +143,53 @@ func TestEachTroubleHasItsRemedy(t *testing.T) {
 			t.Errorf("%+v, want %q with %q", s, c.trouble, c.detail)
 		}
 	}
+}
+
+func TestMissingHardwareIsToldByTheBoard(t *testing.T) {
+	const zero, four = "Raspberry Pi Zero 2 W", "Raspberry Pi 4 Model B"
+	radio := testLink("wlan0", false, "")
+	for _, c := range []struct {
+		model, ssid string
+		links       []*link
+		detail      string
+	}{
+		{zero, "a", nil, "43436"},
+		{zero, "a", []*link{testLink("eth0", true, "10.0.0.5/24")}, "43436"},
+		{zero, "a", []*link{radio}, "out of reach"},
+		{zero, "", []*link{radio}, "no network socket"},
+		{four, "a", nil, "no Wi-Fi hardware"},
+		{four, "", []*link{radio}, "socket does not work"},
+	} {
+		h := testHome(t, c.links...)
+		h.order.Model, h.order.Settings.WiFi.Name = c.model, c.ssid
+		if s := h.status(); !strings.Contains(s.Detail, c.detail) {
+			t.Errorf("%s: %+v, want %q", c.model, s, c.detail)
+		}
+	}
+}
+
+func TestARadioThatIsJoinedAndGetsNoAddressIsStartedAfresh(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for address, want := range map[string]bool{"10.0.0.5/24": false, "169.254.1.1/16": true} {
+			l, stopped := testLink("wlan0", true, address), false
+			l.radio, l.addresser = &task{cancel: func() { stopped = true }}, &task{cancel: func() {}}
+			h := testHome(t, l)
+			h.wifi = wifi.Joined
+			for minute := range 11 {
+				if deaf := h.deaf(l); deaf != (want && minute == 10) {
+					t.Errorf("with %s, deaf is %t after %d minutes", address, deaf, minute)
+				}
+				time.Sleep(time.Minute)
+			}
+			// Without an addresser to end, nothing is asked of the kernel.
+			if want {
+				l.addresser, h.Log = nil, slog.New(slog.DiscardHandler)
+			}
+			if h.arrange(t.Context()); stopped != want {
+				t.Errorf("with %s, stopped is %t", address, stopped)
+			}
+		}
+	})
 }
 
 func TestTheBestLinkGivesTheNameServersAndSpeaksForItsNetwork(t *testing.T) {

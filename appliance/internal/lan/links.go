@@ -1,6 +1,7 @@
 package lan
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
@@ -14,8 +15,12 @@ import (
 	"unseenet-box/appliance/internal/lan/wifi"
 )
 
-// claimAgain is the pause while another machine has the fixed address.
-const claimAgain = 10 * time.Second
+const (
+	// claimAgain is the pause while another machine has the fixed address.
+	claimAgain = 10 * time.Second
+	// A radio's firmware can hang and still say that it has joined. One that gets no address for so long is started afresh.
+	deafAfter = 10 * time.Minute
+)
 
 // link is an interface.
 type link struct {
@@ -28,6 +33,8 @@ type link struct {
 	last netip.Addr
 	// taken is set while another machine has the fixed address.
 	taken bool
+	// unanswered is since when a radio has been joined without an address.
+	unanswered time.Time
 }
 
 // wireless goes by the kernel's own names, which nothing on the image changes.
@@ -120,6 +127,11 @@ func (h *home) survey(ctx context.Context) {
 func (h *home) arrange(ctx context.Context) {
 	needsRadio, fixedGiven := h.order.Settings.WiFi.Name != "", false
 	for _, l := range h.preferred() {
+		if h.deaf(l) {
+			h.Log.Warn("Wi-Fi is joined but gives no address, and is started again")
+			l.radio.stop()
+			l.radio = nil
+		}
 		if l.wireless() && needsRadio {
 			if needsRadio = false; l.radio == nil {
 				h.wifi = wifi.Searching
@@ -135,6 +147,16 @@ func (h *home) arrange(ctx context.Context) {
 		}
 		fixedGiven = h.fixed.Address.IsValid() // one address is on one link at a time
 	}
+}
+
+// deaf must be asked every so often.
+func (h *home) deaf(l *link) bool {
+	if !l.wireless() || !h.connected(l) || h.fixed.Address.IsValid() || dhcp.IsHost(l.lease.Address) {
+		l.unanswered = time.Time{}
+		return false
+	}
+	l.unanswered = cmp.Or(l.unanswered, time.Now())
+	return time.Since(l.unanswered) >= deafAfter
 }
 
 func (h *home) connected(l *link) bool {

@@ -20,6 +20,8 @@ type Order struct {
 	Settings Settings
 	// Name is the last Status.Name, or empty at the first start.
 	Name string
+	// Model is the board's name for itself, if it has one.
+	Model string
 	// Dir exists, and is the process's own. It gets resolv.conf, which all may read, and Wi-Fi's files, which no other may.
 	Dir string
 	// SetClock allows setting the machine's clock. Only init says so.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"unseenet-box/appliance/internal/lan/wifi"
 )
@@ -23,6 +24,7 @@ func (h *home) status() Status {
 		wayOut = wayOut || l.lease.Gateway.IsValid()
 	}
 	wifiTrouble, wifiDetail := h.wifiTrouble()
+	socketless := !slices.ContainsFunc(links, func(l *link) bool { return !l.wireless() })
 	switch i := slices.IndexFunc(links, h.connected); {
 	case wayOut:
 		s.Detail = wifiDetail // the cable is enough
@@ -32,7 +34,9 @@ func (h *home) status() Status {
 		s.Trouble, s.Detail = NoAddress, h.noAddress(links[i])
 	case wifiTrouble != "":
 		s.Trouble, s.Detail = wifiTrouble, wifiDetail
-	case !slices.ContainsFunc(links, func(l *link) bool { return !l.wireless() }):
+	case socketless && strings.Contains(h.order.Model, "Model B"):
+		s.Trouble, s.Detail = NoLink, "The board's network socket does not work. Check the power supply, or fill in [wifi] in "+settingsFile+"."
+	case socketless:
 		s.Trouble, s.Detail = NoLink, "The box has no network socket, and no Wi-Fi is set. Fill in [wifi] in "+settingsFile+", or plug in a USB network adapter."
 	default:
 		s.Trouble, s.Detail = NoLink, "No network cable is connected. Plug one into the box and the router, or fill in [wifi] in "+settingsFile+"."
@@ -58,10 +62,13 @@ func (h *home) noAddress(l *link) string {
 
 func (h *home) wifiTrouble() (Trouble, string) {
 	settings := h.order.Settings.WiFi
-	switch {
+	switch radio := slices.ContainsFunc(h.preferred(), (*link).wireless); {
 	case settings.Name == "":
 		return "", ""
-	case !slices.ContainsFunc(h.preferred(), (*link).wireless):
+	case !radio && strings.Contains(h.order.Model, "Zero 2"):
+		return NoWiFi, "Wi-Fi is set, but the radio does not start. Some Zero 2 W boards have a chip (43436) whose firmware is not in every image. " +
+			"Use an image that was built with --wifi-firmware, or plug in a USB network adapter."
+	case !radio:
 		return NoWiFi, "Wi-Fi is set, but the box finds no Wi-Fi hardware that it can use. Use a network cable."
 	case h.wifi == wifi.Joined:
 		return "", ""
