@@ -178,6 +178,27 @@ func TestAFloatingLineNeverResets(t *testing.T) {
 	}
 }
 
+// A board that is short of memory can stand still for seconds, and that is when people press the button.
+func TestAShortPressDuringAStallIsShort(t *testing.T) {
+	now := time.Now()
+	f := finger{down: true, read: true, since: now.Add(-longUntil)}
+	var presses []hw.Press
+	read := func(down bool, length time.Duration) {
+		for end := now.Add(length); now.Before(end); now = now.Add(sampleEvery) {
+			if press, ok := f.feel(down, now); ok {
+				presses = append(presses, press)
+			}
+		}
+	}
+	read(false, 5*time.Second)
+	read(true, 100*time.Millisecond)
+	now = now.Add(12 * time.Second)
+	read(false, 5*time.Second)
+	if len(presses) != 1 || presses[0] != hw.ShortPress {
+		t.Errorf("the presses are %v", presses)
+	}
+}
+
 func TestSensors(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		class, supply := t.TempDir(), &gpiotest.Pin{}

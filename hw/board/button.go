@@ -18,6 +18,8 @@ const (
 	// It has a calm line before and after it, which a loose wire has not.
 	longFrom, longUntil   = 10 * time.Second, 20 * time.Second
 	calmBefore, calmAfter = 3 * time.Second, time.Second
+	// Of a longer gap between two readings only this much counts, or a short press during a stall would pass for a long one.
+	longestGap = 500 * time.Millisecond
 )
 
 // hold is how far a long press has come.
@@ -111,14 +113,18 @@ func (b *button) Watch(ctx context.Context, pressed func(hw.Press)) {
 type finger struct {
 	// read is the last reading, and down what has counted since then.
 	read, down bool
-	since      time.Time
+	// since is when down last changed, and felt when the line was last read.
+	since, felt time.Time
 	// calm is set if the line was at rest before this press, and long while a long press waits for calm after it.
 	calm, long bool
 }
 
 func (f *finger) feel(down bool, now time.Time) (press hw.Press, ok bool) {
+	if unseen := now.Sub(f.felt) - longestGap; unseen > 0 && !f.felt.IsZero() {
+		f.since = f.since.Add(unseen)
+	}
 	steady, lasted := down == f.read, now.Sub(f.since)
-	f.read = down
+	f.read, f.felt = down, now
 	switch {
 	case !steady:
 	case down && !f.down:
