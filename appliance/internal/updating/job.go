@@ -113,8 +113,9 @@ func (m *Manager) Upload(ctx context.Context, bundle io.Reader, size int64) erro
 func (m *Manager) install(ctx context.Context, j *job, bundle io.Reader, size int64, version string) error {
 	j.total.Store(size)
 	source := &meter{from: bundle, ctx: ctx, count: &j.done}
-	release, err := m.o.Updater.Install(ctx, source)
+	// The meter ends the reading. Once init has the whole bundle it goes on whoever hangs up, so its answer is awaited.
 	after := context.WithoutCancel(ctx)
+	release, err := m.o.Updater.Install(after, source)
 	defer func() { _ = m.Refresh(after) }() // or else the next tick does
 	switch broke := source.close(); {
 	case err != nil && ctx.Err() != nil:
@@ -123,6 +124,8 @@ func (m *Manager) install(ctx context.Context, j *job, bundle io.Reader, size in
 		return broke
 	case err != nil:
 		return err
+	case errors.Is(context.Cause(ctx), errStopped):
+		return errors.Join(errStopped, m.o.Updater.Discard(after))
 	case version != "" && release.Version != version:
 		return errors.Join(fmt.Errorf("the file was no longer version %s; look again", version), m.o.Updater.Discard(after))
 	}

@@ -317,3 +317,27 @@ func TestAFileThatIsNotOfferedIsExplainedUnlessItIsATwin(t *testing.T) {
 		}
 	})
 }
+
+// stoppedLate has the owner press Stop when the slots have the whole bundle.
+type stoppedLate struct {
+	updates.Updater
+	stop func()
+}
+
+func (s stoppedLate) Install(ctx context.Context, r io.Reader) (updates.Release, error) {
+	defer s.stop()
+	return s.Updater.Install(ctx, r)
+}
+
+func TestAnUpdateThatIsStoppedWhileItIsWrittenIsNotTried(t *testing.T) {
+	onBox(t, func(b *box) {
+		b.o.Updater = stoppedLate{b.slots, b.Stop}
+		if err := b.Upload(b.t.Context(), bytes.NewReader(b.publisher.Bundle("1.1.0")), -1); !errors.Is(err, errStopped) {
+			b.t.Fatal(err)
+		}
+		b.expect("", false)
+		if b.start(); b.View().Running.Version != "1.0.0" {
+			b.t.Fatalf("%+v", b.View())
+		}
+	})
+}
