@@ -104,6 +104,7 @@ func (b *box) boot() error {
 		b.equip(sheet.settings)
 	}
 
+	b.allow(longestChore)
 	dataErr := b.openData()
 	if dataErr == nil {
 		b.dataOpen.Store(true)
@@ -113,6 +114,7 @@ func (b *box) boot() error {
 			}
 		}
 	}
+	b.allow(longestStep)
 	if found {
 		b.takeSheet(sheet)
 	}

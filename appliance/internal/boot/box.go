@@ -68,7 +68,7 @@ func newBox(s start) *box {
 	now := time.Now()
 	b := &box{
 		start: s, family: family{own: map[int]bool{}}, ended: make(chan ending, 1),
-		vigil: newVigil(0, now), deadline: now.Add(longestChore), endRun: func(error) {}, closeLED: func() {},
+		vigil: newVigil(0, now), deadline: now.Add(longestStep), endRun: func(error) {}, closeLED: func() {},
 	}
 	b.hardware, b.releaseHardware = context.WithCancel(context.Background())
 	return b

@@ -15,8 +15,10 @@ import (
 const (
 	// watchdogTimeout is the most that a Pi's can count.
 	watchdogTimeout = 15 * time.Second
-	// longestChore bounds a start, with its checking and growing of the largest card on the slowest board.
+	// longestChore bounds the checking and growing of the largest card on the slowest board.
 	longestChore = 6 * time.Hour
+	// longestStep bounds what a start does before that, and what it does after.
+	longestStep = 10 * time.Minute
 )
 
 // allow feeds the watchdog for so long, whatever the vigil says. Nought leaves it to the vigil.
