@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/inbox"
 	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
@@ -64,6 +65,13 @@ func (o Options) Submit(ctx context.Context, p Post, group *manifest.Manifest) (
 func moderatorsOf(group *manifest.Manifest) (inboxes []string) {
 	if named, ok := group.Fields.Get("submissions").Str(); ok && named != "" {
 		return []string{named}
+	}
+	// Only a gateway can pass a post on, and the owner's key may lie in a drawer (UN-RFC 0038 section 3.1).
+	if _, claims := gatewayed.Of(group); claims && len(group.Moderators) > 0 {
+		for _, key := range gatewayed.Gateways(group) {
+			inboxes = append(inboxes, manifest.GroupID(manifest.InboxName, key))
+		}
+		return inboxes
 	}
 	if group.Council == nil {
 		inboxes = append(inboxes, manifest.GroupID(manifest.InboxName, group.Owner))

@@ -11,6 +11,7 @@ import (
 	"unseenet-box/appliance/internal/markdown"
 	"unseenet-box/appliance/internal/reading"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/vault"
@@ -35,10 +36,17 @@ func MayWrite(g *manifest.Manifest, key keys.Public, reply bool) error {
 		return errors.New("this group holds pages or data, and no posts")
 	case slices.Contains(g.Banned, key):
 		return errors.New("this group's owner has banned this identity")
+	case NeedsApproval(g, key) && direction(g) == gatewayed.Import: // UN-RFC 0023 section 8
+		return errors.New("this group only brings messages in from another network, and takes no posts")
 	case g.Type == manifest.Channel && !g.Writes(key) && (!reply || !g.Comments):
 		return errors.New("only this channel's own writers may post that")
 	}
 	return nil
+}
+
+func direction(g *manifest.Manifest) string {
+	o, _ := gatewayed.Of(g)
+	return o.Direction
 }
 
 // NeedsApproval tells whether the key's posts go to the group's moderators.

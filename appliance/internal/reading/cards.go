@@ -49,11 +49,12 @@ type card struct {
 	emoji       string
 	// origin stands for the outside author of a gateway's reaction.
 	origin [8]byte
+	claim  claim
 }
 
 func (v *Visit) cardOf(a *article.Article, number int64) *card {
 	const maxVersions = 32 // UN-RFC 0042 section 2
-	c := &card{Stamp: Stamp{a.ID, a.Date}, group: unique.Make(a.Group), number: number, author: a.Author}
+	c := &card{Stamp: Stamp{a.ID, a.Date}, group: unique.Make(a.Group), number: number, author: a.Author, claim: claimOf(a)}
 	c.first, c.last, c.depth = ends(a.Get("References"))
 	for word := range strings.FieldsSeq(a.Get("Supersedes")) {
 		if id, ok := article.ParseID(word); ok && len(c.replaces) < maxVersions {

@@ -43,8 +43,8 @@ func (v *Visit) Chat(upTo int64) (*Chat, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Pages go by number, so that every line is on one, wherever an edit is shown within it.
-	entries := slices.Clone(l.shown)
+	// Pages go by number, so that every line is on one, wherever an edit is shown within it or a duplicate lies.
+	entries := slices.DeleteFunc(slices.Clone(l.shown), func(e *entry) bool { return e.number > top || e.number <= chat.Earlier })
 	if len(entries) > PostsPerPage {
 		byNumber := slices.SortedFunc(slices.Values(entries), func(a, b *entry) int { return cmp.Compare(b.number, a.number) })
 		chat.Earlier = byNumber[PostsPerPage].number

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 )
@@ -25,6 +26,8 @@ type Listing struct {
 	View, Title string
 	// Latest is the post that came last, if there is one among the newest articles.
 	Latest *Stamp
+	// Standing is zero unless the group says that it is gatewayed.
+	Standing gatewayed.Standing
 }
 
 var errEnough = errors.New("the page is full")
@@ -89,15 +92,20 @@ func (l *Library) Describe(ctx context.Context, groups []string) (all []Listing,
 			}
 			all = append(all, Listing{ID: id})
 		}
+		claims := map[string]bool{}
 		err := c.EachManifest(named, func(group string, raw []byte) {
 			if m, ok := readManifest(group, raw); ok {
 				all[slices.IndexFunc(all, func(g Listing) bool { return g.ID == group })] =
 					Listing{ID: group, Type: m.Type, View: m.View, Title: m.Title}
+				_, claims[group] = gatewayed.Of(m)
 			}
 		})
 		for i := 0; i < len(all) && err == nil; i++ {
 			if all[i].Type != "" {
 				all[i].Latest, err = latest(c, all[i].ID)
+			}
+			if err == nil && claims[all[i].ID] {
+				all[i].Standing, err = standing(c, all[i].ID)
 			}
 		}
 		return err

@@ -60,7 +60,7 @@ type Library struct {
 // New connects to nothing yet.
 func New(o Options) *Library {
 	l := &Library{o: o, seats: semaphore.NewWeighted(maxConnections)}
-	l.limits = limits{stretch: 1000, reach: 10_000, noteStep: 2500, keptSpan: 200}
+	l.limits = limits{stretch: 1000, reach: 10_000, noteStep: 2500, keptSpan: 200, announcements: 2000}
 	// They fail only for a size below 1.
 	l.cards, _ = lru.New[article.ID, *card](maxCards)
 	l.noted, _ = lru.New[string, notes](maxNoted)

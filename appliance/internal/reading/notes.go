@@ -13,7 +13,7 @@ import (
 // What is noted of one group. The newest stay.
 const maxMarkers, maxEdits = 256, 4096
 
-// notes say where a group's markers and edits are, which bear on posts however far away.
+// notes say where a group's markers, edits and duplicates are, which bear on posts however far away.
 type notes struct {
 	// The numbers from low to high have been searched.
 	low, high    int64
@@ -21,6 +21,9 @@ type notes struct {
 	edits        []edit
 	// cancelled are the targets of cancels, valid or not.
 	cancelled []article.ID
+	// twins are the imports that share an Origin-ID with another. Neither slice is changed in place.
+	imports []imported
+	twins   []*card
 }
 
 type edit struct {
@@ -48,7 +51,7 @@ func (v *Visit) noted() (*notes, error) {
 	low := min(n.low, max(v.held.Low, n.low-v.noteStep))
 	spans = append(spans, [2]int64{low, n.low - 1}, [2]int64{n.high + 1, v.held.High})
 	// Other visits share the slices.
-	n = notes{low, v.held.High, slices.Clone(n.pins), slices.Clone(n.closes), slices.Clone(n.edits), slices.Clone(n.cancelled)}
+	n = notes{low, v.held.High, slices.Clone(n.pins), slices.Clone(n.closes), slices.Clone(n.edits), slices.Clone(n.cancelled), n.imports, n.twins}
 	for _, span := range spans {
 		if err := v.note(&n, span[0], span[1]); err != nil {
 			return nil, err
@@ -97,6 +100,9 @@ func (v *Visit) note(n *notes, from, to int64) error {
 		return err
 	}
 	if n.closes, err = v.withMarkers(n.closes, closes); err != nil {
+		return err
+	}
+	if err := v.noteImports(n, from, to); err != nil {
 		return err
 	}
 	var edits []edit

@@ -59,7 +59,7 @@ func (v *Visit) Threads(at Place) (threads []Summary, next *Place, err error) {
 	return threads, next, err
 }
 
-// layOutWithRoots adds the edits of first posts from elsewhere, so that replies to different versions meet.
+// layOutWithRoots adds the edits and duplicates of first posts from elsewhere, so that replies to different ones meet.
 func (v *Visit) layOutWithRoots(rows []row) (*layout, error) {
 	cards, err := v.cardsOf(rows)
 	if err != nil {
@@ -75,7 +75,11 @@ func (v *Visit) layOutWithRoots(rows []row) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.layOut(append(cards, edits...))
+	twins, err := v.twinsOf(roots)
+	if err != nil {
+		return nil, err
+	}
+	return v.layOut(slices.Concat(cards, edits, twins))
 }
 
 func (l *layout) bundles(feed bool) (bundles []*bundle) {

@@ -32,6 +32,10 @@ type layout struct {
 
 // layOut takes cards of articles that are held, in any order and with repeats.
 func (v *Visit) layOut(cards []*card) (*layout, error) {
+	cards, err := v.withTwins(cards)
+	if err != nil {
+		return nil, err
+	}
 	cards = slices.DeleteFunc(slices.Clone(cards), func(c *card) bool { return c.kind >= otherControl })
 	earlier, err := v.earlierVersions(cards)
 	if err != nil {
@@ -46,6 +50,8 @@ func (v *Visit) layOut(cards []*card) (*layout, error) {
 	}
 	for _, e := range entries {
 		e.card = cmp.Or(current(e.held), e.card)
+	}
+	for _, e := range v.dropDuplicates(l, entries) {
 		switch e.edited = len(e.replaces) > 0; {
 		case v.hides(e.author):
 		case e.kind == reaction:

@@ -22,6 +22,8 @@ type limits struct {
 	noteStep int64
 	// keptSpan is how many of the oldest are searched first, since what is pinned outlives the rest.
 	keptSpan int64
+	// announcements is how many of the gateway directory's newest it reads.
+	announcements int
 }
 
 // Visit is one request's view of one group.

@@ -5,19 +5,20 @@ import (
 
 	"unseenet-box/internal/hierarchy"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/node/internal/store"
 )
 
 // descend visits the hierarchies from the root list down to the one that decides a name, each
 // with its maintainer's list if it has one that is held (UN-RFC 0018 section 5.3).
-func (ad *admission) descend(name string, visit func(hierarchy.Delegation, *hierarchy.List) error) error {
-	list, err := ad.judge.rootList(ad.tx)
+func (j *Judge) descend(tx *store.Tx, name string, visit func(hierarchy.Delegation, *hierarchy.List) error) error {
+	list, err := j.rootList(tx)
 	for depth := 0; err == nil && list != nil && depth <= hierarchy.MaxDepth; depth++ {
 		below, governed := list.Below(name)
 		if below.Name == "" {
 			break
 		}
 		if list = nil; governed {
-			list, err = ad.judge.hierarchyList(ad.tx, below)
+			list, err = j.hierarchyList(tx, below)
 		}
 		if err == nil {
 			err = visit(below, list)
@@ -32,7 +33,7 @@ func (ad *admission) checkBlocks() error {
 	if !ad.settings.HonourBlocks || ad.group.Name == manifest.InboxName || ad.judge.Mandatory(ad.Group) {
 		return nil
 	}
-	return ad.descend(ad.group.Name, func(in hierarchy.Delegation, list *hierarchy.List) error {
+	return ad.judge.descend(ad.tx, ad.group.Name, func(in hierarchy.Delegation, list *hierarchy.List) error {
 		if list == nil {
 			return nil
 		}
@@ -49,7 +50,7 @@ func (ad *admission) checkEndorsed() error {
 	name, _, _ := manifest.SplitID(ad.Group)
 	var decides hierarchy.Delegation
 	var list *hierarchy.List
-	err := ad.descend(name, func(in hierarchy.Delegation, its *hierarchy.List) error {
+	err := ad.judge.descend(ad.tx, name, func(in hierarchy.Delegation, its *hierarchy.List) error {
 		decides, list = in, its
 		return nil
 	})

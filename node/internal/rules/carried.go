@@ -24,6 +24,7 @@ func (j *Judge) startCarrying() {
 	j.carrying.mandatory.Store(new(hierarchy.Infrastructure(j.lists.root)))
 	j.refreshMandatory()
 	j.loadNeeds()
+	j.loadStopped()
 }
 
 // noteTaken follows up an article that was stored, before the next is judged.
@@ -31,6 +32,7 @@ func (j *Judge) noteTaken(c *candidate) {
 	if manifest.Is(c.Article) {
 		j.noteManifest(c)
 	}
+	j.noteLife(c)
 	if j.Mandatory(c.Group) && (len(c.Control()) > 0 || looksLikeList(c.Article)) {
 		j.refreshMandatory()
 	}

@@ -44,6 +44,7 @@ type Judge struct {
 	proofs    *proofs
 	lists     *hierarchies
 	carrying  carrying
+	stopped   stopped
 	early     *early
 	missing   *missing
 	letGo     letGo

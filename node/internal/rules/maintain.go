@@ -18,6 +18,7 @@ func (j *Judge) RoomWanted() <-chan struct{} { return j.roomWanted }
 func (j *Judge) Maintain(ctx context.Context) error {
 	return errors.Join(
 		j.Shed(ctx, j.store.Pressed()), // what is no longer carried goes before retention is shortened
+		j.reviewGatewayed(ctx),
 		j.store.Expire(ctx, func(tx *store.Tx, expired store.Entry) error { return dropReactionsTo(tx, expired.ID) }),
 		j.sweepBlobs(ctx))
 }

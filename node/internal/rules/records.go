@@ -98,7 +98,7 @@ func tagsOf(a *article.Article) []store.Tag {
 		tag(reactionsTag(target), nil)
 		tag(reactorTag(target, a.Get("Author-Key")), originOf(a))
 	}
-	tags = slices.Concat(tags, threadTags(a), markerTags(a), shareTags(a), markTags(a))
+	tags = slices.Concat(tags, threadTags(a), markerTags(a), shareTags(a), markTags(a), gatewayTags(a))
 	refs, _ := blob.Refs(a.Message) // checked before it was accepted
 	for _, ref := range refs {
 		tag(blobTag(ref.ID), nil)

@@ -64,6 +64,8 @@ func command(name string) func(s *session, args []string) {
 		return (*session).xover
 	case "XUN-FETCH":
 		return (*session).fetch
+	case "XUN-GATEWAYED":
+		return (*session).gatewayed
 	case "XUNMEET":
 		return (*session).meet
 	case "XUN-MANIFESTS":

@@ -71,13 +71,13 @@ func (s *session) listGroups(status string, pattern wildmat.Pattern, use func(st
 }
 
 // groups goes through the ordinary groups (UN-RFC 0040 section 3) that are still carried
-// (UN-RFC 0055 section 3.4), and tells whether it got to the end.
+// (UN-RFC 0055 section 3.4) and have not stopped (UN-RFC 0038 section 7), and tells whether it got to the end.
 func (s *session) groups(pattern wildmat.Pattern, use func(store.Group) error) bool {
 	after := ""
 	return pages(s, func(limit int) ([]store.Group, error) {
 		return s.o.Store.Groups(after, limit)
 	}, func(g store.Group) error {
-		if after = g.ID; !pattern.Match(g.ID) || !g.Local && !s.o.Judge.Carries(g.ID) {
+		if after = g.ID; !pattern.Match(g.ID) || !g.Local && !s.o.Judge.Carries(g.ID) || !s.o.Judge.Listed(g.ID) {
 			return nil
 		}
 		return use(g)

@@ -58,6 +58,9 @@ func (p *part) queue(id vault.Identity, d vault.Draft, in place) (int, error) {
 	work := desk.Work{Title: "Sending your post", Then: at(readPath+"/sent", "draft", d.Token), Done: "It is posted.", Back: at(readPath+"/write", "draft", d.Token)}
 	if person.NeedsApproval(in.group, id.Key.Public()) {
 		work.Done = "It was sent to the moderators, and appears here once one of them approves it."
+		if exportsTo(in.group) != "" {
+			work.Done = "It was sent to the group's gateways, and appears here once one of them has passed it on. That often takes ten minutes or more."
+		}
 	}
 	work.Do = func(ctx context.Context) error { return p.post(ctx, id, d, in) }
 	number, err := p.Queue(work)

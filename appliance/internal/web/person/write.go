@@ -17,6 +17,7 @@ import (
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/appliance/internal/web/reader"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/vault"
 )
@@ -27,11 +28,17 @@ const maxDrafts, maxToken = 50, 64
 type place struct {
 	group  *manifest.Manifest
 	parent *reading.Post
+	// stopped is a gatewayed group that no gateway announces.
+	stopped bool
 }
 
 func (p *part) placeOf(ctx context.Context, group, parent string) (in place, err error) {
 	err = p.library.Visit(ctx, group, nil, func(v *reading.Visit) (err error) {
-		if in.group = v.Group; parent != "" {
+		standing, err := v.Standing()
+		if err != nil {
+			return err
+		}
+		if in.group, in.stopped = v.Group, standing.Service == gatewayed.Stopped; parent != "" {
 			id, _ := article.ParseID(parent) // no post has the zero ID
 			in.parent, err = v.Post(id)
 		}
@@ -51,24 +58,36 @@ func (in place) path() string {
 	return to
 }
 
-// portals names the networks on which a group is also published (UN-RFC 0023 section 3.5).
-func portals(g *manifest.Manifest) string {
+// exportsTo names the network to which a group's gateways say that they send posts, or is "".
+// Its endorsement plays no part: a post leaves Tor through an unendorsed group just the same.
+func exportsTo(g *manifest.Manifest) string {
+	if o, claims := gatewayed.Of(g); claims && o.Direction != gatewayed.Import {
+		return cmp.Or(markdown.Line(o.Network, maxName), "another network")
+	}
+	return ""
+}
+
+// outside names the networks on which a group's posts are also published (UN-RFC 0023 sections 3.5 and 5.1).
+func outside(g *manifest.Manifest) string {
 	var networks []string
+	if network := exportsTo(g); network != "" {
+		networks = append(networks, network)
+	}
 	for _, portal := range g.Fields.Get("portals").Items() {
 		network, _ := portal.Get("network").Str()
 		networks = append(networks, cmp.Or(markdown.Line(network, maxName), "another network"))
 	}
-	return strings.Join(networks, ", ")
+	return strings.Join(slices.Compact(networks), ", ")
 }
 
 type writeView struct {
 	vault.Draft
 	SubjectField, TextField web.Field
 	As                      who
-	Signature, Portals      string
+	Signature, Outside      string
 	// Link warns that the post would link its identity to another.
-	Link      string
-	Moderated bool
+	Link                          string
+	Moderated, Gatewayed, Stopped bool
 	// Answered is the author of the post that is answered, and Quote its text.
 	Answered who
 	Quote    template.HTML
@@ -145,7 +164,7 @@ func (p *part) showDraft(w http.ResponseWriter, r *http.Request, in place, view 
 		}
 	}
 	if in.group != nil {
-		view.Portals = portals(in.group)
+		view.Outside, view.Gatewayed, view.Stopped = outside(in.group), exportsTo(in.group) != "", in.stopped
 	}
 	if view.Chat {
 		title = "Say something"
@@ -184,7 +203,7 @@ func (p *part) send(w http.ResponseWriter, r *http.Request) {
 		d.Token, err = p.newToken(), errors.New("this form is from before the stick was unlocked, and may have been sent already; look in the group, check whom you write as, and then send it again")
 	case p.LinkWarning(id) != "" && r.PostFormValue("warned") == "":
 		err = errors.New("it was not sent; read the warning below first")
-	case portals(in.group) != "" && r.PostFormValue("outside") != portals(in.group):
+	case outside(in.group) != "" && r.PostFormValue("outside") != outside(in.group):
 		err = errors.New("this group is also published outside Tor; tick the box below if you accept that")
 	default:
 		var work int

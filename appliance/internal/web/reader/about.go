@@ -8,6 +8,7 @@ import (
 	"unseenet-box/appliance/internal/markdown"
 	"unseenet-box/appliance/internal/reading"
 	"unseenet-box/appliance/internal/web"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 )
@@ -42,13 +43,14 @@ func (s *reader) about(w http.ResponseWriter, r *http.Request) {
 	var g *manifest.Manifest
 	if !s.visit(w, r, func(v *reading.Visit) error {
 		g = v.Group
+		h, err := s.heading(v)
 		description, _ := g.Fields.Get("description").Str()
 		charter, style := charterOf(g)
 		view = aboutView{
-			heading: s.heading(v), Description: markdown.HTML(description, markdown.PlainChat, s.Prefix), Charter: markdown.HTML(charter, style, s.Prefix),
+			heading: h, Description: markdown.HTML(description, markdown.PlainChat, s.Prefix), Charter: markdown.HTML(charter, style, s.Prefix),
 			Address: "unseenet:" + g.Group, Tags: groupTags(g), Days: int64(g.Retention / manifest.Day), Moderators: fingerprints(g.Moderators...),
 		}
-		return nil
+		return err
 	}) {
 		return
 	}
@@ -85,7 +87,9 @@ func audience(g *manifest.Manifest) (readers, writers string) {
 	if readers = "Anyone. Posts are signed, but public."; g.Local {
 		readers = "Those who use this box. The group never leaves it."
 	}
-	switch {
+	switch o, _ := gatewayed.Of(g); {
+	case g.Type == manifest.Moderated && o.Direction == gatewayed.Import:
+		return readers, "Only its moderators. It takes no posts from others."
 	case g.Type == manifest.Open:
 		return readers, "Anyone."
 	case g.Type == manifest.Moderated:

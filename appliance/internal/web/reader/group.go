@@ -20,8 +20,7 @@ type heading struct {
 	Sealed, HasCharter           bool
 	// Portals are the networks on which the group is also published (UN-RFC 0023 section 3.5).
 	Portals string
-	// ClaimsGateway is the network that the group says it mirrors (section 3.4).
-	ClaimsGateway string
+	Mirror  *mirror
 	// Other is the view that the screen does not have, if the group takes both kinds.
 	Other   Action
 	Actions []Action
@@ -33,9 +32,9 @@ type pinView struct {
 	Author            author
 }
 
-func (s *reader) heading(v *reading.Visit) heading {
+func (s *reader) heading(v *reading.Visit) (h heading, err error) {
 	g := v.Group
-	h := heading{To: GroupPath(s.Prefix, g.Group), Title: markdown.Line(g.Title, maxTitle), Kinds: kinds(g.Type, g.View), Sealed: v.Sealed()}
+	h = heading{To: GroupPath(s.Prefix, g.Group), Title: markdown.Line(g.Title, maxTitle), Kinds: kinds(g.Type, g.View), Sealed: v.Sealed()}
 	h.Name, h.Fingerprint, _ = strings.Cut(g.Group, "@")
 	charter, _ := charterOf(g)
 	h.HasCharter = charter != ""
@@ -45,12 +44,11 @@ func (s *reader) heading(v *reading.Visit) heading {
 		portals = append(portals, network)
 	}
 	h.Portals = markdown.Line(strings.Join(portals, ", "), maxTitle)
-	network, _ := g.Fields.Get("gateway").Get("network").Str()
-	h.ClaimsGateway = markdown.Line(network, maxName)
 	if s.Person != nil {
 		h.Actions = s.Person.GroupActions(g)
 	}
-	return h
+	h.Mirror, err = s.mirrorOf(v)
+	return h, err
 }
 
 type threadsView struct {
@@ -65,6 +63,7 @@ type threadRow struct {
 	Warnings              string
 	Chat, Pinned, Watched bool
 	Headless, Partial     bool
+	Altered               bool
 	// Lines is set for a run of chat lines.
 	Replies, Lines, Unread int64
 	Latest                 time.Time
@@ -81,7 +80,10 @@ func (s *reader) group(w http.ResponseWriter, r *http.Request) {
 	place, chosen := placeOf(r), r.URL.Query().Get("view")
 	var show func()
 	if s.visit(w, r, func(v *reading.Visit) (err error) {
-		h := s.heading(v)
+		h, err := s.heading(v)
+		if err != nil {
+			return err
+		}
 		frame := s.frame(h.Name, s.toGroups())
 		frame.OwnHeading = true
 		pins, err := s.pins(v, &h)
@@ -149,7 +151,7 @@ func (s *reader) threads(v *reading.Visit, h heading, pins []reading.Pin, place 
 func (s *reader) threadRow(g *manifest.Manifest, t reading.Summary) threadRow {
 	row := threadRow{
 		To: GroupPath(s.Prefix, g.Group) + "/t/" + short(t.First.ID), Subject: s.titleOf(g, t.First), Author: s.author(g, t.First),
-		Warnings: s.warnings(g, t.First), Chat: t.First.Chat, Headless: t.Headless, Partial: t.Partial,
+		Warnings: s.warnings(g, t.First), Chat: t.First.Chat, Headless: t.Headless, Partial: t.Partial, Altered: reading.OriginOf(g, t.First).Altered,
 		Replies: int64(t.Replies), Unread: s.unread(g.Group, t.Posts...),
 	}
 	for _, p := range t.Posts {
@@ -182,7 +184,7 @@ func (s *reader) chat(r *http.Request, v *reading.Visit, h heading, pins []readi
 	for i := 1; i < len(view.Lines); i++ {
 		line, before := &view.Lines[i], view.Lines[i-1]
 		line.Follows = line.Chat && before.Chat && line.Author == before.Author && line.Date.Equal(before.Date) &&
-			line.Origin == before.Origin && line.Unread == before.Unread && !line.Edited && !before.Edited && !line.Pinned && !before.Pinned
+			!line.Origin.Altered && line.Origin == before.Origin && line.Unread == before.Unread && !line.Edited && !before.Edited && !line.Pinned && !before.Pinned
 	}
 	if chat.Earlier > 0 {
 		view.Earlier = at(h.To, reading.Place{UpTo: chat.Earlier}, "view", "chat") + "#end"

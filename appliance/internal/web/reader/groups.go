@@ -8,6 +8,7 @@ import (
 	"unseenet-box/appliance/internal/markdown"
 	"unseenet-box/appliance/internal/reading"
 	"unseenet-box/appliance/internal/web"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/manifest"
 )
 
@@ -26,10 +27,11 @@ type groupsView struct {
 }
 
 type listedGroup struct {
-	To, Name, Fingerprint, Title string
-	Kinds                        []string
-	Active                       string
-	Subscribed, Unread           bool
+	To, Name, Fingerprint, Title   string
+	Kinds                          []string
+	Active                         string
+	Subscribed, Unread             bool
+	Gatewayed, Unendorsed, Stopped bool
 }
 
 func (s *reader) groups(w http.ResponseWriter, r *http.Request) {
@@ -78,6 +80,8 @@ func (s *reader) groups(w http.ResponseWriter, r *http.Request) {
 func (s *reader) listed(g reading.Listing) listedGroup {
 	row := listedGroup{To: GroupPath(s.Prefix, g.ID), Title: markdown.Line(g.Title, maxTitle), Kinds: kinds(g.Type, g.View)}
 	row.Name, row.Fingerprint, _ = strings.Cut(g.ID, "@")
+	row.Gatewayed, row.Stopped = g.Standing.Endorsed, g.Standing.Service == gatewayed.Stopped
+	row.Unendorsed = g.Standing.Service != "" && !g.Standing.Endorsed
 	if g.View == "chat" {
 		row.To += "#end"
 	}

@@ -51,7 +51,7 @@ func (s *reader) author(g *manifest.Manifest, p *reading.Post) author {
 	a := s.named(p.Author, p.Get("From"))
 	switch {
 	case a.Role != "":
-	case p.Has("Origin-Network"):
+	case reading.Imports(g, p.Author, p.Get("Origin-Network")):
 		a.Role = "Passed on"
 	case g.OwnedBy(p.Author):
 		a.Role = "Owner"
@@ -138,9 +138,6 @@ type answered struct {
 	Author author
 }
 
-// origin is the signer's word, and nothing more (UN-RFC 0023 section 4.3).
-type origin struct{ Network, From, Date string }
-
 type reactionView struct {
 	Emoji string
 	Count int
@@ -179,7 +176,7 @@ func (s *reader) postView(r *http.Request, v *reading.Visit, p *reading.Post, in
 	view := postView{
 		Anchor: "p-" + short(p.ID), To: GroupPath(s.Prefix, g.Group) + "/p/" + short(p.ID), Author: s.author(g, p), Date: p.Date,
 		Subject: subjectOf(p), Chat: p.Chat, Edited: p.Edited, Pinned: isPinned(in.pins, p), Unread: s.unread(g.Group, stampOf(p)) > 0,
-		Answers: s.answered(g, p, in), Warnings: s.warnings(g, p), Tags: tagsOf(p), Reactions: s.reactions(p),
+		Answers: s.answered(g, p, in), Warnings: s.warnings(g, p), Tags: tagsOf(p), Reactions: s.reactions(p), Origin: originOf(g, p),
 	}
 	if in.first != nil && withoutRe(view.Subject) == withoutRe(subjectOf(in.first)) {
 		view.Subject = ""
@@ -189,9 +186,6 @@ func (s *reader) postView(r *http.Request, v *reading.Visit, p *reading.Post, in
 		body, view.Cut = cut(body)
 	}
 	view.Body, view.Files = markdown.HTML(body, styleOf(p), s.Prefix), s.files(r, v, p, view.To)
-	if network := p.Get("Origin-Network"); network != "" {
-		view.Origin = origin{markdown.Line(network, maxName), markdown.Line(p.Get("Origin-From"), maxTitle), markdown.Line(p.Get("Origin-Date"), maxName)}
-	}
 	// What is shared is linked and never fetched, for the node would ask others for it (UN-RFC 0060 section 6.2).
 	if shared, err := share.Read(p.Message); share.Is(p.Message) && err == nil {
 		view.Shares = s.Prefix + "/open?address=" + url.QueryEscape("unseenet:"+shared.Group+"?m="+strings.Trim(shared.Of, "<>"))

@@ -38,16 +38,17 @@ type reader struct {
 	Options
 	downloads *semaphore.Weighted
 
-	groupsScreen  web.Screen[groupsView]
-	threadsScreen web.Screen[threadsView]
-	chatScreen    web.Screen[chatView]
-	threadScreen  web.Screen[threadView]
-	postScreen    web.Screen[wholeView]
-	aboutScreen   web.Screen[aboutView]
-	awayScreen    web.Screen[awayView]
-	personScreen  web.Screen[identityView]
-	lookUpScreen  web.Screen[lookUpView]
-	troubleScreen web.Screen[troubleView]
+	groupsScreen   web.Screen[groupsView]
+	threadsScreen  web.Screen[threadsView]
+	chatScreen     web.Screen[chatView]
+	threadScreen   web.Screen[threadView]
+	postScreen     web.Screen[wholeView]
+	aboutScreen    web.Screen[aboutView]
+	awayScreen     web.Screen[awayView]
+	personScreen   web.Screen[identityView]
+	lookUpScreen   web.Screen[lookUpView]
+	troubleScreen  web.Screen[troubleView]
+	gatewaysScreen web.Screen[gatewaysView]
 }
 
 func screen[T any](name string) web.Screen[T] { return web.NewScreen[T](files, "parts.html", name) }
@@ -59,7 +60,7 @@ func Add(routes *web.Routes, o Options) {
 		screen[groupsView]("groups.html"), screen[threadsView]("threads.html"), screen[chatView]("chat.html"),
 		screen[threadView]("thread.html"), screen[wholeView]("post.html"), screen[aboutView]("about.html"),
 		screen[awayView]("away.html"), screen[identityView]("identity.html"), screen[lookUpView]("lookup.html"),
-		screen[troubleView]("trouble.html"),
+		screen[troubleView]("trouble.html"), screen[gatewaysView]("gateways.html"),
 	}
 	for path, handler := range map[string]http.HandlerFunc{
 		"/{$}":                         s.groups,
@@ -68,6 +69,7 @@ func Add(routes *web.Routes, o Options) {
 		"/g/{group}/t/{post}":          s.thread,
 		"/g/{group}/p/{post}":          s.whole,
 		"/g/{group}/p/{post}/{number}": s.file,
+		"/gateways":                    s.gateways,
 		"/open":                        s.open,
 		"/away":                        s.away,
 		"/style.css":                   func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "style.css") },

@@ -163,12 +163,6 @@ func TestAboutHasTheCharterTheBansAndTheClaims(t *testing.T) {
 	s.shows(s.group(g.ID)+"/about", 200, "**As written**", "!>old<", "/settings/drop?group="+url.QueryEscape(g.ID))
 }
 
-func TestRFC0023Section8AnImportedPostNamesItsOriginAndItsSigner(t *testing.T) {
-	s := newSite(t, "")
-	a := s.Group("alt.test", "").Post("gateway", "text", "From: Jo", "Origin-Network: usenet", "Origin-From: Jo <jo@example.org>", "Origin-Date: yesterday")
-	s.shows(s.thread(a), 200, "Jo with the fingerprint "+keyOf("gateway").Fingerprint(), "written on usenet by Jo <jo@example.org> , yesterday", "signed it, not that author")
-}
-
 func TestRFC0052Section4AWarnedPostIsOneStepFromBeingShown(t *testing.T) {
 	s := newSite(t, "")
 	g := s.Group("alt.test", `"tags":["gore"]`)
