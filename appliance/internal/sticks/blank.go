@@ -87,6 +87,7 @@ func (q *Queue) writeOther(number int, save func() error) error {
 		return ErrGone
 	}
 	s.lent = true
+	q.o.Light(hw.StickBusy)
 	q.mu.Unlock()
 	err := s.Mount()
 	if err == nil {

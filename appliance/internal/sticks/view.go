@@ -67,6 +67,8 @@ func (q *Queue) View(cookie string) Views {
 		v := View{Number: s.number, Arrived: s.arrived, State: s.state, Problem: s.problem, Condition: s.Condition(), Until: s.next.Until, Retries: (s.state == Troubled || s.state == Failed) && !s.due.IsZero()}
 		if t := q.turn; s.state == Open {
 			v.Attended, v.Phase, v.Yours = t.attended, t.phase, same(cookie, t.visitor)
+		} else if s.lent { // what it was is no reason to take it out now
+			v.State, v.Phase, v.Problem, v.Retries = Open, desk.Working, "", false
 		} else if same(cookie, s.visitor) && q.o.Now().Sub(s.since) < q.o.Idle {
 			v.Yours, v.Farewell = true, s.farewell
 		}
@@ -81,7 +83,7 @@ func (q *Queue) light(on bool, now time.Time) hw.Pattern {
 		return slices.ContainsFunc(q.sticks, func(s *stick) bool { return slices.Contains(states, s.state) && now.Sub(s.since) < lightFor })
 	}
 	switch {
-	case q.turn != nil && !q.turn.safe():
+	case q.turn != nil && !q.turn.safe() || slices.ContainsFunc(q.sticks, func(s *stick) bool { return s.lent }):
 		return hw.StickBusy
 	case !on:
 		return hw.Dark
