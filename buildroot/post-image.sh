@@ -9,6 +9,7 @@ keys=$(sed -n 's/^BR2_PACKAGE_UNSEENET_BOX_KEYS="\(.*\)"$/\1/p' "$BR2_CONFIG")
 # Buildroot's copy of the source has no history to take the release's date from.
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(date +%s)}
 
-cd "$BUILD_DIR/unseenet-box-custom"
+# A local package without a version is built under its bare name.
+cd "$BUILD_DIR/unseenet-box"
 exec bin/image --buildroot "$BASE_DIR" --board "$board" --keys "$keys" \
 	--binary bin/unseenet-box --cache "$BUILD_DIR/unseenet-box-cache" --out "$images" "${@:3}"

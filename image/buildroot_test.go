@@ -17,7 +17,7 @@ func fromBuildroot(t *testing.T, debian built, source, builder, packages string)
 	base, kernel := t.TempDir(), filepath.Join(packages, "debian", kernelMeta)
 	layOut := exec.Command("sh", "-ec", `
 		mkdir -p build images/rpi-firmware target/usr/lib target/usr/share target/etc
-		ln -s "$SOURCE" build/unseenet-box-custom
+		ln -s "$SOURCE" build/unseenet-box
 		mkdir "$SOURCE/bin"
 		cp "$BUILDER" "$ROOT/usr/bin/unseenet-box" "$SOURCE/bin"
 		cp -r "$ROOT/usr/bin" "$ROOT/usr/sbin" target/usr
