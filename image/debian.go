@@ -24,6 +24,10 @@ func (b build) fromDebian() (*system, error) {
 	if err := packages.readDebianLicences(); err != nil {
 		return nil, err
 	}
+	if b.wifiPart != nil {
+		maps.Copy(s.root, b.wifiFiles)
+		s.shelf = append(s.shelf, b.wifiPart)
+	}
 	return s, b.addPiFirmware(s)
 }
 

@@ -134,10 +134,13 @@ func TestImage(t *testing.T) {
 	t.Run("has sound file systems", b.hasSoundFileSystems)
 	t.Run("has what the boards look for", b.hasBootFiles)
 	t.Run("lists all that it holds", func(t *testing.T) { b.listsAll(t, packages) })
-	t.Run("takes a newer Pi firmware from a folder", func(t *testing.T) {
+	t.Run("takes a newer Pi firmware, and Wi-Fi firmware, from folders", func(t *testing.T) {
 		dir, out := piFolder(t, t.TempDir()), t.TempDir()
-		must(0, image(t, "--quick", "--binary", binary, "--out", out, "--pi-firmware", dir))(t)
+		must(0, image(t, "--quick", "--binary", binary, "--out", out, "--pi-firmware", dir, "--wifi-firmware", wifiFolder(t, t.TempDir())))(t)
 		newer := unpack(t, out)
+		if got := newer.root[firmwareFolder+"brcm/brcmfmac43430-sdio.raspberrypi,model-zero-2-w.txt"].data; string(got) != "brcmfmac43436s-sdio.txt" {
+			t.Errorf("the Zero 2 W's radio gets %.40q", got)
+		}
 		for name, e := range newer.boot {
 			if ending := path.Ext(name); (ending == ".elf" || ending == ".dat" || name == "bootcode.bin") && !bytes.HasSuffix(e.data, []byte("newer "+name)) {
 				t.Errorf("%s is not the folder's", name)

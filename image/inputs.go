@@ -16,6 +16,8 @@ type inputs struct {
 	pinned       shelf
 	piFiles      tree
 	piPart       *part
+	wifiFiles    tree
+	wifiPart     *part
 }
 
 // read reads and checks them all, before any long step.
@@ -42,6 +44,11 @@ func (o options) read() (inputs, error) {
 	if o.piFirmware != "" {
 		if in.piFiles, in.piPart, err = readPiFirmware(o.piFirmware); err != nil {
 			return in, fmt.Errorf("--pi-firmware %s: %w", o.piFirmware, err)
+		}
+	}
+	if o.wifiFirmware != "" {
+		if in.wifiFiles, in.wifiPart, err = readWiFiFirmware(o.wifiFirmware); err != nil {
+			return in, fmt.Errorf("--wifi-firmware %s: %w", o.wifiFirmware, err)
 		}
 	}
 	if o.overlay != "" {

@@ -17,7 +17,7 @@ import (
 
 type options struct {
 	out, keys, version, piFirmware, binary, overlay string
-	packages, buildroot, board                      string
+	packages, buildroot, board, wifiFirmware        string
 	quick, plain, slotOnly                          bool
 	cache                                           cache
 	// date is the release's, in seconds since 1970. The box takes no earlier time for true.
@@ -48,6 +48,7 @@ func command() *cobra.Command {
 	flags.StringVar(&o.keys, "keys", "", "pin the release keys in this `file`; without it the box's owner may add one")
 	flags.StringVar(&o.version, "version", "", "the release's `version` (default: the source's)")
 	flags.StringVar(&o.piFirmware, "pi-firmware", "", "take the Pi's own firmware from this `folder`, not from Debian")
+	flags.StringVar(&o.wifiFirmware, "wifi-firmware", "", "add the firmware of the Zero 2 W's 43436 Wi-Fi chip from this `folder`")
 	flags.StringVar(&o.binary, "binary", "", "take the box's arm64 program from this `file`, and build none")
 	flags.StringVar(&o.overlay, "overlay", "", "lay this `folder`'s files over the initramfs")
 	flags.StringVar((*string)(&o.cache), "cache", ".cache/image", "keep packages in this `folder`")
@@ -59,6 +60,7 @@ func command() *cobra.Command {
 	flags.StringVar(&o.board, "board", "rpi-arm64", "the `name` that an update must bear to be installed")
 	cmd.MarkFlagsMutuallyExclusive("buildroot", "packages")
 	cmd.MarkFlagsMutuallyExclusive("buildroot", "pi-firmware")
+	cmd.MarkFlagsMutuallyExclusive("buildroot", "wifi-firmware")
 	return cmd
 }
 

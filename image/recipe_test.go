@@ -70,6 +70,30 @@ func TestPiFirmwareIsFoundAsItIsPublished(t *testing.T) {
 	}
 }
 
+// wifiFolder writes the 43436's firmware, with each file's name in it.
+func wifiFolder(t *testing.T, dir string) string {
+	for _, f := range zeroRadio {
+		write(t, filepath.Join(dir, f.published), []byte(f.published))
+	}
+	return dir
+}
+
+func TestTheZerosWiFiFirmwareGetsTheNamesThatTheDriverAsksFor(t *testing.T) {
+	top := t.TempDir()
+	for _, dir := range []string{top, wifiFolder(t, filepath.Join(top, "debian/config/brcm80211/brcm"))} {
+		files, _, err := readWiFiFirmware(dir)
+		for asked, published := range map[string]string{
+			"brcmfmac43430b0-sdio.raspberrypi,model-zero-2-w.bin":      "brcmfmac43436-sdio.bin",
+			"brcmfmac43430b0-sdio.raspberrypi,model-zero-2-w.clm_blob": "brcmfmac43436-sdio.clm_blob",
+			"brcmfmac43430-sdio.raspberrypi,model-zero-2-w.txt":        "brcmfmac43436s-sdio.txt",
+		} {
+			if got := files["usr/lib/firmware/brcm/"+asked].data; err != nil || string(got) != published {
+				t.Errorf("%s: %s is %q: %v", dir, asked, got, err)
+			}
+		}
+	}
+}
+
 func TestBadInputIsRefusedAndTheLastImageStays(t *testing.T) {
 	dir, out := t.TempDir(), t.TempDir()
 	note := filepath.Join(dir, "note")
@@ -78,7 +102,11 @@ func TestBadInputIsRefusedAndTheLastImageStays(t *testing.T) {
 	partial, saved := piFolder(t, t.TempDir()), piFolder(t, t.TempDir())
 	write(t, filepath.Join(partial, "fixup4cd.dat"), nil)
 	write(t, filepath.Join(saved, "start4.elf"), []byte("<!DOCTYPE html>"))
+	page := wifiFolder(t, t.TempDir())
+	write(t, filepath.Join(page, "brcmfmac43436-sdio.txt"), []byte("\n<!DOCTYPE html>"))
 	for _, c := range [][3]string{
+		{"--wifi-firmware", dir, "brcmfmac43436-sdio.bin is missing"},
+		{"--wifi-firmware", page, "brcmfmac43436-sdio.txt is a web page"},
 		{"--version", "v1.2.3", "like 1.2.3"},
 		{"--version", "1.2", "like 1.2.3"},
 		{"--board", "Pi 4", "small letters"},
