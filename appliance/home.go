@@ -128,7 +128,7 @@ func (s *station) observe(ctx context.Context) health.Observations {
 	o.Phase, o.For, o.Ended, o.EndedAt = health.NodeStarting, now.Sub(state.Node.Since), state.Node.Why, state.Node.Ended
 	o.SettingsLost, o.Joined, o.Tor = state.Lost != "", state.Joined, state.Tor
 	if machine := s.machineStatus(); machine != nil {
-		o.Network, o.Board = &machine.Network, cmp.Or(o.Board, &hw.Reading{}) // it is a board even if it has no sensors
+		o.Network, o.Board = &machine.Network, cmp.Or(o.Board, &hw.Reading{VoltageUnknown: true}) // it is a board even if it has no sensors
 	}
 	if state.Node.Address != "" {
 		o.Phase = health.NodeRunning

@@ -183,6 +183,18 @@ func TestPrometheusReadsTheMetrics(t *testing.T) {
 	}
 }
 
+func TestABoardThatCannotTellDoesNotCallItsSupplyGood(t *testing.T) {
+	for _, unknown := range []bool{false, true} {
+		report := troubled()
+		report.Board.VoltageUnknown = unknown
+		for _, path := range []string{StatusPath, "/metrics"} {
+			if text := get(report, path).Body.String(); strings.Contains(text, "under_voltage") == unknown {
+				t.Errorf("with the voltage unknown (%t), %s gives\n%s", unknown, path, text)
+			}
+		}
+	}
+}
+
 func TestTheTextForATerminal(t *testing.T) {
 	var status Status
 	if err := json.Unmarshal(get(troubled(), StatusPath).Body.Bytes(), &status); err != nil {

@@ -63,7 +63,9 @@ func metricsOf(s Status) []byte {
 	}
 	if b := s.Board; b != nil {
 		e.family("board_temperature_celsius", "The temperature of the board.", number(b.Celsius))
-		e.family("board_under_voltage", "Whether the supply has sagged in the last ten minutes.", flag(b.UnderVoltage))
+		if b.UnderVoltage != nil {
+			e.family("board_under_voltage", "Whether the supply has sagged in the last ten minutes.", flag(*b.UnderVoltage))
+		}
 	}
 	if s.Node != nil {
 		e.node(s.Node)

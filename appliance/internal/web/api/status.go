@@ -33,8 +33,9 @@ type Tor struct {
 
 // Board is what the sensors say.
 type Board struct {
-	Celsius      float64 `json:"celsius"`
-	UnderVoltage bool    `json:"under_voltage"`
+	Celsius float64 `json:"celsius"`
+	// UnderVoltage is nil if the board cannot tell.
+	UnderVoltage *bool `json:"under_voltage,omitempty"`
 }
 
 // Node is there while the node answers.
@@ -94,7 +95,9 @@ func StatusOf(r health.Report, version string) Status {
 		s.Tor = &Tor{t.Up && (t.Cause == tor.None || t.Cause == tor.Unpublished), t.Percent, t.Published}
 	}
 	if b := r.Board; b != nil {
-		s.Board = &Board{b.Celsius, b.UnderVoltage}
+		if s.Board = (&Board{Celsius: b.Celsius}); !b.VoltageUnknown {
+			s.Board.UnderVoltage = new(b.UnderVoltage)
+		}
 	}
 	n := r.Node
 	if n == nil {

@@ -18,6 +18,7 @@ import (
 	"unseenet-box/appliance/internal/history"
 	"unseenet-box/appliance/internal/tor"
 	"unseenet-box/appliance/internal/web"
+	"unseenet-box/hw"
 	"unseenet-box/internal/clock"
 	"unseenet-box/internal/schedule"
 	"unseenet-box/node"
@@ -228,4 +229,13 @@ func TestASwitchThatDidNothingSaysSo(t *testing.T) {
 	b.holds(b.post("/connect/lan", "lan=off", http.StatusUnprocessableEntity), "still open")
 	b.failure = errors.New("nothing was saved")
 	b.holds(b.post("/connect/lan", "lan=on", http.StatusUnprocessableEntity), "Nothing was saved.")
+}
+
+func TestTheDetailsSayWhenTheSupplyIsNotWatched(t *testing.T) {
+	const words = "cannot tell if this board"
+	b := newBox(t)
+	b.seen.Board = &hw.Reading{Celsius: 50}
+	b.lacks(b.get("/"), words)
+	b.seen.Board.VoltageUnknown = true
+	b.holds(b.get("/"), "50 °C", words)
 }
