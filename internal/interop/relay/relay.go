@@ -115,6 +115,12 @@ func Start(t testing.TB, kind Kind) *Relay {
 	return r
 }
 
+// Apart is the same relay behind a front of its own, so that one test's trouble is not another's.
+func (r *Relay) Apart(t testing.TB) *Relay {
+	t.Helper()
+	return &Relay{Front: startFront(t, r.behind, r.information), Key: r.Key, behind: r.behind}
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

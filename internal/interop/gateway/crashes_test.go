@@ -1,0 +1,135 @@
+//go:build slow
+
+package gateway_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/interop/relay"
+	"unseenet-box/internal/nostrevent"
+)
+
+// killedAt starts a pass, and kills it while the hook that it has run into holds it there.
+func killedAt[T *article.Article | nostrevent.Event](g *gateway, set func(hold func(T))) (held T) {
+	g.s.t.Helper()
+	reached, dead := make(chan T, 1), make(chan struct{})
+	defer close(dead)
+	set(func(what T) { reached <- what; <-dead })
+	p := g.start("import-once")
+	select {
+	case held = <-reached:
+		p.kill()
+	case <-p.ended:
+		g.s.t.Fatal("the pass ended before it came to the point")
+	}
+	return held
+}
+
+// killedPosting gives the article with that text, which has not reached the node.
+func (g *gateway) killedPosting(text string) *article.Article {
+	g.s.t.Helper()
+	defer g.tap.set(nil)
+	return killedAt(g, func(hold func(*article.Article)) {
+		g.tap.set(func(a *article.Article) string {
+			if firstLine(a.Body) != text {
+				return ""
+			}
+			hold(a)
+			return "441 later: too late"
+		})
+	})
+}
+
+// killedSending gives the event with that text, which has not reached the relay.
+func (g *gateway) killedSending(text string) nostrevent.Event {
+	g.s.t.Helper()
+	defer g.s.relay.Mend()
+	return killedAt(g, func(hold func(nostrevent.Event)) {
+		g.s.relay.Make(relay.Trouble{Refuse: func(e nostrevent.Event) string {
+			if firstLine(e.Content) != text {
+				return ""
+			}
+			hold(e)
+			return "error: too late"
+		}})
+	})
+}
+
+func killedWhileExporting(s *scene) {
+	g, texts := s.founder(0), numbered("out", 6)
+	s.submit(texts...)
+	g.killedSending(texts[0])
+	s.holds(nil, nil)
+	s.relay.Write(s.t, g.killedSending(texts[1])) // taken, and the OK never heard
+	late := g.killedSending(texts[2])
+	g.killedPosting(texts[3]) // between sending and approving
+	s.same("the relay", s.onRelay(), texts[:4])
+	s.post(g.killedPosting(texts[4])) // approved, and the 240 never heard
+	g.once()
+	s.holds(nil, texts)
+	s.inOrder(texts)
+	if !slices.ContainsFunc(s.relay.Holds(s.t, s.id), func(e nostrevent.Event) bool { return e.ID == late.ID }) {
+		s.t.Error("an export was signed anew, so the first would double it if it arrived late")
+	}
+}
+
+func killedWhileImporting(s *scene) {
+	g, texts := s.founder(0), numbered("in", 5)
+	s.sayOverTime(time.Now(), texts...)
+	late := g.killedPosting(texts[1])
+	s.holds(texts[:1], nil)
+	s.rename()
+	s.post(g.killedPosting(texts[3])) // taken, and the 240 never heard
+	s.rename()
+	g.once()
+	s.holds(texts, nil)
+	s.inOrder(texts)
+	if s.find(texts[1]).ID != late.ID {
+		s.t.Error("an import was signed anew, so the first would double it if it arrived late")
+	}
+}
+
+func journalIsLost(s *scene) {
+	g, in, out := s.founder(0), numbered("in", 22), numbered("out", 4)
+	journal := filepath.Join(g.dir, "state.sqlite.journal")
+	s.say(in[:20]...)
+	s.submit(out[:2]...)
+	g.once()
+	s.holds(in[:20], out[:2])
+
+	s.submit(out[2])
+	g.killedPosting(out[2]) // only the relay knows now that it was sent
+	must(s.t, os.Remove(journal))
+	s.rename()
+	s.say(in[20])
+	g.once()
+	s.holds(in[:21], out[:3])
+
+	must(s.t, os.Truncate(journal, 5000))
+	g.nostr["start"] = `"new"`
+	s.rename()
+	s.say(in[21])
+	s.submit(out[3])
+	g.once()
+	s.holds(in, out)
+}
+
+func writtenWhileStopped(s *scene) {
+	g, texts := s.newGateway(0).own(), numbered("in", 6)
+	delete(g.nostr, "start")
+	s.sayOverTime(time.Now().Add(-time.Hour), "history")
+	g.do("create-groups")
+	p := g.run()
+	s.say(texts[0])
+	s.comesToHold(texts[:1], nil)
+	p.stop()
+	s.sayOverTime(time.Now(), texts[1:]...)
+	s.rename()
+	g.run()
+	s.comesToHold(texts, nil)
+	s.inOrder(texts)
+}
