@@ -26,7 +26,11 @@ func Do(ctx context.Context, o Options, r Request) (answer Answer, err error) {
 	if err := o.Config.Check(); err != nil && !reads {
 		return answer, err
 	}
-	err = with(ctx, o, func(ctx context.Context, g *gateway) (err error) {
+	open := with
+	if r.Action.NeedsGroupKey() { // a key may have to ripen, and the status must show that meanwhile
+		open = serve
+	}
+	err = open(ctx, o, func(ctx context.Context, g *gateway) (err error) {
 		if slices.Contains([]Action{ShowStatus, Approve, Refuse}, r.Action) {
 			brief, cancel := context.WithTimeout(ctx, time.Minute)
 			_, _ = g.desk.Pass(brief, true) // to see what has come; the status shows a failure

@@ -5,9 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"unseenet-box/gateway/internal/home/hometest"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/vectors"
 )
 
 func options(t *testing.T, n *hometest.Node) Options {
@@ -81,6 +84,30 @@ func TestNothingReachesTheNodeWhileTheClockIsInDoubt(t *testing.T) {
 	believed.Store(true)
 	if err := Once(t.Context(), o); err != nil || !hasInbox() {
 		t.Errorf("believed: %v", err)
+	}
+}
+
+func TestRipenGoesOnFromTheReferencesChainAndPublishesIt(t *testing.T) {
+	var nearly struct {
+		Seed     vectors.Hex `json:"seed_hex"`
+		Segments json.RawMessage
+	}
+	text, err := os.ReadFile("internal/home/testdata/nearly-ripe.json")
+	if err := errors.Join(err, json.Unmarshal(text, &nearly)); err != nil {
+		t.Fatal(err)
+	}
+	n := hometest.NewNode(t, "")
+	o := options(t, n)
+	o.Keys.Gateway = Key(nearly.Seed)
+	key := o.Keys.Gateway.Public()
+	err = os.WriteFile(o.Config.GatewayKey+".state.json", fmt.Appendf(nil,
+		`{"v":1,"data":{"key":"%s","groups":{},"ripening":{"%[1]s":{"segments":%s,"published":0}}}}`, key, nearly.Segments), 0o600)
+	var last string
+	if err := errors.Join(err, Ripen(t.Context(), o, 0, func(line string) { last = line })); err != nil || last != "gateway key: level 0, published" {
+		t.Errorf("%q, %v", last, err)
+	}
+	if _, err := n.Connect(articletest.Key("reader")).Manifest(t.Context(), manifest.GroupID(manifest.RipeName, key)); err != nil {
+		t.Error(err)
 	}
 }
 

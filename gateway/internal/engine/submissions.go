@@ -96,7 +96,9 @@ func (e *Engine) submissionOf(l home.Letter) (submission, error) {
 		ReplyInbox: cmp.Or(l.ReplyInbox, manifest.GroupID(manifest.InboxName, a.Author)),
 		Quiet:      e.state.Born.Sub(l.Outer.Date) > manifest.Day,
 	}
-	if due := e.note(a.ID).Due; !due.IsZero() {
+	if due := e.note(a.ID).Due; due.Sub(s.Seen) > maxAhead { // as Seen, it would pass for a wrong clock's
+		s.Draw = min(1, float64(due.Sub(s.Seen))/float64(e.o.Policy.MaxDelay))
+	} else if !due.IsZero() {
 		s.Seen, s.Draw = due, 0
 	}
 	return s, nil

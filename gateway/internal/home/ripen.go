@@ -123,7 +123,7 @@ func (c *Client) ripen(ctx context.Context, by Signer, goal ripen.Level, awaited
 		kept.write(chain, chainIn(k.served))
 		return chain, nil
 	}
-	c.o.Log.Info("a key is being ripened; unseenet-box gateway stats shows the time that is left", "to_level", goal.String())
+	c.o.Log.Info("a key is being ripened; unseenet-box gateway status shows the time that is left", "to_level", goal.String())
 	defer c.note(func(s *Standing) { s.Ripening, s.Awaited = "", false })
 	return kept.ripen(ctx, goal, func(status ripening.Status) {
 		line := "beginning level " + goal.String()

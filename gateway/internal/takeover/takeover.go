@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -75,7 +74,11 @@ func read(ctx context.Context, path string) (State, error) {
 	defer func() { _ = os.RemoveAll(scratch) }()
 	copied := filepath.Join(scratch, "state")
 	for _, suffix := range []string{"", "-journal", "-wal"} {
-		if err := copyFile(copied+suffix, path+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		data, err := os.ReadFile(path + suffix)
+		if err == nil {
+			err = os.WriteFile(copied+suffix, data, 0o600)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return State{}, err
 		}
 	}
@@ -94,18 +97,4 @@ func read(ctx context.Context, path string) (State, error) {
 		}
 	}
 	return r.State, nil
-}
-
-func copyFile(to, from string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = source.Close() }()
-	target, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
 }

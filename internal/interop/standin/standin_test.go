@@ -86,11 +86,13 @@ func TestTheReferencesStateIsCarriedOver(t *testing.T) {
 	o.reference("import-once")
 	o.configure("export_delay_max = 86400", nostr+"groups = ['tea']")
 	waited := o.submit(author, group, "due when the box takes over")
+	o.submit(articletest.Key("another"), group, "due in three hours")
 	o.reference("import-once")
 	rig.Run(t, o.python("-c", `
 import sqlite3, sys
 with sqlite3.connect(sys.argv[1]) as db:
-    assert db.execute("UPDATE cursor SET high = strftime('%s') WHERE source LIKE 'export-due:%'").rowcount == 1`, o.path("state.sqlite")))
+    assert db.execute("UPDATE cursor SET high = strftime('%s') + 10800 * (source != ?) WHERE source LIKE 'export-due:%'",
+                      ["export-due:" + sys.argv[2]]).rowcount == 2`, o.path("state.sqlite"), waited.String()))
 	state, err := os.ReadFile(o.path("state.sqlite"))
 	must(t, err)
 	before := o.reference("stats")
@@ -106,7 +108,7 @@ with sqlite3.connect(sys.argv[1]) as db:
 	o.box("import-once")
 	expect(t, o.box("exports"), waited.String())
 	s := o.status()
-	if g := s.Groups[0]; g.Imported != 1 || g.Exported != 1 || g.Exports != 1 || len(s.Petitions) != 1 || s.Petitions[0].State != "pending" {
+	if g := s.Groups[0]; g.Imported != 1 || g.Exported != 1 || g.Exports != 2 || len(s.Petitions) != 1 || s.Petitions[0].State != "pending" {
 		t.Errorf("got %+v", s)
 	}
 	if messages := r.Find(t, nostrevent.Filter{Kinds: []int{9, 11}}); len(messages) != 5 {
