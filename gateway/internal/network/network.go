@@ -32,6 +32,7 @@ type Source interface {
 	// Send returns nil once the source has the message, also if it had it before.
 	Send(ctx context.Context, p Prepared) (Place, error)
 	// Exports gives every message since then that carries a Message-ID, by whichever account (UN-RFC 0038 section 5).
+	// Where they are too many to hold, it gives those of the gateway's own account.
 	Exports(ctx context.Context, since time.Time) ([]Message, error)
 	// Retract takes back a message that this gateway sent.
 	Retract(ctx context.Context, id string) error

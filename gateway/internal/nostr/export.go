@@ -108,14 +108,27 @@ func (s *Source) refusal(e nostrevent.Event, reason string) error {
 }
 
 // Exports compares the tag itself, since relays index only those of one letter (UN-RFC 0026 section 6.1).
+// Any member can write the tag. A flood of it must not stop all exports, so then only the gateway's own are given.
 func (s *Source) Exports(ctx context.Context, since time.Time) ([]network.Message, error) {
+	f := s.said()
+	exports, err := s.marked(ctx, f, since)
+	if errors.Is(err, errTooMany) {
+		f.Authors = []string{s.relay.public}
+		exports, err = s.marked(ctx, f, since)
+	}
+	return exports, err
+}
+
+var errTooMany = errors.New("the gateway has sent too many messages to the Nostr group lately to search them; lower export_per_hour")
+
+func (s *Source) marked(ctx context.Context, f nostrevent.Filter, since time.Time) ([]network.Message, error) {
 	var stamps []stamp
 	weight := 0
 	w := walk{
-		relay: s.relay, filter: s.said(), floor: max(0, since.Add(-skew).Unix()),
+		relay: s.relay, filter: f, floor: max(0, since.Add(-skew).Unix()),
 		wanted: func(e nostrevent.Event) bool { return e.Has(marker) },
 		visit: func(st stamp) {
-			if weight += st.weight; weight <= maxExports {
+			if weight += st.weight; weight <= s.exportsRoom {
 				stamps = append(stamps, st)
 			}
 		},
@@ -123,9 +136,8 @@ func (s *Source) Exports(ctx context.Context, since time.Time) ([]network.Messag
 	if err := w.run(ctx); err != nil {
 		return nil, err
 	}
-	tooMany := s.relay.failed(errors.New("the group has too many messages marked as from Unseenet to search; ask its admins to remove the false ones"))
-	if weight > maxExports {
-		return nil, tooMany
+	if weight > s.exportsRoom {
+		return nil, errTooMany
 	}
 	slices.SortFunc(stamps, stamp.compare)
 	var exports []network.Message
@@ -136,14 +148,14 @@ func (s *Source) Exports(ctx context.Context, since time.Time) ([]network.Messag
 			return nil, err
 		}
 		for _, id := range ids {
-			if e := events[id]; s.said().Matches(e) && e.Has(marker) {
+			if e := events[id]; f.Matches(e) && e.Has(marker) {
 				if m, ok := convert(e, s.relay.now()); ok {
 					exports, weight = append(exports, m), weight+len(m.Body)
 				}
 			}
 		}
-		if stamps = stamps[len(ids):]; weight > maxExports {
-			return nil, tooMany
+		if stamps = stamps[len(ids):]; weight > s.exportsRoom {
+			return nil, errTooMany
 		}
 	}
 	return exports, nil

@@ -99,6 +99,28 @@ func TestEndsAFlood(t *testing.T) {
 	}
 }
 
+func TestAFloodOfMarkersStopsNoExport(t *testing.T) {
+	answers := make([]string, 0, 3)
+	secret, marked := key(), nostrevent.Event{Kind: nostrevent.KindChat, CreatedAt: 1000, Tags: []nostrevent.Tag{{"h", "g"}, {marker, "<x@unseenet>"}}}
+	own, err := secret.Sign(marked)
+	must(t, err)
+	marked.Content = strings.Repeat("x", 20_000)
+	forged, err := nostrevent.Secret{31: 8}.Sign(marked)
+	must(t, err)
+	for _, e := range []nostrevent.Event{own, forged} {
+		answers = append(answers, fmt.Sprintf(`["EVENT","SUB",%s]`, e.JSON()))
+	}
+	s := answering(t, append(answers, `["EOSE","SUB"]`)...)
+	s.relay.public, s.relay.document.key = secret.Public(), key().Public()
+	for room, want := range map[int]int{maxExports: 2, 10_000: 1} {
+		s.exportsRoom = room
+		found, err := s.Exports(t.Context(), time.Time{})
+		if err != nil || len(found) != want || want == 1 && found[0].ID != own.ID {
+			t.Errorf("with room for %d octets it finds %d, and %v", room, len(found), err)
+		}
+	}
+}
+
 func TestChecksAddresses(t *testing.T) {
 	for address, good := range map[string]bool{
 		"wss://relay.example.org/groups": true, "ws://[::1]:7": true,

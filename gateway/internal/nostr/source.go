@@ -25,6 +25,8 @@ type Source struct {
 	watch    watch
 	listing  listing
 	joining  joining
+	// exportsRoom is the memory that one search for exports may take.
+	exportsRoom int
 	// repliesAsChat is set once the relay has refused a comment's tags (UN-RFC 0026 section 6).
 	repliesAsChat atomic.Bool
 }
@@ -37,7 +39,7 @@ func (r *Relay) Source(id, name string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{relay: r, id: id, name: name}
+	s := &Source{relay: r, id: id, name: name, exportsRoom: maxExports}
 	s.watch.changed = make(chan struct{}, 1)
 	s.listing.room = maxQueue
 	return s, nil
