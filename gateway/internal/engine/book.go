@@ -64,6 +64,10 @@ type state struct {
 	// Gateways are all that the group is known to have had.
 	Gateways []keys.Public `json:",omitzero"`
 	Serial   uint64
+	// Left has, by fingerprint, when each was first seen to be removed.
+	Left map[string]time.Time `json:",omitempty"`
+	// Looked is about when the group was last read. What was imported from UnseenFrom to UnseenTo expired unread.
+	Looked, UnseenFrom, UnseenTo time.Time `json:",omitzero"`
 
 	// Oldest is the earliest Date in the group, FirstImport that of an import, and FirstOrigin the earliest foreign time.
 	Oldest, FirstImport, FirstOrigin time.Time `json:",omitzero"`
@@ -81,7 +85,7 @@ type state struct {
 	Missing []string `json:",omitzero"`
 	Recent  []recent `json:",omitzero"`
 
-	Queued, Asides                         int
+	Queued, QueuedSize, Asides, Retracted  int
 	Imported, Exported, Cancelled, Refused int
 }
 
@@ -123,6 +127,7 @@ type note struct {
 type waiting struct {
 	ID      string
 	Parents []string `json:",omitzero"`
+	Size    int      `json:",omitzero"`
 	// From is when its age begins.
 	From, Seen time.Time
 	Missed     bool      `json:",omitzero"`

@@ -61,6 +61,8 @@ type pass struct {
 	tried      map[string]bool
 	passedOver error
 	listed     time.Time
+	// paused is a listing that stopped at a full queue.
+	paused bool
 	// asked and heldBack happen once in a pass.
 	asked, heldBack bool
 	marks           marks
@@ -143,8 +145,8 @@ func (e *Engine) round(ctx context.Context) error {
 		run(cancelling, e.cancelDue)
 		run(collecting, e.collect)
 		run(exporting, func(ctx context.Context) error { return e.exportDue(ctx, listed) })
-		if listed {
-			run(importing, e.importDue)
+		if listed && run(importing, e.importDue) && e.paused && e.hasRoom() {
+			e.more = true
 		}
 		run(retracting, e.takeBack)
 		run(telling, e.tell)

@@ -39,6 +39,8 @@ func (e *Engine) look(ctx context.Context) error {
 			}
 		}
 	}
+	e.noteLeavers()
+	e.noteAbsence()
 	switch {
 	case e.rank < 0:
 		return ErrNotAdmitted
@@ -101,8 +103,8 @@ func (e *Engine) learn(a *article.Article) {
 
 // byGateway also knows a gateway whose manifests have all expired: the node took its article without an approval.
 func (e *Engine) byGateway(a *article.Article) bool {
-	return e.wasGateway(a.Author) ||
-		e.manifest.Type == manifest.Moderated && ordinary(a) && !a.Has("Approved-By") && !slices.Contains(e.manifest.Owners(), a.Author)
+	unapproved := e.manifest.Type == manifest.Moderated && !a.Has("Approved-By") && !slices.Contains(e.manifest.Owners(), a.Author)
+	return slices.Contains(e.gateways, a.Author) || ordinary(a) && (e.wasGateway(a.Author) || unapproved)
 }
 
 // ordinary is a post or a chat line. Reactions, and edits of pages, need no approval.
@@ -181,7 +183,7 @@ func (e *Engine) learnApproved(a *article.Article) {
 const maxWithdrawn = 8
 
 func (e *Engine) learnCancel(a *article.Article, target article.ID) {
-	n, gateway := e.note(target), e.wasGateway(a.Author)
+	n, gateway := e.note(target), e.cancelsAsGateway(a.Author)
 	if !gateway && !slices.Contains(e.manifest.Owners(), a.Author) {
 		if !n.Import && len(n.Withdrawn) < maxWithdrawn && !slices.Contains(n.Withdrawn, a.Author) {
 			n.Withdrawn = append(n.Withdrawn, a.Author)
@@ -204,7 +206,8 @@ func (e *Engine) learnCancel(a *article.Article, target article.ID) {
 	switch {
 	case gateway:
 		e.cancels.Delete(target.String())
-		if mark := a.Get(optedOut); mark != "" && !e.optOuts.Has(mark) {
+		// An opt-out has this gateway cancel articles, which a removed one must not bring about.
+		if mark := a.Get(optedOut); mark != "" && slices.Contains(e.gateways, a.Author) && !e.optOuts.Has(mark) {
 			e.optOut(mark, optOut{}, e.o.Now())
 		}
 	case first && n.Import && !e.cancels.Has(target.String()):

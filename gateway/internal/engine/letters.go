@@ -42,6 +42,7 @@ func (e *Engine) refuse(s submission, a *article.Article, why string) {
 
 func (e *Engine) tell(ctx context.Context) error {
 	var failure error
+	began := e.o.Now()
 	for key, l := range e.letters.All() {
 		now := e.o.Now()
 		e.lettersSent = slices.DeleteFunc(e.lettersSent, func(at time.Time) bool { return now.Sub(at).Abs() >= time.Hour })
@@ -62,6 +63,11 @@ func (e *Engine) tell(ctx context.Context) error {
 		hopeless := final(err) || errors.Is(err, home.ErrNoGroup) || slices.Contains([]article.Reason{article.Group, article.Postage}, article.ReasonOf(err))
 		if err == nil || hopeless || now.Sub(l.At) > letterPatience {
 			e.letters.Delete(key)
+			// A stranger sets the price of a letter, so the other work goes between two dear ones.
+			if e.o.Now().Sub(began) > batchTime {
+				e.more = true
+				break
+			}
 		} else {
 			failure = fmt.Errorf("telling an author of a refusal: %w", err)
 		}

@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// maxQueued pauses a listing until some of it is imported.
-	maxQueued = 50_000
+	// maxQueued messages, or maxQueuedSize octets of them, pause a listing until some are imported.
+	maxQueued, maxQueuedSize = 50_000, 32 << 20
+	// maxRetracted retractions wait for their message. Beyond that, the source shows a deletion by not serving it.
+	maxRetracted = 10_000
 	// listingMargin of history is listed and passed over, so that a message which comes later with such a time is new.
 	listingMargin = manifest.Day
 	// young groups have lost nothing to any node's retention.
@@ -43,7 +45,7 @@ func (e *Engine) list(ctx context.Context) error {
 	if !e.state.Forgotten.IsZero() {
 		since = later(since, e.state.Forgotten.Add(time.Second))
 	}
-	for e.state.Queued < maxQueued {
+	for e.paused = true; e.hasRoom(); {
 		page, err := e.o.Source.List(ctx, e.state.SourceAt, since)
 		if err != nil {
 			return fmt.Errorf("reading the source: %w", err)
@@ -53,7 +55,7 @@ func (e *Engine) list(ctx context.Context) error {
 		}
 		if e.state.SourceAt = page.Cursor; !page.More {
 			e.stateMatters = e.stateMatters || !e.state.Listed
-			e.state.Listed = true
+			e.state.Listed, e.paused = true, false
 			break
 		}
 		if err := e.commit(); err != nil {
@@ -63,6 +65,10 @@ func (e *Engine) list(ctx context.Context) error {
 	e.listed = e.o.Now()
 	e.resolveDoubts()
 	return nil
+}
+
+func (e *Engine) hasRoom() bool {
+	return e.state.Queued < maxQueued && e.state.QueuedSize < maxQueuedSize
 }
 
 // start works out from the group where importing begins, so that a lost journal loses no message and repeats none.
@@ -75,6 +81,8 @@ func (e *Engine) start() time.Time {
 	case served && (now.Sub(s.FirstImport) > young || s.Oldest.Before(kept) || old && !e.o.Policy.All):
 		// Imports from before the first that is left have expired, and would come again.
 		return later(later(s.FirstOrigin, kept), s.FirstImport.Add(-young))
+	case e.o.Policy.All && s.Oldest.Before(kept): // all of its imports may have expired
+		return kept
 	case e.o.Policy.All:
 		return time.Time{}
 	case served:
@@ -122,6 +130,9 @@ func (e *Engine) meet(m network.Message) {
 	case !e.state.Forgotten.IsZero() && !m.Time.After(e.state.Forgotten):
 		e.messages.Put(m.ID, unsent{Message: m})
 		e.setAside(aside{Aside: Aside{ID: m.ID, Author: m.Author, Releasable: true, Why: "it is dated before all that the journal remembers, and may have been imported then"}})
+	case e.unseen(m.Time):
+		e.messages.Put(m.ID, unsent{Message: m})
+		e.setAside(aside{Aside: Aside{ID: m.ID, Author: m.Author, Releasable: true, Why: whileAway}})
 	default:
 		e.messages.Put(m.ID, unsent{Message: m})
 		e.enqueue(m, false)
@@ -137,7 +148,7 @@ func (e *Engine) anchor(id string) {
 func (e *Engine) enqueue(m network.Message, released bool) {
 	now := e.o.Now()
 	// A clock that is far ahead delays a message by an hour at most.
-	w := waiting{ID: m.ID, Parents: m.Parents, From: m.Time, Seen: now, Released: released}
+	w := waiting{ID: m.ID, Parents: m.Parents, Size: len(m.Body) + len(m.Proof), From: m.Time, Seen: now, Released: released}
 	if limit := now.Add(time.Hour); m.Time.After(limit) {
 		w.From = limit
 	}
@@ -150,11 +161,14 @@ func (e *Engine) enqueue(m network.Message, released bool) {
 	e.putOrigin(m.ID, o)
 	e.queue.Put(o.Queued, w)
 	e.state.Queued++
+	e.state.QueuedSize += w.Size
 }
 
 // dequeue ends a message's wait, and drops its text. The caller puts o back.
 func (e *Engine) dequeue(id string, o *origin) {
 	if o.Queued != "" {
+		w, _ := e.queue.Get(o.Queued)
+		e.state.QueuedSize -= w.Size
 		e.queue.Delete(o.Queued)
 		o.Queued = ""
 		e.state.Queued--
@@ -168,7 +182,8 @@ func (e *Engine) dequeue(id string, o *origin) {
 func (e *Engine) retractedBy(author, id string) {
 	o, _ := e.origins.Get(id)
 	switch key := id + " " + author; {
-	case o.Author == "" && !e.retracted.Has(key):
+	case o.Author == "" && e.state.Retracted < maxRetracted && !e.retracted.Has(key):
+		e.state.Retracted++
 		e.retracted.Put(key, e.o.Now())
 	case o.Author == author && o.Gone == "" && !o.Export:
 		e.withdraw(id, byAuthor, e.o.Now())

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"unseenet-box/internal/manifest"
@@ -29,7 +30,7 @@ func (e *Engine) prune() {
 		if o.Seen.IsZero() {
 			e.putOrigin(id, o)
 		} else if stale(later(o.Seen, o.Time)) && o.Queued == "" {
-			e.state.Forgotten = later(e.state.Forgotten, o.Time)
+			e.state.Forgotten = later(e.state.Forgotten, cmp.Or(o.Time, o.Seen)) // a pair from the group has no foreign time
 			e.origins.Delete(id)
 		}
 	}
@@ -44,6 +45,7 @@ func (e *Engine) prune() {
 	for key, seen := range e.retracted.All() {
 		if now.Sub(seen) > retractionLife {
 			e.retracted.Delete(key)
+			e.state.Retracted--
 		}
 	}
 	for id, imported := range e.watched.All() {

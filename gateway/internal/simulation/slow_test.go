@@ -3,8 +3,10 @@
 package simulation
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -22,4 +24,18 @@ func TestAThousandSeeds(t *testing.T) {
 			t.Errorf("no run had %s", what)
 		}
 	}
+}
+
+func TestBulkWaitsAtTheSourceAndAllOfItCrossesInOnePass(t *testing.T) {
+	w, g := scene(t, 1)
+	w.relay.pageSize = 1
+	for i := range 5 {
+		w.relay.say("ann", fmt.Sprint(i)).Proof = strings.Repeat("x", 8<<20)
+	}
+	w.always(errDown, "sign")
+	g.fails("refused")
+	equal(t, "queued", g.status().Imports, 4)
+	w.fault = nil
+	g.works()
+	equal(t, "imported", g.status().Imported, 5)
 }
