@@ -10,6 +10,7 @@ import (
 	"unseenet-box/gateway/internal/admission"
 	"unseenet-box/gateway/internal/config"
 	"unseenet-box/gateway/internal/directory"
+	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/home"
 	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
@@ -123,7 +124,11 @@ func (g *gateway) createGroups(ctx context.Context, settings *Config, key Key) (
 		} else if !key.IsSet() {
 			return said, admission.ErrNoKey
 		}
+		began := g.o.Now().Truncate(time.Second)
 		outcome, failure := g.desk.Create(ctx, s.id, *g.o.signer(key))
+		if outcome == admission.Created { // the manifest's Date is too coarse to tell where importing begins
+			failure = errors.Join(failure, engine.Restore(g.journal, engine.Records{Group: s.id, Since: began}))
+		}
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", s.id, failure))
 			continue

@@ -140,7 +140,7 @@ func TestTheDeskWorksWhetherOrNotTheGatewayRuns(t *testing.T) {
 			r.Group(t, mode)
 			r.Group(t, mode+"2")
 			o, joiner, author := newOperator(t, mode, node), newOperator(t, "joins "+mode, node), articletest.Key("author")
-			group, nostr := manifest.GroupID("nostr."+mode, o.key("group").Public()), fmt.Sprintf("relay = %q\ndirection = 'both'\nstart = 'all'\n", r.URL)
+			group, nostr := manifest.GroupID("nostr."+mode, o.key("group").Public()), fmt.Sprintf("relay = %q\ndirection = 'both'\n", r.URL)
 			o.configure("export_delay_max = 0", nostr+fmt.Sprintf("groups = [%q]", mode))
 			joiner.configure("", nostr+fmt.Sprintf("groups = [{id = %q, group = %q}]", mode, group))
 			expect(t, o.box("create-groups"), "ok        "+group)
