@@ -44,7 +44,7 @@ func TestReaderShowsGatewaysAndWhatTheyBring(t *testing.T) {
 	b.unlockStick(p, newStick(t, stickIdentity("Cook")))
 	p.click("Groups")
 	p.click("nostr.plums")
-	p.see("Gatewayed from nostr", "own signature fits", "Possibly altered")
+	p.see("Gatewayed from nostr", "the signature fits", "Possibly altered")
 	p.check("reader-gatewayed")
 	p.click("Say something")
 	p.see("This post leaves Tor")

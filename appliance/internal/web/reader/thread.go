@@ -13,6 +13,7 @@ import (
 type threadView struct {
 	Subject  string
 	Headless bool
+	Mirror   *mirror
 	Posts    []postView
 	reading.Closure
 	Page, Pages             int
@@ -42,6 +43,9 @@ func (s *reader) thread(w http.ResponseWriter, r *http.Request) {
 			first = t.Posts[0]
 		}
 		view = threadView{Subject: s.titleOf(group, first), Headless: t.First == nil, Closure: t.Closure, Page: t.Page, Pages: t.Pages}
+		if view.Mirror, err = s.mirrorOf(v); err != nil {
+			return err
+		}
 		view.Posts, err = s.postViews(r, v, t.Posts, setting{pins: pins, first: first, closed: t.Closed})
 		return err
 	}) {
@@ -66,6 +70,7 @@ func (s *reader) thread(w http.ResponseWriter, r *http.Request) {
 type wholeView struct {
 	Subject string
 	Post    postView
+	Mirror  *mirror
 	// Key is the author's, and Address the post's (UN-RFC 0031 section 3.4.1).
 	Key, Address, Identity string
 }
@@ -83,7 +88,8 @@ func (s *reader) whole(w http.ResponseWriter, r *http.Request) {
 			Address:  "unseenet:" + p.Group + "?m=" + strings.Trim(p.ID.String(), "<>"),
 			Identity: s.Prefix + "/open?address=unseenet:" + p.Author.Fingerprint(),
 		}
-		return nil
+		view.Mirror, err = s.mirrorOf(v)
+		return err
 	}) {
 		return
 	}
