@@ -29,7 +29,7 @@ func (s *station) addGateway() error {
 		Cost:     s.box.Cost, Now: s.box.Now, Random: s.box.Random, Log: s.box.Log,
 	})
 	screens.Add(s.routes, screens.Options{Manager: m, CheckPassword: s.gate.Check, Now: s.box.Now})
-	s.home.add(func(time.Time) home.News { return screens.News(m.View()) })
+	s.home.add(func(time.Time) home.News { return screens.News(m.View(), s.box.Now()) })
 	s.onStick(m.Arrived)
 	s.background(m.Run)
 	return nil

@@ -136,7 +136,7 @@ func TestAHomeBoxRunsNoGatewayAndSaysWhy(t *testing.T) {
 			g.want("/"+path, form, http.StatusNotFound, "No gateway on a Home box")
 		}
 	}
-	if g.stop(); g.Pause(false) == nil || g.starts.Load() > 0 || len(screens.News(g.View()).Notices) > 0 {
+	if g.stop(); g.Pause(false) == nil || g.starts.Load() > 0 || len(screens.News(g.View(), time.Now()).Notices) > 0 {
 		t.Errorf("it was started %d times, or can be changed", g.starts.Load())
 	}
 }

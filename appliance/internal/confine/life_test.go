@@ -166,7 +166,7 @@ func (s *scene) wantFilesApart() {
 	s.Helper()
 	for u, want := range map[confine.User][]string{
 		confine.Node(): {data + "/dates", data + "/ripening", data + "/run/node", data + "/store"},
-		confine.Desk(): {sticks}, confine.Tor(): nil, confine.Prover(): nil, confine.LAN(): nil,
+		confine.Desk(): {sticks}, confine.Tor(): nil, confine.Prover(): nil, confine.LAN(): nil, confine.Gateway(): nil,
 	} {
 		if got := s.reach(u); !slices.Equal(got, want) {
 			s.Errorf("%s can open %v, not %v", u.Name, got, want)

@@ -73,6 +73,7 @@ type Manager struct {
 	status *gateway.Status
 	// down is why the process ended, and doubt why it may not sign.
 	down, doubt string
+	troubled    time.Time
 	job         *job
 	sticks      []hw.Stick
 	// download is a sealed group key that is not on the card.
@@ -94,7 +95,9 @@ type View struct {
 	Status *gateway.Status
 	// Lost is why its record cannot be read, Down why it is not running, and Doubt why it signs nothing.
 	Lost, Down, Doubt string
-	Job               Job
+	// Troubled is since when it has been down or a group held up, if so.
+	Troubled time.Time
+	Job      Job
 }
 
 // View is as of the last look, and waits for nothing.
@@ -103,7 +106,7 @@ func (m *Manager) View() View {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	v.Settings, v.SetUp, v.KeyOnBox, v.Download = m.kept.Settings, m.kept.Gateway.IsSet(), m.kept.Group.IsSet(), m.download != nil
-	v.Status, v.Down, v.Doubt = m.status, m.down, m.doubt
+	v.Status, v.Down, v.Doubt, v.Troubled = m.status, m.down, m.doubt, m.troubled
 	if m.lost != nil {
 		v.Lost = m.lost.Error()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -57,7 +58,17 @@ func (m *Manager) rest(ctx context.Context, pause time.Duration) {
 func (m *Manager) noteDown(why string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.down, m.status = why, nil
+	m.note(nil, why)
+}
+
+// note needs m.mu.
+func (m *Manager) note(status *gateway.Status, down string) {
+	m.status, m.down = status, down
+	if status != nil && !slices.ContainsFunc(status.Groups, func(g gateway.GroupStatus) bool { return g.Admitted && g.Failing }) {
+		m.troubled = time.Time{}
+	} else if m.troubled.IsZero() {
+		m.troubled = m.o.Now()
+	}
 }
 
 // live lasts until the settings or the node's address change.
@@ -157,11 +168,11 @@ func (m *Manager) Look(ctx context.Context) View {
 	switch {
 	case ctx.Err() != nil || m.stop == nil:
 	case err == nil:
-		m.status, m.down = &answer.Status, ""
+		m.note(&answer.Status, "")
 	case errors.Is(err, gateway.ErrNotRunning):
 		m.status = nil
 	default:
-		m.status, m.down = nil, err.Error()
+		m.note(nil, err.Error())
 	}
 	m.mu.Unlock()
 	return m.View()

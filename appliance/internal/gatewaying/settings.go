@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -188,6 +189,7 @@ func (s Settings) config(folder, node string) gateway.Config {
 	c := gateway.DefaultConfig(folder)
 	c.Name, c.Operator, c.Contact, c.Abuse, c.Policy = s.Name, s.Operator, s.Contact, s.Abuse, s.Policy
 	c.Node, c.GroupOwner, c.ExportPerHour, c.Nostr.ManifestSerial = node, s.Owner, s.PerHour, s.Serial
+	c.GroupKey = filepath.Join(folder, s.KeyFile()) // never written; it names the key's ripening
 	if !s.Listed {
 		c.Directory = ""
 	}

@@ -17,12 +17,16 @@ import (
 
 	"unseenet-box/appliance"
 	"unseenet-box/hw/hwtest"
+	"unseenet-box/internal/interop/relay"
 	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	relay.Install()
+	rig.Main(m)
+}
 
 // patience bounds every wait. No test takes it unless it fails.
 const patience = time.Minute

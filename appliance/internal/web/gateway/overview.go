@@ -61,7 +61,13 @@ func (g groupView) judge(v gatewaying.View) (state, tone string) {
 func (g groupView) Backlog() int64 { return int64(g.Live.Imports + g.Live.Exports + g.Live.Cancels) }
 
 // Wait is how long the gateway of a rank leaves to those before it (UN-RFC 0038 section 2).
-func (g groupView) Wait(rank int) time.Duration { return time.Duration(rank) * g.Live.Stagger }
+func (g groupView) Wait(rank int) string {
+	seconds := int64(rank) * int64(g.Live.Stagger/time.Second)
+	if seconds%60 == 0 {
+		return web.Count(seconds/60, "minute")
+	}
+	return web.Count(seconds, "second")
+}
 
 func waiting(v gatewaying.View) (open []gateway.Petition) {
 	if v.Status == nil {
@@ -129,6 +135,9 @@ func (s screens) overview(w http.ResponseWriter, r *http.Request, v gatewaying.V
 		return
 	}
 	f.Live = 3
+	if j := v.Job; !j.Working && j.Failure == "" && s.Now().Sub(j.Ended) > time.Hour {
+		v.Job = gatewaying.Job{}
+	}
 	words, _ := wordingOf(v.Job.Action)
 	show(w, r, "overview.html", f, overview{v, verdictOf(v), groupsOf(v), int64(len(waiting(v))), words.Doing, s.Now()})
 }
@@ -152,7 +161,7 @@ func (s screens) group(w http.ResponseWriter, r *http.Request, v gatewaying.View
 }
 
 // News is for the box's home page.
-func News(v gatewaying.View) (news home.News) {
+func News(v gatewaying.View, now time.Time) (news home.News) {
 	tell := func(text, path, link string, urgent bool) {
 		news.Notices = append(news.Notices, home.Notice{Text: text, Link: web.Link{To: address + path, Text: link}, Urgent: urgent})
 	}
@@ -163,7 +172,8 @@ func News(v gatewaying.View) (news home.News) {
 		return news
 	}
 	if verdict := verdictOf(v); verdict.Tone == "warn" || verdict.Tone == "bad" {
-		tell(verdict.Title+".", "", "See the gateway", true)
+		// Relays come and go, and the gateway waits that out by itself.
+		tell(verdict.Title+".", "", "See the gateway", verdict.Tone == "warn" || now.Sub(v.Troubled) > 10*time.Minute)
 	}
 	if n := len(waiting(v)); n > 0 {
 		tell("The gateway has "+web.Count(int64(n), "request")+" to join its groups.", "/requests", "See the requests", false)

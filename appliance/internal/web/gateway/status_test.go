@@ -37,10 +37,10 @@ func busyView(t *testing.T) gatewaying.View {
 func TestTheScreensShowABusyGatewayAndKeepStrangersTextAsText(t *testing.T) {
 	s, v := screens{Options{Now: time.Now}}, busyView(t)
 	for words, handle := range map[string]handler{
-		"Rank 1, with 5 messages waiting|is not being carried|8 March 2027":              s.overview,
-		"3 to bring in, 2 to send|Waits 1m0s|Try again|Lift the ban|Take the group over": s.group,
-		"What was checked|Approve|Put it away|Answered":                                  s.requests,
-		"Carry again|Keys that are stopped here":                                         s.complaints,
+		"Rank 1, with 5 messages waiting|is not being carried|8 March 2027":                  s.overview,
+		"3 to bring in, 2 to send|Waits 1 minute|Try again|Lift the ban|Take the group over": s.group,
+		"What was checked|Approve|Put it away|Answered":                                      s.requests,
+		"Carry again|Keys that are stopped here":                                             s.complaints,
 	} {
 		w := httptest.NewRecorder()
 		handle(w, httptest.NewRequest(http.MethodGet, "/?source="+url.QueryEscape(v.Groups[0].Source()), nil), v)
@@ -54,15 +54,19 @@ func TestTheScreensShowABusyGatewayAndKeepStrangersTextAsText(t *testing.T) {
 }
 
 func TestHomeTellsOfAStuckGroupARequestAndTheAnnouncement(t *testing.T) {
-	v := busyView(t)
-	news := News(v)
+	v, now := busyView(t), time.Now()
+	if v.Troubled = now; News(v, now).Urgent() {
+		t.Error("a moment's trouble keeps the box from being well")
+	}
+	now = now.Add(time.Hour)
+	news := News(v, now)
 	if all := fmt.Sprint(news.Notices); !news.Urgent() || !strings.Contains(all, "not being carried") || !strings.Contains(all, "1 request") || news.Timers[0].Due != v.Status.AnnounceAt {
 		t.Errorf("%+v", news)
 	}
-	if v.Status.Groups[0].Failing = false; News(v).Urgent() {
+	if v.Status.Groups[0].Failing = false; News(v, now).Urgent() {
 		t.Error("a request alone keeps the box from being well")
 	}
-	if v.Paused = true; len(News(v).Notices)+len(News(v).Timers) > 0 {
+	if v.Paused = true; len(News(v, now).Notices)+len(News(v, now).Timers) > 0 {
 		t.Error("a gateway that is off has news")
 	}
 }

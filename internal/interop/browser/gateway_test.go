@@ -1,0 +1,132 @@
+//go:build slow
+
+package browser_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"unseenet-box/appliance"
+	"unseenet-box/gateway"
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/interop/relay"
+	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/onntp"
+)
+
+func communityBox(t *testing.T) (*box, *tab) {
+	b := startBox(t, boxOptions{Config: articletest.CheapNode})
+	p := b.holdingTab()
+	p.fill("Password", password)
+	p.fill("Type it again", password)
+	p.click("Continue")
+	p.choose("Community")
+	for range 3 {
+		p.click("Continue")
+	}
+	p.click("Join")
+	return b, p
+}
+
+// gatewayProcess is the box's child, or 0. The tests have a /proc of their own.
+func gatewayProcess() int {
+	all, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, path := range all {
+		if line, _ := os.ReadFile(path); strings.HasSuffix(string(line), "\x00"+appliance.GatewayCommand+"\x00") {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			return pid
+		}
+	}
+	return 0
+}
+
+// askToJoin runs a second gateway at the box's node.
+func (b *box) askToJoin(relayURL, group string) {
+	operator, c := articletest.Key("bob").Public(), gateway.DefaultConfig(b.t.TempDir())
+	c.Node, c.Name, c.Operator, c.Contact, c.PowBits, c.Directory = b.Node, "<b>Bob's</b>", operator.String(), "inbox@"+operator.Fingerprint(), 6, ""
+	c.Nostr.Relays = []gateway.Relay{{URL: relayURL, Direction: "import", Start: "new", Groups: []gateway.Group{{ID: "garden", Join: group}}}}
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := gateway.Run(ctx, gateway.Options{Config: c, Keys: gateway.Keys{Gateway: gateway.Key{1}, Nostr: gateway.Key{2}}, DialNode: onntp.Direct}); err != nil {
+			b.t.Error(err)
+		}
+	})
+	b.t.Cleanup(func() { stop(); running.Wait() })
+}
+
+func TestAGatewayIsSetUpFromNothingAndAdmitsAnother(t *testing.T) {
+	const passphrase = "five words make it good"
+	nostr := relay.Start(t, relay.SDK)
+	nostr.Group(t, "garden")
+	b, p := communityBox(t)
+	p.visit("/settings")
+	p.click("Gateway")
+	p.check("gateway-intro")
+	p.click("Set up a gateway")
+	p.fill("The gateway's name", "The garden club")
+	p.fill("Your public key", articletest.Key("ann").Public().String())
+	p.fill("Address for complaints", "club@example.org")
+	p.choose("I take these duties on")
+	p.check("gateway-details")
+	p.click("Continue")
+	p.fill("Relay", nostr.URL+"'garden")
+	p.check("gateway-add")
+	p.click("Add the group")
+	p.choose("In a file that I download")
+	p.fill("A passphrase for the key", passphrase)
+	p.fill("The passphrase again", passphrase)
+	p.check("gateway-key")
+	p.click("Make the key")
+	_, key := p.download("Download the key")
+	p.click("Publish your groups")
+	p.upload("The key's file", key)
+	p.fill("The group key's passphrase", passphrase)
+	p.check("gateway-publish")
+	p.click("Publish")
+	p.see("The gateway is working", "Rank 0")
+	p.check("gateway")
+	own, err := keys.ParsePublic(regexp.MustCompile(`ed25519:\w+`).FindString(p.text()))
+	p.must(err)
+
+	nostr.Say(t, "garden", "cy", "The beans are up")
+	p.click("garden")
+	p.see("1 brought in")
+	group := regexp.MustCompile(`nostr\.garden@\w+`).FindString(p.text())
+	b.askToJoin(nostr.URL, group)
+	client := b.backupClient()
+	rig.Eventually(t, "the request lies beside the inbox's manifest", patience, func() bool {
+		inbox, err := client.Group("inbox@" + own.Fingerprint())
+		return err == nil && inbox.Count >= 2
+	})
+
+	// A gateway that starts reads its inbox at once.
+	first := gatewayProcess()
+	if first == 0 || syscall.Kill(first, syscall.SIGKILL) != nil {
+		t.Fatal("the gateway has no process")
+	}
+	rig.Eventually(t, "the gateway is started again", patience, func() bool { return gatewayProcess() != 0 && gatewayProcess() != first })
+	p.visit("/")
+	p.see("1 request to join")
+	p.click("See the requests")
+	p.see("<b>Bob's</b>", "What was checked")
+	p.check("gateway-requests")
+	p.click("Approve")
+	p.upload("The key's file", key)
+	p.fill("The group key's passphrase", passphrase)
+	p.click("Admit it")
+	p.see("Admitting a gateway: done")
+	p.click("garden")
+	p.see("Rank 1", "This box")
+	p.check("gateway-group")
+	p.visit("/settings/gateway/complaints")
+	p.check("gateway-complaints")
+}
