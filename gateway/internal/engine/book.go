@@ -200,6 +200,8 @@ type aside struct {
 type doubt struct {
 	Target article.ID
 	Date   time.Time
+	// Rebuilding was met before the first pass over the source had ended.
+	Rebuilding bool `json:",omitzero"`
 }
 
 type optOut struct {

@@ -11,11 +11,15 @@ import (
 // the pair has named it since, the cancel is all that is left. It is a doubt, and the messages that it may
 // mean are set aside rather than imported again.
 
-const maxDoubts = 256
+const (
+	maxDoubts = 256
+	// decoys are messages with a wrong time, which can stand where the cancelled one is looked for.
+	decoys = 8
+)
 
 func (e *Engine) doubt(target article.ID, date time.Time, n *note) {
 	if len(e.state.Doubts) < maxDoubts {
-		e.state.Doubts, n.Doubted = append(e.state.Doubts, doubt{target, date}), true
+		e.state.Doubts, n.Doubted = append(e.state.Doubts, doubt{target, date, !e.state.Listed}), true
 	}
 }
 
@@ -45,6 +49,11 @@ func (e *Engine) resolveDoubts() bool {
 	}
 	var targets []article.ID
 	var last time.Time
+	room := len(e.state.Doubts)
+	// No other gateway will put a lone one's wrong guess right, so one that has lost its journal guesses widely.
+	if len(e.state.Gateways) == 1 && slices.ContainsFunc(e.state.Doubts, func(d doubt) bool { return d.Rebuilding }) {
+		room += decoys
+	}
 	for _, d := range e.state.Doubts {
 		targets, last = append(targets, d.Target), later(last, d.Date.Add(dateStep))
 	}
@@ -53,14 +62,14 @@ func (e *Engine) resolveDoubts() bool {
 		switch o, _ := e.origins.Get(w.ID); {
 		case w.Released || !o.Time.Before(last):
 		case o.Time.Before(e.state.CoveredFrom):
-			before = append(before[max(0, len(before)+1-len(targets)):], w.ID)
+			before = append(before[max(0, len(before)+1-room):], w.ID)
 		case !o.Time.After(e.state.CoveredTo) && len(gaps) < maxDoubts:
 			gaps = append(gaps, w.ID)
-		case len(after) < len(targets):
+		case len(after) < room:
 			after = append(after, w.ID)
 		}
 	}
-	left := max(0, len(targets)-len(gaps))
+	left := max(0, room-len(gaps))
 	before = before[max(0, len(before)-left):]
 	after = after[:min(len(after), left-len(before))]
 	for _, id := range slices.Concat(before, gaps, after) {

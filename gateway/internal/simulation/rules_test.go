@@ -61,8 +61,16 @@ func (g *gateway) couldKnow(a *article.Article, saw sight) bool {
 	})
 }
 
+func (g *gateway) sawCancel(id article.ID, saw sight) bool {
+	return slices.ContainsFunc(g.node.articles[:saw.articles], func(a *article.Article) bool {
+		target, ok := cancelOf(a)
+		return ok && target == id
+	})
+}
+
 // checkImport allows a second copy only in the race of UN-RFC 0038 section 8: another gateway wrote the first,
 // and it had not reached this one's node when this one looked, within raceWindow before writing.
+// The one other excuse, for several gateways only, is counted apart.
 func (g *gateway) checkImport(a *article.Article, saw sight) {
 	w, id := g.w, a.Get("Origin-ID")
 	m := w.relay.find(id)
@@ -80,7 +88,14 @@ func (g *gateway) checkImport(a *article.Article, saw sight) {
 		if g.couldKnow(first.Article, saw) || first.by == g && !g.node.cancelled[first.ID] {
 			w.failf("%s doubles %s's import of %s, outside any race", g.account, first.by.account, id)
 		}
-		w.counts["imports doubled in a race"]++
+		if !g.sawCancel(first.ID, saw) {
+			w.counts["imports doubled in a race"]++
+			continue
+		}
+		// No race: the node has dropped the pair, and no gateway has named it, so this one had to guess what the owner meant.
+		if w.counts["imports back after the owner's cancel"]++; len(w.gateways) == 1 {
+			w.failf("the lone %s brings back %s, which the owner cancelled", g.account, id)
+		}
 	}
 	for _, parent := range m.Parents {
 		if p := w.relay.find(parent); p != nil && !p.gone && p.Fault == "" && p.arrived.Before(m.arrived) && !w.doubted && !a.Has("References") {
