@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"unseenet-box/internal/socket"
 )
 
 const (
@@ -28,23 +30,12 @@ var ErrNotRunning = errors.New("the node is not running")
 // Folder is where in dir the socket lies. On the firmware that is the node's, and the rest of dir is not.
 func Folder(dir string) string { return filepath.Join(dir, "node") }
 
-// at hands use a short name for the socket in dir. A socket's name has at most
-// 107 octets, which the path of a data folder may well exceed.
-func at(dir string, use func(name string) error) error {
-	handle, err := os.Open(Folder(dir))
-	if err != nil {
-		return err
-	}
-	defer handle.Close()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", handle.Fd(), socketName))
-}
-
 // Listener is an open control socket.
 type Listener struct {
 	// Exporter, if it is set before Serve, answers OpenExport.
 	Exporter Exporter
 
-	socket *net.UnixListener
+	socket net.Listener
 	path   string
 }
 
@@ -57,14 +48,10 @@ func Listen(dir string) (*Listener, error) {
 	if err := os.Remove(l.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	err := at(dir, func(name string) (err error) {
-		l.socket, err = net.ListenUnix("unix", &net.UnixAddr{Name: name})
-		return err
-	})
-	if err != nil {
+	var err error
+	if l.socket, err = socket.Listen(l.path, 0o600); err != nil {
 		return nil, err
 	}
-	l.socket.SetUnlinkOnClose(false) // the short name means nothing by then
 	return l, nil
 }
 
@@ -105,11 +92,9 @@ func (l *Listener) answer(ctx context.Context, conn net.Conn, do func(Request) A
 	_ = json.NewEncoder(conn).Encode(result)
 }
 
-func dial(ctx context.Context, dir string) (conn net.Conn, err error) {
-	if err := at(dir, func(name string) (err error) {
-		conn, err = new(net.Dialer).DialContext(ctx, "unix", name)
-		return err
-	}); err != nil {
+func dial(ctx context.Context, dir string) (net.Conn, error) {
+	conn, err := socket.Dial(ctx, filepath.Join(Folder(dir), socketName))
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotRunning, err)
 	}
 	return conn, nil

@@ -10,10 +10,11 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
+
+	"unseenet-box/internal/socket"
 )
 
 const (
@@ -32,19 +33,9 @@ type envelope[T any] struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// at hands use a short name for a path, since a socket's has at most 107 octets.
-func at(path string, use func(name string) error) error {
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = folder.Close() }()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path)))
-}
-
 // Listener is an open socket.
 type Listener struct {
-	socket *net.UnixListener
+	socket net.Listener
 	path   string
 }
 
@@ -53,24 +44,11 @@ func Listen(path string, mode fs.FileMode) (*Listener, error) {
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 		_ = os.Remove(path) // listening says so if it is still there
 	}
-	// Linux gives the file the mode of the socket, so there is no moment in which others may connect.
-	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) (err error) {
-		return errors.Join(raw.Control(func(fd uintptr) { err = syscall.Fchmod(int(fd), uint32(mode)) }), err)
-	}}
-	l := &Listener{path: path}
-	err := at(path, func(name string) error {
-		socket, err := config.Listen(context.Background(), "unix", name)
-		if err != nil {
-			return err
-		}
-		l.socket = socket.(*net.UnixListener)
-		l.socket.SetUnlinkOnClose(false) // the short name means nothing by then
-		return os.Chmod(path, mode)      // the umask may have taken some away
-	})
+	l, err := socket.Listen(path, mode)
 	if err != nil {
 		return nil, fmt.Errorf("the gateway cannot make its socket %s; keep state in a folder that it may write to: %w", path, err)
 	}
-	return l, nil
+	return &Listener{l, path}, nil
 }
 
 // Serve answers until ctx ends, and then removes the socket. A request ends when its caller hangs up.
@@ -118,11 +96,7 @@ func answer[Q, A any](ctx context.Context, conn net.Conn, do func(context.Contex
 
 // Ask waits for the answer as long as ctx allows.
 func Ask[Q, A any](ctx context.Context, path string, request Q) (none A, err error) {
-	var conn net.Conn
-	err = at(path, func(name string) (err error) {
-		conn, err = new(net.Dialer).DialContext(ctx, "unix", name)
-		return err
-	})
+	conn, err := socket.Dial(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 		return none, ErrNotRunning
 	} else if err != nil {

@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -12,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"unseenet-box/internal/socket"
 )
 
 const (
@@ -22,34 +23,20 @@ const (
 // ErrNoPage is a folder whose box is stopped, or runs without a page.
 var ErrNoPage = errors.New("the box is not running, or runs with --http off")
 
-// viaShortName is needed since a socket's name has at most 107 octets, which the path of a data folder may exceed.
-func viaShortName[T any](dir string, use func(network, name string) (T, error)) (none T, err error) {
-	handle, err := os.Open(dir)
-	if err != nil {
-		return none, err
-	}
-	defer handle.Close()
-	return use("unix", fmt.Sprintf("/proc/self/fd/%d/%s", handle.Fd(), socketName))
-}
-
 // ListenSocket opens the way in for commands, to be served with web.ViaSocket. Only the mode of the runtime
 // folder guards it. The caller has claimed the folder. The socket's file stays, until the next start replaces it.
 func ListenSocket(runtime string) (net.Listener, error) {
 	if err := os.Remove(filepath.Join(runtime, socketName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	l, err := viaShortName(runtime, net.Listen)
-	if err == nil {
-		l.(*net.UnixListener).SetUnlinkOnClose(false) // the short name means nothing by then
-	}
-	return l, err
+	return socket.Listen(filepath.Join(runtime, socketName), 0o600)
 }
 
 // Client asks the box whose runtime folder this is, as its owner, at addresses like http://localhost/metrics.
 // Its errors may be ErrNoPage. A box that is locked answers 423, and one that is starting 503, each with a line of text.
 func Client(runtime string) *http.Client {
-	dial := func(context.Context, string, string) (net.Conn, error) {
-		conn, err := viaShortName(runtime, net.Dial)
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		conn, err := socket.Dial(ctx, filepath.Join(runtime, socketName))
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 			err = ErrNoPage
 		}
