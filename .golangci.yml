@@ -64,6 +64,10 @@ linters:
             - "!${base-path}/internal/interop/browser/**"
             - "!${base-path}/internal/interop/tor/updates_test.go"
           deny: [*appliance, *node, *gateway, *hw, *updates]
+        nostr:
+          files: ["!${base-path}/internal/nostrevent/**", "!${base-path}/internal/interop/**", "!$test"]
+          deny:
+            - { pkg: github.com/nbd-wtf/go-nostr, desc: its repository is archived so it stays behind internal/nostrevent }
         formats:
           files:
             - "${base-path}/internal/{article,blob,canon,emoji,gatewayed,hierarchy,inbox,keys,manifest,marks,nostrevent,postage,ripen,share,state,tags,tomlfile,torconf,vault,wildmat}/**"

@@ -40,7 +40,7 @@ test-stress: ## Slow: hostile input, and a thousand connections
 test-disk: disk-tools ## Slow: full and damaged disks, and power cuts (needs root)
 test-newsreaders: newsreaders ## Slow: Debian's tin and slrn (installs them)
 test-tor: tor-tools ## Slow: boxes and the reference on a private Tor network (installs it)
-test-browser: browser-tools ## Slow: Debian's Chromium and axe-core on every screen (installs them)
+test-browser: browser-tools gateway-tools ## Slow: Debian's Chromium and axe-core on every screen (installs them)
 test-tunnel: tunnel-tools ## Slow: Debian's WireGuard as a device in the tunnel (installs it; needs root)
 test-lan: lan-tools ## Slow: the firmware's network against dnsmasq, Avahi, chrony and wpa_supplicant (needs root)
 test-image: guest-tools ## Slow: the image in QEMU, from its first start to updates and power cuts (needs root)
