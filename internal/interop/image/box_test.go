@@ -121,6 +121,7 @@ func (b *box) awaitStatus(t *testing.T, words string) (status string) {
 // hasOwnSecrets is for a box that has been set up.
 func (b *box) hasOwnSecrets(t *testing.T) {
 	t.Helper()
+	b.awaitPage(t) // on a new connection, which shows the certificate of now
 	b.ownSecret(t, "certificate's key", fmt.Sprintf("%x", b.owner.certificate.RawSubjectPublicKeyInfo))
 	b.ownSecret(t, "onion address", b.onion(t))
 	b.ownSecret(t, "node key", find(t, `(ed25519:[^<]+)`, b.owner.await(t, "/", "ed25519:")))

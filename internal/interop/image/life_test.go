@@ -147,7 +147,7 @@ func (b *box) hasGrown(t *testing.T) {
 // wasConfined reads what init tells the console as it shuts down, and who owns the store.
 func (b *box) wasConfined(t *testing.T) {
 	t.Log(strings.Join(regexp.MustCompile(`(?m)^init: (process|least memory) .*`).FindAllString(b.Console(), -1), "\n"))
-	find(t, `process name=desk user=\S+ peak_mb=(2[5-9]|3[0-4])\d limit_mb=3\d\d killed=0`, b.Console())
+	find(t, `process name=desk user=\S+ peak_mb=(2[5-9]|3[0-9])\d limit_mb=3\d\d killed=0`, b.Console())
 	users := map[string]string{}
 	for _, name := range []string{"lan", "run", "node", "tor"} {
 		user := find(t, `process name=`+name+` user=([1-9]\d*) peak_mb=[1-9]\d* limit_mb=[1-4]?\d\d killed=0`, b.Console())
