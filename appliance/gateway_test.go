@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -32,12 +33,13 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
 )
 
 const keyPassphrase = "five words make it good"
 
-// testGateway is the real gateway behind its screens, in this process. It reaches neither a node nor a relay.
+// testGateway is the real gateway behind its screens, in this process.
 type testGateway struct {
 	t *testing.T
 	*gatewaying.Manager
@@ -53,21 +55,26 @@ func newGatewayBox(t *testing.T) *Box {
 	return &Box{Data: t.TempDir(), Cost: vault.FastCost(), Out: io.Discard, Err: io.Discard, Log: slog.New(slog.DiscardHandler), Now: time.Now, Random: rand.Reader}
 }
 
+// startGateway reaches neither a node nor a relay.
 func startGateway(t *testing.T, b *Box, community bool) *testGateway {
+	nowhere := func(context.Context, string) (net.Conn, error) { return nil, errors.New("no network") }
+	return startGatewayAt(t, b, community, "127.0.0.1:1119", nowhere)
+}
+
+func startGatewayAt(t *testing.T, b *Box, community bool, node string, dial onntp.Dialer) *testGateway {
 	g := &testGateway{t: t, box: b, routes: web.NewRoutes()}
 	g.community.Store(community)
 	k, _, err := b.keys()
 	g.must(err)
 	g.kept, err = b.openRecords(k)
 	g.must(err)
-	nowhere := func(context.Context, string) (net.Conn, error) { return nil, errors.New("no network") }
 	g.Manager = gatewaying.New(gatewaying.Options{
-		Records: g.kept, Folder: b.folder().Gateway(), Community: g.community.Load, Node: func() string { return "127.0.0.1:1119" },
+		Records: g.kept, Folder: b.folder().Gateway(), Community: g.community.Load, Node: func() string { return node },
 		Clock: func(context.Context) (time.Time, error) { return time.Now(), nil }, DockBusy: func() bool { return false },
 		Process: func(ctx context.Context, o supervise.Options) error {
 			g.starts.Add(1)
-			world := gateway.Options{Now: time.Now, DialNode: nowhere, DialOut: nowhere}
-			return gatewaying.Serve(ctx, o.Order, o.Files[0], world, func(bool) *slog.Logger { return b.Log })
+			world := gateway.Options{Now: time.Now, DialNode: dial, DialOut: dial}
+			return gatewaying.Serve(ctx, hurried(t, o.Order), o.Files[0], world, func(bool) *slog.Logger { return b.Log })
 		},
 		Cost: b.Cost, Now: b.Now, Random: b.Random, Log: b.Log,
 	})
@@ -80,6 +87,19 @@ func startGateway(t *testing.T, b *Box, community bool) *testGateway {
 	g.stop = func() { cancel(); running.Wait() }
 	t.Cleanup(g.stop)
 	return g
+}
+
+// hurried takes the waits and the postage out of an order, which the page has no fields for.
+func hurried(t *testing.T, line []byte) []byte {
+	var order struct{ Options gateway.Options }
+	unread := json.Unmarshal(line, &order)
+	c := &order.Options.Config
+	c.Interval, c.ExportDelayMax, c.PowBits, c.ExportMinPow = 1, 0, 6, 6
+	line, err := json.Marshal(order)
+	if err = errors.Join(unread, err); err != nil {
+		t.Error(err)
+	}
+	return line
 }
 
 func (g *testGateway) must(err error) {

@@ -38,7 +38,7 @@ func (m *Manager) MakeKey(place Place, passphrase string) error {
 		}
 	}
 	return m.change(func(k *kept) error {
-		if k.Published > 0 {
+		if k.Published > 0 || k.Owns {
 			return errKeyInUse
 		}
 		if k.Owner, k.Group, m.download = key.Public().String(), (gateway.Key{}), download; place == OnBox {
@@ -49,9 +49,18 @@ func (m *Manager) MakeKey(place Place, passphrase string) error {
 }
 
 // KeyIsNew is true while nothing has been signed with the group key, if there is one.
-func (v View) KeyIsNew() bool {
-	owned := func(g gateway.GroupStatus) bool { return g.Owner.String() == v.Owner }
-	return v.Published == 0 && !v.Job.Working && (v.Status == nil || !slices.ContainsFunc(v.Status.Groups, owned))
+func (v View) KeyIsNew() bool { return v.Published == 0 && !v.Owns && !v.Job.Working }
+
+// noteOwned needs m.mu. A gateway that is off shows no groups, and its key must not then pass for new.
+func (m *Manager) noteOwned(status gateway.Status) {
+	owned := func(g gateway.GroupStatus) bool { return g.Owner.String() == m.kept.Owner }
+	if m.kept.Owns || !slices.ContainsFunc(status.Groups, owned) {
+		return
+	}
+	m.kept.Owns = true
+	if err := keptIn(m.o.Records).Save(m.kept); err != nil {
+		m.o.Log.Error("the gateway's record cannot be saved; check the card", "error", err)
+	}
 }
 
 // CopyKey puts a key that the box keeps in another place too.

@@ -169,6 +169,7 @@ func (m *Manager) Look(ctx context.Context) View {
 	case ctx.Err() != nil || m.stop == nil:
 	case err == nil:
 		m.note(&answer.Status, "")
+		m.noteOwned(answer.Status)
 	case errors.Is(err, gateway.ErrNotRunning):
 		m.status = nil
 	default:

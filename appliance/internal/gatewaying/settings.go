@@ -56,6 +56,8 @@ type Settings struct {
 	Paused bool    `json:"paused"`
 	// Owner is the group key's public half, once there is one.
 	Owner string `json:"owner"`
+	// Owns is set for good once a group was seen that the key owns, be it one that was handed over.
+	Owns bool `json:"owns,omitempty"`
 	// Serial rises with each change that the manifests must follow. Published is the last that they did.
 	Serial    int `json:"serial"`
 	Published int `json:"published"`
