@@ -14,6 +14,7 @@ import (
 	"unseenet-box/gateway/internal/journal"
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/gateway/internal/takeover"
+	"unseenet-box/internal/manifest"
 )
 
 const savedVersion = 1
@@ -100,6 +101,7 @@ func (g *gateway) carryOver(ctx context.Context) error {
 		r := state.Group(s.id)
 		profiles[s.id] = s.source.Profile()
 		r.Due, r.Settled, r.Since = state.Due, state.Settled, state.Cursors[profiles[s.id].Source]
+		r.InboxRead = state.Inboxes[manifest.GroupID(manifest.InboxName, g.node.Key())]
 	}
 	var errs []error
 	for id, r := range state.Groups {

@@ -61,6 +61,8 @@ func openBook(j *journal.Journal, group string) book {
 type state struct {
 	Born                       time.Time `json:",omitzero"`
 	GroupAt, SourceAt, InboxAt []byte    `json:",omitzero"`
+	// InboxRead is that of Records.
+	InboxRead int64 `json:",omitzero"`
 	// Gateways are all that the group is known to have had.
 	Gateways []keys.Public `json:",omitzero"`
 	Serial   uint64

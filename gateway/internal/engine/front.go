@@ -109,6 +109,8 @@ type Records struct {
 	Since time.Time `json:"-"`
 	// Settled are submissions that were sent or refused.
 	Settled []article.ID `json:"-"`
+	// InboxRead is the number of the last letter that the other program had done with.
+	InboxRead int64 `json:"-"`
 	// Due has the times that were drawn for waiting submissions, without the stagger.
 	Due map[article.ID]time.Time `json:"-"`
 }

@@ -64,6 +64,10 @@ func Restore(j *journal.Journal, r Records) error {
 		s.Since = r.Since
 		b.head.Put("", s)
 	}
+	if s, _ := b.head.Get(""); r.InboxRead > 0 {
+		s.InboxRead = r.InboxRead
+		b.head.Put("", s)
+	}
 	for _, id := range r.Settled {
 		amend(id, func(n *note) { n.Settled = true })
 	}

@@ -58,6 +58,10 @@ func (e *Engine) collect(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			if e.leftBehind(l) {
+				e.refuse(s, a, "it was refused or lost before the gateway changed its software. Write it again, unless you have")
+				continue
+			}
 			if limit := min(hoursWaiting*e.o.Policy.PerKey, maxSubmissions/4); waiting[a.Author] >= limit {
 				e.refuse(s, a, fmt.Sprintf("%d of your messages are waiting already, and %d an hour are passed on. Write it again when they have gone", limit, e.o.Policy.PerKey))
 				continue
@@ -74,6 +78,12 @@ func (e *Engine) collect(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// leftBehind is a letter that the program before this one had done with. That kept no record of a refusal, and the
+// author may have written the same again. The Date is for a node that was replaced, whose numbers begin anew.
+func (e *Engine) leftBehind(l home.Letter) bool {
+	return l.Number > 0 && l.Number <= e.state.InboxRead && !l.Outer.Date.After(e.state.Born) && e.note(l.Submission.ID).Due.IsZero()
 }
 
 func (e *Engine) handled(id article.ID, author keys.Public) bool {

@@ -42,6 +42,7 @@ type Page struct {
 	Articles []*article.Article
 	Cursor   []byte
 	More     bool
+	listed   []anchor
 }
 
 // Post is some of the inbox.
@@ -56,6 +57,8 @@ type Letter struct {
 	// Outer is the sealed article, whose postage the sender paid.
 	Outer *article.Article
 	Inner article.Message
+	// Number is that of Outer in the inbox, on this node.
+	Number int64
 	// Sender is nil unless it was proved (UN-RFC 0009 section 2.3).
 	Sender *keys.Public
 	// Submission is set, and verified, if that is what the letter holds (UN-RFC 0009 section 3).

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/inbox"
@@ -25,6 +26,9 @@ func (c *Client) Letters(ctx context.Context, cursor []byte) (Post, error) {
 	post := Post{Cursor: page.Cursor, More: page.More}
 	for _, a := range page.Articles {
 		if letter, ok := open(a, c.o.Key); ok {
+			if at := slices.IndexFunc(page.listed, func(listed anchor) bool { return listed.ID == a.ID }); at >= 0 {
+				letter.Number = page.listed[at].Number
+			}
 			post.Letters = append(post.Letters, letter)
 		}
 	}

@@ -31,7 +31,7 @@ func (c *Client) Read(ctx context.Context, group string, cursor []byte) (Page, e
 	if err != nil {
 		return Page{}, err
 	}
-	page := Page{Cursor: f.cursor, More: f.more}
+	page := Page{Cursor: f.cursor, More: f.more, listed: f.listed}
 	for _, raw := range f.articles {
 		if a, err := article.Read(raw); err == nil && a.Group == group {
 			page.Articles = append(page.Articles, a)
@@ -46,6 +46,7 @@ func (c *Client) Read(ctx context.Context, group string, cursor []byte) (Page, e
 // fetched is a Page that has not been verified.
 type fetched struct {
 	articles [][]byte
+	listed   []anchor
 	cursor   []byte
 	more     bool
 }
@@ -79,6 +80,7 @@ func (s *session) fetch(group string, cursor []byte) (f fetched, err error) {
 	if f.articles, err = s.articles(next); err != nil {
 		return f, err
 	}
+	f.listed = next
 	f.cursor, f.more = cursorAt(s.node, append(anchors, next...)), len(next) > 0 && next[len(next)-1].Number < high
 	if !f.more {
 		noteIn(s.quiet, group+string(f.cursor), numbers)

@@ -121,6 +121,8 @@ func (r *reader) cursors(ctx context.Context) error {
 		switch {
 		case network == "nostr":
 			r.Cursors[source] = time.Unix(high, 0)
+		case network == "unseenet" && strings.HasPrefix(source, "inbox@"):
+			r.Inboxes[source] = high
 		case kind == "export-due" && isID:
 			r.Due[id] = time.Unix(high, 0)
 		case kind == "approved" && isID:

@@ -27,7 +27,9 @@ type State struct {
 	Due     map[article.ID]time.Time
 	Settled []article.ID
 	// Cursors say by source how far Nostr was read.
-	Cursors  map[string]time.Time
+	Cursors map[string]time.Time
+	// Inboxes have by Group ID the number of the last article that was done with.
+	Inboxes  map[string]int64
 	Requests []Request
 	// Imported, Exported and Skipped are by network, and the last then by reason.
 	Imported, Exported map[string]int
@@ -88,7 +90,7 @@ func read(ctx context.Context, path string) (State, error) {
 	}
 	defer func() { _ = db.Close() }()
 	r := reader{db: db, State: State{
-		Groups: map[string]*engine.Records{}, Due: map[article.ID]time.Time{}, Cursors: map[string]time.Time{},
+		Groups: map[string]*engine.Records{}, Due: map[article.ID]time.Time{}, Cursors: map[string]time.Time{}, Inboxes: map[string]int64{},
 		Imported: map[string]int{}, Exported: map[string]int{}, Skipped: map[string]map[string]int{},
 	}}
 	for _, step := range []func(context.Context) error{r.imports, r.exports, r.cursors, r.requests, r.counts} {
