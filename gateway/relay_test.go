@@ -1,0 +1,66 @@
+//go:build slow
+
+package gateway
+
+import (
+	"database/sql"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"unseenet-box/gateway/internal/home/hometest"
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/interop/relay"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/onntp"
+)
+
+func TestAutoCreateMakesTheGroupAndWhatTheReferencePassedOverStays(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	relay.Install()
+	n, r, author := hometest.NewNode(t, ""), relay.Start(t, relay.SDK), articletest.Key("author")
+	r.Group(t, "tea")
+	o := options(t, n)
+	o.Keys.Nostr, o.GroupKey, o.DialOut = Key{2}, Key{3}, nil
+	c, own := &o.Config, o.Keys.Gateway.Public()
+	c.AutoCreate, c.GroupOwner, c.Directory, c.ExportDelayMax, c.ExportMinPow = true, o.GroupKey.Public().String(), "", 0, 6
+	group := manifest.GroupID("nostr.tea", o.GroupKey.Public())
+	for _, direction := range []string{"import", "both"} {
+		c.Nostr.Relays = []Relay{{URL: r.URL, Direction: direction, Start: "new", Groups: []Group{{ID: "tea"}}}}
+		must(Once(t.Context(), o))
+		m, err := n.Connect(author).Manifest(t.Context(), group)
+		if must(err); !m.Fields.Get("gateway").Get("direction").Is(direction) {
+			t.Fatalf("for %s: %s", direction, m.Fields.Canonical())
+		}
+	}
+
+	refused := articletest.Post(t, author, group, time.Now(), "over the limit")
+	n.Submit(author, refused, own)
+	client, err := onntp.Dial(t.Context(), n.Dial, "", time.Minute)
+	must(err)
+	defer client.Close()
+	inbox := manifest.GroupID(manifest.InboxName, own)
+	read, err := client.Group(inbox)
+	must(err)
+	n.Submit(author, articletest.Post(t, author, group, time.Now(), "written again"), own)
+	c.State += "2" // with it comes a new journal
+	db, err := sql.Open("sqlite", c.State)
+	must(err)
+	_, err = db.ExecContext(t.Context(), fmt.Sprintf(`CREATE TABLE cursor (network, source, high); INSERT INTO cursor VALUES ('unseenet', '%s', %d)`, inbox, read.High))
+	must(err)
+	must(db.Close())
+	must(Once(t.Context(), o))
+	must(Once(t.Context(), o))
+	answer, err := Do(t.Context(), o, Request{Action: ShowStatus})
+	must(err)
+	sent, aside := r.Holds(t, "tea"), answer.Status.Groups[0].SetAside
+	if len(sent) != 1 || !strings.Contains(sent[0].Content, "written again") || len(aside) != 1 || aside[0].ID != refused.ID.String() {
+		t.Errorf("sent %+v, and set aside %+v", sent, aside)
+	}
+}
