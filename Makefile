@@ -53,6 +53,7 @@ test-firmware: reference guest-tools arm-tools ## Slow: the image built twice, a
 
 test-gateway: reference gateway-tools ## Slow: the gateway against two Nostr relays and the reference gateway, and its simulation
 	$(SLOW_TEST) ./internal/interop/gateway ./internal/interop/standin $(addprefix ./gateway/internal/,home nostr simulation)
+	$(SLOW_TEST) -run 'GatewaysPage|AutoCreate' ./appliance ./gateway
 
 test-arm: arm-tools ## Slow: the format packages on emulated arm64 and armv7
 	GOARCH=arm64 go test -trimpath -count=1 -exec qemu-aarch64-static $(TESTFLAGS) $(FORMATS)
