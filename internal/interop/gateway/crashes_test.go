@@ -123,8 +123,8 @@ func writtenWhileStopped(s *scene) {
 	delete(g.nostr, "start")
 	s.sayOverTime(time.Now().Add(-time.Hour), "history")
 	g.do("create-groups")
+	s.say(texts[0]) // before the first pass, but after the group was made
 	p := g.run()
-	s.say(texts[0])
 	s.comesToHold(texts[:1], nil)
 	p.stop()
 	s.sayOverTime(time.Now(), texts[1:]...)

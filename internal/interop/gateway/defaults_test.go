@@ -3,6 +3,8 @@
 package gateway_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -12,12 +14,13 @@ import (
 	"strings"
 	"time"
 
-	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/relay"
 	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/nostrevent"
+	"unseenet-box/internal/ripen"
+	"unseenet-box/internal/vectors"
 )
 
 // The kernel tells, through strace, of every socket that the gateway reaches for. Looking a name up would be one.
@@ -55,36 +58,41 @@ func onlyNamedHostsAreContacted(s *scene) {
 	s.same("the trace", slices.Compact(reached), []string{g.tap.addr, strings.TrimPrefix(s.relay.URL, "ws://")})
 }
 
-// Nothing is cheap here: the key files, the ripening and the postage are a newcomer's.
+// nearlyRipe gives the gateway one key for both of its own, which lacks the last 300 steps to level 0.
+func (g *gateway) nearlyRipe() {
+	var sample struct {
+		Seed     vectors.Hex `json:"seed_hex"`
+		Segments json.RawMessage
+	}
+	text, err := os.ReadFile("../../../gateway/internal/home/testdata/nearly-ripe.json")
+	must(g.s.t, err)
+	must(g.s.t, json.Unmarshal(text, &sample))
+	g.key = keys.FromSeed([32]byte(sample.Seed))
+	g.writeKey("gateway", "seed", g.key.Seed(), rig.Passphrase)
+	g.hold(g.key)
+	g.s.group = manifest.GroupID("nostr."+g.s.id, g.key.Public())
+	chain := fmt.Appendf(nil, `{"v":1,"data":{"key":"%s","ripening":{"%[1]s":{"segments":%s,"published":0}}}}`, g.key.Public(), sample.Segments)
+	for _, name := range []string{"gateway.key.state.json", "group.key.state.json"} {
+		must(g.s.t, os.WriteFile(filepath.Join(g.dir, name), chain, 0o600))
+	}
+}
+
+// The node wants a ripe key and its full postage, and the gateway is told of neither.
 func defaultsWorkAgainstADefaultNode(s *scene) {
 	g := s.newGateway(0).own()
+	g.nearlyRipe()
 	s.node.Stop()
 	s.node = rig.StartBox(s.t, rig.Node{Addr: s.node.Addr})
-	for _, name := range []string{"gateway.key", "group.key", "nostr.key"} {
-		must(s.t, os.Remove(filepath.Join(g.dir, name)))
-	}
-	g.settings = map[string]string{"operator": g.settings["operator"], "contact": g.settings["contact"]}
+	g.settings = map[string]string{"operator": g.settings["operator"], "contact": g.settings["contact"], "group_owner": g.settings["group_owner"]}
 	g.nostr = map[string]string{"relay": g.nostr["relay"], "groups": g.nostr["groups"]}
-	made := regexp.MustCompile(`ed25519:\w+`).FindAllString(g.do("keys"), 2)
-	owner, err := keys.ParsePublic(made[0])
-	must(s.t, err)
-	g.settings["group_owner"], s.group = quote(made[0]), manifest.GroupID("nostr."+s.id, owner)
-	account := regexp.MustCompile(`npub1\w+`).FindString(g.do("nostr-key"))
 	g.do("create-groups")
 	s.say("in")
 	g.once()
 	s.holds([]string{"in"}, nil)
-	if a := s.find("in"); a.Author.String() != made[1] || a.Paid() != 24 {
-		s.t.Errorf("the import is by %s, at %d bits", a.Author, a.Paid())
+	if a := s.find("in"); a.Paid() != 24 || !a.Has(ripen.Header) {
+		s.t.Errorf("the import is:\n%s", a.Raw)
 	}
-
-	// The reference opens all three files. It gets a node whose postage it can pay quickly.
-	s.node.Stop()
-	s.node = rig.StartBox(s.t, rig.Node{Addr: s.node.Addr, Config: articletest.CheapNode})
-	other := s.newGateway(1).own()
-	other.dir, other.reference, other.settings["group_owner"] = g.dir, true, g.settings["group_owner"]
-	other.do("create-groups")
-	if m := s.manifest(); m.Moderators[0].String() != made[1] || !m.Fields.Get("gateway").Get("host").Is(account) {
-		s.t.Errorf("with %s and %s the reference made %s", made, account, m.Fields.Canonical())
+	if letters := s.articles(inboxOf(g.key)); len(letters) > 0 { // it fails where there is no inbox
+		s.t.Errorf("the gateway's new inbox has %d posts", len(letters))
 	}
 }

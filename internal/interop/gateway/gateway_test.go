@@ -204,9 +204,9 @@ func (p *process) stop() {
 // status is what the operator is shown.
 type status struct {
 	Groups []struct {
-		Place, Refusal string
-		Failing        bool
-		Exports        int
+		Place, Refusal   string
+		Failing          bool
+		Imports, Exports int
 	}
 	Petitions []struct{ ID, Account, State string }
 }

@@ -43,15 +43,24 @@ func TestMain(m *testing.M) {
 type story struct {
 	name string
 	play func(*scene)
+	// waits is true of one that sits out a minute, and so needs no turn at the cores.
+	waits bool
 }
+
+func quick(name string, play func(*scene)) story { return story{name, play, false} }
+func long(name string, play func(*scene)) story  { return story{name, play, true} }
 
 // playAll gives each story a node of its own, and a group and a front of its own on one relay.
 func playAll(t *testing.T, kind relay.Kind, stories ...story) {
 	t.Parallel()
-	shared := relay.Start(t, kind)
+	shared, turns := relay.Start(t, kind), make(chan struct{}, 5)
 	for _, story := range stories {
 		t.Run(story.name, func(t *testing.T) {
 			t.Parallel()
+			if !story.waits {
+				turns <- struct{}{}
+				defer func() { <-turns }()
+			}
 			story.play(newScene(t, shared.Apart(t), story.name))
 		})
 	}
@@ -62,26 +71,27 @@ func TestFaults(t *testing.T) {
 	for _, kind := range relay.Kinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			playAll(t, kind,
-				story{"takeover", rankOneTakesOverAndGivesWay},
-				story{"together", twoGatewaysStartTogether},
-				story{"killed-exporting", killedWhileExporting},
-				story{"killed-importing", killedWhileImporting},
-				story{"journal-lost", journalIsLost},
-				story{"cancel-known", func(s *scene) { ownerCancelsBeforeAnotherJoins(s, true) }},
-				story{"cancel-unseen", func(s *scene) { ownerCancelsBeforeAnotherJoins(s, false) }},
-				story{"rate-limit", rateLimitIsWaitedOut},
-				story{"relay-down", relayIsDownWhenDue},
-				story{"one-key", oneKeySubmitsTooMuch},
-				story{"node-down", nodeIsDownOrPutsOff},
-				story{"backlog", backlogIsPagedToItsEnd},
-				story{"short-pages", shortPagesCancelNothing},
-				story{"clocks", wrongClocksLoseNothing},
-				story{"malformed", malformedHoldsUpNothing},
-				story{"deletions", onlyAuthorsRetract},
-				story{"stopped", writtenWhileStopped},
-				story{"one-of-two", oneRelayOfTwoIsDown},
-				story{"echo", echoesDieAway},
-				story{"silent", relayFallsSilent},
+				long("takeover", rankOneTakesOverAndGivesWay),
+				quick("together", twoGatewaysStartTogether),
+				long("both-due", bothGatewaysAreDue),
+				quick("killed-exporting", killedWhileExporting),
+				quick("killed-importing", killedWhileImporting),
+				quick("journal-lost", journalIsLost),
+				quick("cancel-known", func(s *scene) { ownerCancelsBeforeAnotherJoins(s, true) }),
+				quick("cancel-unseen", func(s *scene) { ownerCancelsBeforeAnotherJoins(s, false) }),
+				long("rate-limit", rateLimitIsWaitedOut),
+				quick("relay-down", relayIsDownWhenDue),
+				quick("one-key", oneKeySubmitsTooMuch),
+				quick("node-down", nodeIsDownOrPutsOff),
+				quick("backlog", backlogIsPagedToItsEnd),
+				quick("short-pages", shortPagesCancelNothing),
+				quick("clocks", wrongClocksLoseNothing),
+				quick("malformed", malformedHoldsUpNothing),
+				quick("deletions", onlyAuthorsRetract),
+				quick("stopped", writtenWhileStopped),
+				quick("one-of-two", oneRelayOfTwoIsDown),
+				quick("echo", echoesDieAway),
+				long("silent", relayFallsSilent),
 			)
 		})
 	}
@@ -89,21 +99,21 @@ func TestFaults(t *testing.T) {
 
 func TestWithTheReference(t *testing.T) {
 	playAll(t, relay.SDK,
-		story{"it-admits-us", referenceAdmitsTheBoxWhichTakesOver},
-		story{"we-admit-it", boxAdmitsTheReference},
-		story{"switch", operatorSwitches},
+		long("it-admits-us", referenceAdmitsTheBoxWhichTakesOver),
+		quick("we-admit-it", boxAdmitsTheReference),
+		quick("switch", operatorSwitches),
 	)
 }
 
 func TestOperator(t *testing.T) {
 	playAll(t, relay.SDK,
-		story{"refusal", refusalReachesTheRequester},
-		story{"removed", removedGatewayWritesNothing},
-		story{"told-why", refusedAuthorsAreToldWhy},
-		story{"taking-back", retractingAndOptingOut},
-		story{"hand-over", groupIsHandedOver},
-		story{"named-hosts", onlyNamedHostsAreContacted},
-		story{"defaults", defaultsWorkAgainstADefaultNode},
+		quick("refusal", refusalReachesTheRequester),
+		quick("removed", removedGatewayWritesNothing),
+		quick("told-why", refusedAuthorsAreToldWhy),
+		quick("taking-back", retractingAndOptingOut),
+		quick("hand-over", groupIsHandedOver),
+		quick("named-hosts", onlyNamedHostsAreContacted),
+		quick("defaults", defaultsWorkAgainstADefaultNode),
 	)
 }
 

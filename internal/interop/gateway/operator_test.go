@@ -111,7 +111,8 @@ func retractingAndOptingOut(s *scene) {
 	s.say("one", "two")
 	export := s.submit("out")
 	s.comesToHold([]string{"one", "two"}, []string{"out"})
-	if record := g.do("exports", s.relay.Holds(s.t, s.id)[slices.IndexFunc(s.relay.Holds(s.t, s.id), isExport)].ID); !strings.Contains(record, s.author.Public().String()) {
+	sent := s.relay.Find(s.t, nostrevent.Filter{Authors: []string{g.account.Public()}, Kinds: []int{nostrevent.KindThread}})[0]
+	if record := g.do("exports", sent.ID); !strings.Contains(record, s.author.Public().String()) {
 		s.t.Errorf("the record of the export is %q", record)
 	}
 	g.do("retract", export.ID.String())
@@ -126,8 +127,6 @@ func retractingAndOptingOut(s *scene) {
 	s.eventually("others are still imported", func() bool { return slices.Contains(s.onNode(), "four") })
 	s.same("the node", s.onNode(), []string{"out", "four"})
 }
-
-func isExport(e nostrevent.Event) bool { return e.Has("unseenet") }
 
 func groupIsHandedOver(s *scene) {
 	old, heirsKey := s.founder(0), articletest.Key("heir")

@@ -44,14 +44,14 @@ func referenceAdmitsTheBoxWhichTakesOver(s *scene) {
 	reference.once()
 	s.wantGateways(reference, box)
 
-	in, out, stagger := numbered("in", 6), numbered("out", 3), s.shortenStagger()
+	in, out := numbered("in", 6), numbered("out", 3)
 	s.say(in[:2]...)
 	s.submitByTheReference(out[0])
 	reference.once()
 	s.holds(in[:2], out[:1])
 	s.signedBy(reference, in[0], in[1], out[0])
 
-	s.takesOver(box, stagger, in[2:], out[1:])
+	s.takesOver(box, s.shortenStagger(), in[2:], out[1:])
 	s.holds(in, out)
 	reference.once()
 	s.holds(in, out)

@@ -4,6 +4,7 @@ package gateway_test
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func (s *scene) articles(group string) (all []*article.Article) {
 	must(s.t, err)
 	for n := max(numbers.Low, 1); n <= numbers.High; n++ {
 		raw, err := c.Article(fmt.Sprint(n))
-		if err == onntp.ErrNoArticle { //nolint:errorlint // any other failure must show
+		if errors.Is(err, onntp.ErrNoArticle) {
 			continue
 		}
 		must(s.t, err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 )
 
@@ -58,6 +59,42 @@ func twoGatewaysStartTogether(s *scene) {
 	if waiting := second.status().Groups[0].Exports; waiting != 0 {
 		s.t.Errorf("rank 1 still means to export %d", waiting)
 	}
+}
+
+// overtakenAt lets another gateway make a whole pass while this one waits for the node's answer to an article.
+func (g *gateway) overtakenAt(text string, other *gateway, begin func()) {
+	g.s.t.Helper()
+	reached, overtaken := make(chan *article.Article, 1), make(chan struct{})
+	g.tap.set(func(a *article.Article) string {
+		if firstLine(a.Body) == text {
+			g.tap.set(nil)
+			reached <- a
+			<-overtaken
+		}
+		return ""
+	})
+	defer close(overtaken)
+	begin()
+	g.s.eventually("the gateway comes to "+text, func() bool { return len(reached) > 0 })
+	g.s.post(<-reached)
+	other.once()
+}
+
+// Rank 1 is in the middle of its turn, with the rest signed or due, when rank 0 returns.
+func bothGatewaysAreDue(s *scene) {
+	first, in, out := s.founder(0), numbered("in", 20), numbered("out", 10)
+	second := first.admitted(1)
+	s.shortenStagger()
+	s.sayOverTime(time.Now().Add(-time.Hour), in...)
+	second.overtakenAt(in[4], first, func() { second.run() })
+	second.overtakenAt(out[0], first, func() { s.submit(out...) })
+	s.eventually("rank 1 has nothing left", func() bool {
+		shown := second.status().Groups[0]
+		return shown.Imports+shown.Exports == 0
+	})
+	s.holds(in, out)
+	s.signedBy(second, in[:5]...)
+	s.signedBy(first, slices.Concat(in[5:], out[1:])...)
 }
 
 // The node drops the origin pair with the article. The first gateway may see the cancel, or be gone by then.

@@ -100,7 +100,7 @@ func (r *Relay) Holds(t testing.TB, group string) []nostrevent.Event {
 // connect's ask gives the events that come, and then the answer with the last label.
 func (r *Relay) connect(t testing.TB) (ask func(say []byte, last nostrevent.Label) []nostrevent.Answer, done func()) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	conn, err := dial(ctx, r.behind)
 	must(t, err)
 	ask = func(say []byte, last nostrevent.Label) (said []nostrevent.Answer) {

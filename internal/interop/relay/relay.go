@@ -43,7 +43,8 @@ const settings = `sysop_pubkey: "%s"
 max_limit: 500
 subscription_limit: 100
 storage:
-  sqlalchemy.url: sqlite+aiosqlite:///%s
+  sqlalchemy.url: sqlite+aiosqlite:///%s?timeout=120
+  num_concurrent_adds: 1 # or a writer may be told that the database is locked
   validators: [nostr_relay.validators.is_signed]
 gunicorn:
   bind: %s
