@@ -5,10 +5,6 @@ package gateway_test
 
 import (
 	"flag"
-	"fmt"
-	"os"
-	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -25,18 +21,7 @@ func TestMain(m *testing.M) {
 	// Some tests wait out a stagger or a rate limit, so all run at once however few the cores.
 	_ = flag.Set("test.parallel", "64")
 	relay.Install()
-	if os.Getenv(referenceVar) == "" {
-		cmd := exec.Command("sh", "-c", `"$(dirname "$(go env GOMOD)")/scripts/install-reference-gateway"`)
-		cmd.Stderr = os.Stderr
-		programs, err := cmd.Output()
-		if err == nil {
-			err = os.Setenv(referenceVar, strings.TrimSpace(string(programs)))
-		}
-		if err != nil {
-			fmt.Fprintln(os.Stderr, "scripts/install-reference-gateway:", err)
-			os.Exit(1)
-		}
-	}
+	rig.Install("install-reference-gateway", referenceVar)
 	rig.Main(m)
 }
 

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -51,21 +50,7 @@ gunicorn:
 `
 
 // Install comes first in a TestMain, before rig.Main or rig.Isolate takes the network away.
-func Install() {
-	if os.Getenv(programsVar) != "" {
-		return
-	}
-	cmd := exec.Command("sh", "-c", `"$(dirname "$(go env GOMOD)")/scripts/install-relays"`)
-	cmd.Stderr = os.Stderr
-	programs, err := cmd.Output()
-	if err == nil {
-		err = os.Setenv(programsVar, strings.TrimSpace(string(programs)))
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "scripts/install-relays:", err)
-		os.Exit(1)
-	}
-}
+func Install() { rig.Install("install-relays", programsVar) }
 
 // Relay is a running relay. The test's cleanup stops it.
 type Relay struct {

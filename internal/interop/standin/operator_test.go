@@ -32,15 +32,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(referenceVar) == "" {
-		install := exec.Command("../../../scripts/install-reference-gateway")
-		install.Stderr = os.Stderr
-		programs, err := install.Output()
-		if err != nil || os.Setenv(referenceVar, strings.TrimSpace(string(programs))) != nil {
-			fmt.Fprintln(os.Stderr, "scripts/install-reference-gateway:", err)
-			os.Exit(1)
-		}
-	}
+	rig.Install("install-reference-gateway", referenceVar)
 	relay.Install()
 	rig.Main(m)
 }
