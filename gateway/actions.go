@@ -156,7 +156,8 @@ func (g *gateway) govern(ctx context.Context, r Request) (said []string, err err
 	}
 	var errs []error
 	for _, s := range groups {
-		line, key := "", g.o.signer(r.GroupKey)
+		var line string
+		key := g.o.signer(r.GroupKey)
 		switch r.Action {
 		case Admit:
 			line, err = "the gateway is admitted", g.desk.Admit(ctx, s.id, who, key)

@@ -146,12 +146,14 @@ func (g *gateway) owns(ctx context.Context, group string, key Key) bool {
 
 // createdWord is the one that unseenet-gateway prints.
 func createdWord(outcome admission.Outcome) string {
-	if outcome == admission.Unchanged {
+	switch outcome {
+	case admission.Unchanged:
 		return "duplicate"
-	} else if outcome == admission.Foreign {
+	case admission.Foreign:
 		return "handed-on"
+	default:
+		return "ok"
 	}
-	return "ok"
 }
 
 func (g *gateway) createAnew(ctx context.Context, settings Config, key Key) ([]string, error) {

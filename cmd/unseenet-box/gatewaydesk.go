@@ -74,7 +74,7 @@ func (c *gatewayCall) handOverCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&sure, "yes", false, "make the offer, which cannot be taken back")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !sure {
-			return errors.New(gateway.HandOverWarning + " To make it, add --yes.")
+			return errors.New(gateway.HandOverWarning + " To make it, add --yes")
 		}
 		return offer(cmd, args)
 	}

@@ -61,9 +61,9 @@ func TestRFC0038Section2RanksFollowTheFingerprintsText(t *testing.T) {
 }
 
 func TestRFC0038Section2AStaggerOutOfBoundsIsTheDefault(t *testing.T) {
-	for text, seconds := range map[string]time.Duration{"60": 60, "3600": 3600, "59": 300, "3601": 300, "-1": 300, `"90"`: 300, "null": 300, "1e99": 300} {
+	for text, seconds := range map[string]int{"60": 60, "3600": 3600, "59": 300, "3601": 300, "-1": 300, `"90"`: 300, "null": 300, "1e99": 300} {
 		m := &manifest.Manifest{Fields: must(canon.Parse([]byte(`{"gateway":{"network":"nostr","stagger":` + text + `}}`)))}
-		if got := Stagger(m); got != seconds*time.Second {
+		if got := Stagger(m); got != time.Duration(seconds)*time.Second {
 			t.Errorf("%s gives %v", text, got)
 		}
 	}

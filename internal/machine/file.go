@@ -18,7 +18,7 @@ func ReplaceFile(path string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	defer draft.Close() // it is synced by then
+	defer draft.Close()   // it is synced by then
 	_ = draft.Chmod(perm) // FAT has no modes; elsewhere a failure leaves the strictest
 	if old, err := os.Stat(path); err == nil {
 		GiveToOwner(draft, old)

@@ -79,7 +79,11 @@ type Answer struct {
 
 // ParseAnswer gives false for what is malformed or unknown, which a client passes over.
 func ParseAnswer(text []byte) (Answer, bool) {
-	switch said := nostr.ParseMessage(string(text)).(type) {
+	envelope, err := nostr.NewMessageParser().ParseMessage(string(text))
+	if err != nil {
+		envelope = nil
+	}
+	switch said := envelope.(type) {
 	case *nostr.EventEnvelope:
 		if said.SubscriptionID != nil {
 			return Answer{Label: Found, To: *said.SubscriptionID, Event: fromLibrary(said.Event)}, true

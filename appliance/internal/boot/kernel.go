@@ -146,7 +146,7 @@ func swapInMemory() error {
 	if err := unix.Sysinfo(&info); err != nil {
 		return err
 	}
-	size := min(uint64(info.Totalram)*uint64(info.Unit), 512<<20) &^ (1<<20 - 1)
+	size := min(uint64(info.Totalram)*uint64(info.Unit), 512<<20) &^ (1<<20 - 1) //nolint:unconvert // it has 32 bits on armv7
 	if err := put("/sys/block/zram0/disksize", strconv.FormatUint(size, 10)); err != nil {
 		return err
 	}

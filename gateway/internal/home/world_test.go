@@ -90,7 +90,7 @@ func (w *world) configure(config string) {
 
 func (w *world) restart() {
 	w.Client = must(home.Connect(w.options))
-	w.Cleanup(w.Client.Close)
+	w.Cleanup(w.Close)
 }
 
 func (w *world) dial(ctx context.Context, address string) (net.Conn, error) {

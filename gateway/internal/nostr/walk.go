@@ -184,7 +184,7 @@ func (w *walk) byParts(ctx context.Context, at int64, found map[string]sighting)
 		parts = append(parts, nostrevent.Filter{Kinds: []int{kind}, Tags: w.filter.Tags})
 	}
 	authors := map[string]bool{}
-	for i := 0; i < min(len(parts), maxParts); i++ {
+	for i := 0; i < min(len(parts), maxParts); i++ { //nolint:intrange // parts grows
 		page, err := w.page(ctx, parts[i], at, at)
 		if err != nil {
 			return err

@@ -82,7 +82,7 @@ func (r *reader) exports(ctx context.Context) error {
 			continue
 		}
 		r.Settled = append(r.Settled, id)
-		author := ""
+		var author string
 		if whole {
 			author = authors[i].author
 		} else { // a kill came between the two rows; only what is beyond doubt is put on a key

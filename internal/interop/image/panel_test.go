@@ -33,8 +33,8 @@ func spell(lit bool, lasted time.Duration) string {
 	if lit {
 		letters = "fsml"
 	}
-	for _, longest := range []time.Duration{190, 380, 1200} {
-		if lasted > longest*time.Millisecond {
+	for _, longest := range []int64{190, 380, 1200} {
+		if lasted.Milliseconds() > longest {
 			letters = letters[1:]
 		}
 	}

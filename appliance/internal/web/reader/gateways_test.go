@@ -30,7 +30,7 @@ func (s *site) endorse(groups ...string) {
 	s.Take(gatewayedtest.Endorsing(s.t, articletest.Key("owner"), "nostr", time.Now(), groups...)...)
 }
 
-func daysAgo(days time.Duration) time.Time { return time.Now().Add(-days * manifest.Day) }
+func daysAgo(days int) time.Time { return time.Now().Add(-time.Duration(days) * manifest.Day) }
 
 func TestRFC0023Section3_4OnlyAnEndorsedGroupIsShownAsGatewayed(t *testing.T) {
 	s := governed(t)
