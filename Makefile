@@ -128,5 +128,6 @@ lan-tools:
 	@scripts/install-lan-peers >/dev/null
 
 gateway-tools:
+	@scripts/install-debian strace
 	@scripts/install-relays >/dev/null
 	@scripts/install-reference-gateway >/dev/null

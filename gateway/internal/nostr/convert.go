@@ -36,10 +36,13 @@ func convert(e nostrevent.Event, now time.Time) (network.Message, bool) {
 		return m, m.Exported != ""
 	}
 	m.Expires = expires(e, now)
-	if strings.TrimSpace(e.Content) == "" || !m.Expires.IsZero() && !m.Expires.After(now) {
+	if !m.Expires.IsZero() && !m.Expires.After(now) {
 		return network.Message{}, false
 	}
 	switch {
+	case strings.TrimSpace(e.Content) == "": // UN-RFC 0026 section 4.1
+		m.Fault = "it has no text"
+		return m, true
 	case len(e.Content) > article.MaxSize:
 		m.Fault = fmt.Sprintf("its text has %d octets, and an article holds %d", len(e.Content), article.MaxSize)
 		return m, true

@@ -147,7 +147,7 @@ func TestConvertsOddEvents(t *testing.T) {
 		"no title":            {11, "\n \nFirst\tline\r\nsecond", tags{{"title"}, {}}, &outcome{subject: "First line"}},
 		"a title of tricks":   {11, "x", tags{{"title", "a\r\nControl: \u202eb\x00"}}, &outcome{subject: "a Control: b"}},
 		"a long title":        {11, "x", tags{{"title", strings.Repeat("æ", 300)}}, &outcome{subject: strings.Repeat("æ", 255) + "…"}},
-		"no content":          {11, " \n", tags{{"title", "x"}}, nil},
+		"no content":          {11, " \n", tags{{"title", "x"}}, &outcome{fault: true}},
 		"e before q":          {9, "x", tags{{"q", strings.Repeat("b", 64)}, {"e", id}}, &outcome{parents: []string{id}}},
 		"a comment of a page": {1111, "x", tags{{"E", "https://example.org"}, {"e", id}}, &outcome{subject: "Re: x", parents: []string{id}}},
 		"expired":             {9, "x", tags{{"expiration", "1800000000"}}, nil},

@@ -16,6 +16,8 @@ import (
 const (
 	firstJoinRest = time.Minute
 	lastJoinRest  = 24 * time.Hour
+	// troubleRest is the longest after a request that never reached the admins.
+	troubleRest = 10 * time.Minute
 )
 
 // joining is what came of the last join request.
@@ -117,6 +119,8 @@ func (s *Source) Join(ctx context.Context) error {
 		return nil
 	case j.answer.Accepted, strings.Contains(j.answer.Text, "pending"):
 		return errors.New("the gateway has asked to join the Nostr group, and waits for the answer" + remedy)
+	case j.troubled():
+		return errors.New("the Nostr relay could not take the request to join (" + oneLine(j.answer.Text, maxReason) + "); the gateway asks again by itself")
 	}
 	return errors.New("the Nostr relay does not let the gateway join (" + oneLine(j.answer.Text, maxReason) + ")" + remedy)
 }
@@ -125,6 +129,11 @@ func (s *Source) Join(ctx context.Context) error {
 func (j *joining) admitted(shown standing) bool {
 	return prefix(j.answer.Text) == "duplicate" ||
 		j.answer.Accepted && !shown.hasList && !strings.Contains(j.answer.Text, "pending")
+}
+
+// troubled is true of an answer that tells of the relay, and not of the group.
+func (j *joining) troubled() bool {
+	return !j.answer.Accepted && prefix(j.answer.Text) == "error"
 }
 
 func (s *Source) askToJoin(ctx context.Context, shown standing) (asked bool, err error) {
@@ -152,5 +161,8 @@ func (s *Source) askToJoin(ctx context.Context, shown standing) (asked bool, err
 		return false, err
 	}
 	j.answer, j.asked, j.rest, j.doubted = answer, now, min(max(2*j.rest, firstJoinRest), lastJoinRest), false
+	if j.troubled() {
+		j.rest = min(j.rest, troubleRest)
+	}
 	return true, nil
 }

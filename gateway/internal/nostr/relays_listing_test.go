@@ -147,7 +147,7 @@ func oddEvents(t *testing.T, w *world) {
 		w.event("person", nostrevent.KindPutUser, now, "moderation"),
 	)
 	r := networktest.Reader{Source: w.source("ours")}
-	if listed := own(r.Must(t, ids[1], ids[2])); len(listed) != 2 || r.Seen[ids[1]].Fault == "" || r.Seen[ids[2]].Body != "of nothing" {
+	if listed := own(r.Must(t, ids[0], ids[1], ids[2])); len(listed) != 3 || r.Seen[ids[0]].Fault == "" || r.Seen[ids[1]].Fault == "" || r.Seen[ids[2]].Body != "of nothing" {
 		t.Errorf("%d were listed, the second with the fault %q", len(listed), r.Seen[ids[1]].Fault)
 	}
 }

@@ -20,6 +20,7 @@ func writingCases() []relayCase {
 		{"joins an open group once, until it is removed", joinsOnce},
 		{"waits for the admins", waitsForAdmins},
 		{"a refused join is repeated ever more seldom", refusedJoin},
+		{"a join that met the relay's trouble is soon repeated", troubledJoin},
 		{"replies fall back to chat", fallsBackToChat},
 		{"a refusal of what the relay has is none", refusedButHeld},
 	}
@@ -67,6 +68,23 @@ func waitsForAdmins(t *testing.T, w *world) {
 	joins(t, source, "waits")
 	w.Members(t, w.id, relay.Person("person").Public(), source.relay.public)
 	expect(network.Member)
+	joins(t, source, "")
+}
+
+func troubledJoin(t *testing.T, w *world) {
+	const troubles = 7
+	var asked atomic.Int64
+	w.Make(relay.Trouble{Refuse: func(nostrevent.Event) string {
+		if asked.Add(1) > troubles {
+			return "duplicate: already a member"
+		}
+		return "error: the database is locked"
+	}})
+	source := w.source("ours")
+	for range troubles {
+		joins(t, source, "asks again by itself")
+		w.ahead.Add(int64(troubleRest))
+	}
 	joins(t, source, "")
 }
 

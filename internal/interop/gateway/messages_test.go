@@ -60,8 +60,8 @@ func wrongClocksLoseNothing(s *scene) {
 func malformedHoldsUpNothing(s *scene) {
 	g, person, at := s.founder(0), relay.Person(s.id), time.Now().Add(-time.Minute)
 	notText := s.event(at, "not\x00text")
-	s.relay.Write(s.t, notText,
-		relay.Event(person, s.id, nostrevent.KindThread, at, ""),
+	empty := relay.Event(person, s.id, nostrevent.KindThread, at, "")
+	s.relay.Write(s.t, notText, empty,
 		relay.Event(person, s.id, nostrevent.KindThread, at, "no title"),
 		relay.Event(person, s.id, nostrevent.KindThread, at, "a header in the title", nostrevent.Tag{"title", "Hello\r\nControl: cancel"}),
 		relay.Event(person, s.id, nostrevent.KindComment, at, "a comment on nothing"),
@@ -70,7 +70,7 @@ func malformedHoldsUpNothing(s *scene) {
 	s.say("after them")
 	g.once()
 	s.holds([]string{"no title", "a header in the title", "a comment on nothing", "after them"}, nil)
-	if shown := g.do("set-aside"); strings.Count(shown, notText.ID) != 1 {
+	if shown := g.do("set-aside"); strings.Count(shown, notText.ID) != 1 || strings.Count(shown, empty.ID) != 1 {
 		s.t.Errorf("the operator is shown %q", shown)
 	}
 }
