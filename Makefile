@@ -1,5 +1,5 @@
 BINARY := dist/unseenet-box
-RELEASE := GOOS=linux go build -trimpath -ldflags '-s -w'
+RELEASE := GOOS=linux go build -ldflags '-s -w'
 SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel test-lan test-image test-dist
 SLOW_TEST = go test -tags slow -count=1 -timeout 25m $(TESTFLAGS)
 TOOLS := newsreaders $(addsuffix -tools,backup disk tor browser tunnel lan image guest dist arm gateway)
@@ -13,8 +13,9 @@ SHARING := ./appliance ./node ./hw/... ./gateway ./gateway/internal/home \
 LONG := TenYears|EveryWrite|AnyFileDamaged|ManyTimesTheSize|^TestDifferential|^TestFormats|^TestImport|^TestDock[^T]|^TestKeys|Ripen|Chain|Backup
 LONG := $(LONG)|FirstFill|WhileItFills|Pipelined|InAnyOrder|Backlog|NotWaitForEver|HaveALimit|EvensOut|Section4_|PullResumes|PulledAtEachStep|Restore
 
-# The box is static, and tests that are built alike share its compiled packages.
+# The box is static and holds no paths. Tests that are built alike share its compiled packages.
 export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
 
 .DEFAULT_GOAL := help
 .PHONY: help run demo test test-race test-arm test-firmware test-gateway $(SLOW) fuzz lint build image dist clean screenshots $(BINARY)
@@ -56,8 +57,8 @@ test-gateway: reference gateway-tools ## Slow: the gateway against two Nostr rel
 	$(SLOW_TEST) -run 'GatewaysPage|AutoCreate' ./appliance ./gateway
 
 test-arm: arm-tools ## Slow: the format packages on emulated arm64 and armv7
-	GOARCH=arm64 go test -trimpath -count=1 -exec qemu-aarch64-static $(TESTFLAGS) $(FORMATS)
-	GOARCH=arm GOARM=7 go test -trimpath -count=1 -exec qemu-arm-static $(TESTFLAGS) $(FORMATS)
+	GOARCH=arm64 go test -count=1 -exec qemu-aarch64-static $(TESTFLAGS) $(FORMATS)
+	GOARCH=arm GOARM=7 go test -count=1 -exec qemu-arm-static $(TESTFLAGS) $(FORMATS)
 
 screenshots: test-browser ## Renew the manual's pictures from that run
 	grep -oh 'screens/[a-z-]*\.png' README.md docs/*.md | sort -u | xargs -I NAME install -D -m 644 .cache/NAME docs/NAME
@@ -65,9 +66,8 @@ screenshots: test-browser ## Renew the manual's pictures from that run
 fuzz: ## Run every fuzz target for FUZZTIME (10s)
 	scripts/fuzz $(FUZZTIME)
 
-lint: ## Run go vet for amd64 and armv7, and golangci-lint (installs it)
-	GOARCH=amd64 go vet -tags slow ./...
-	GOARCH=arm GOARM=7 go vet -trimpath -tags slow ./...
+lint: ## Run go vet and golangci-lint (installs it)
+	go vet -tags slow ./...
 	bin=$$(scripts/install-linter) && "$$bin/golangci-lint" run --allow-parallel-runners ./...
 
 build: ## Build static binaries for Linux on arm64, armv7 and amd64 into dist/

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -74,7 +75,7 @@ func (c *gatewayCall) handOverCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&sure, "yes", false, "make the offer, which cannot be taken back")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !sure {
-			return errors.New(gateway.HandOverWarning + " To make it, add --yes")
+			return fmt.Errorf("%s To make it, add --yes", gateway.HandOverWarning)
 		}
 		return offer(cmd, args)
 	}

@@ -64,7 +64,6 @@ func build(dir string) error {
 	}
 	box, image := in("unseenet-box"), in("image")
 	run("go", "build", "-buildvcs=false", "-o", scratch, "./cmd/unseenet-box", "./image")
-	// Without -trimpath it is made from what other builds have compiled.
 	run("GOARCH=arm64", "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", in("arm64"), "./cmd/unseenet-box")
 	run(box, "release", "key", in("key"))
 	run(box, "release", "list", in("keys"), in("key"))
