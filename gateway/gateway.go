@@ -13,6 +13,7 @@ import (
 
 	"unseenet-box/gateway/internal/config"
 	"unseenet-box/gateway/internal/engine"
+	"unseenet-box/gateway/internal/home"
 	"unseenet-box/gateway/internal/journal"
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/gateway/internal/nostr"
@@ -24,7 +25,7 @@ import (
 // gateway is all the parts, put together.
 type gateway struct {
 	o       Options
-	node    *node
+	node    *home.Client
 	journal *journal.Journal
 	relays  []*nostr.Relay
 	groups  []*served

@@ -1,17 +1,14 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"sync"
 	"time"
 
 	"unseenet-box/gateway/internal/config"
 	"unseenet-box/gateway/internal/home"
-	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/torconf"
 )
@@ -22,15 +19,8 @@ const greetingTime = 15 * time.Second
 var errHidden = errors.New("the node on this host is a hidden one, and a gateway beside it would give its place away (UN-RFC 0023 section 6.3); " +
 	"run the gateway on another host, or beside a box in the Community role")
 
-// node is the client, and remembers the manifests that went through it.
-type node struct {
-	*home.Client
-	mu   sync.Mutex
-	seen map[string]*manifest.Manifest
-}
-
 // connect does no I/O. It calls refuse if the node turns out to be hidden.
-func connect(o Options, refuse func(error)) (*node, error) {
+func connect(o Options, refuse func(error)) (*home.Client, error) {
 	c := o.Config
 	how := home.Options{
 		Address: c.Node, Key: o.Keys.Gateway.private(), ChainFile: config.ChainFile(c.GatewayKey), Floor: c.PowBits,
@@ -47,8 +37,7 @@ func connect(o Options, refuse func(error)) (*node, error) {
 	case !onntp.IsOnion(c.Node):
 		how.Dial = heldBack(inspected(refuse), o.Clock)
 	}
-	client, err := home.Connect(how)
-	return &node{Client: client, seen: map[string]*manifest.Manifest{}}, err
+	return home.Connect(how)
 }
 
 // inspected looks at the node before each connection, for it may have been replaced.
@@ -96,19 +85,4 @@ func (c clockedConn) Write(data []byte) (int, error) {
 		return 0, err
 	}
 	return c.Conn.Write(data)
-}
-
-func (n *node) Manifest(ctx context.Context, group string) (*manifest.Manifest, error) {
-	m, err := n.Client.Manifest(ctx, group)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.seen[group] = cmp.Or(m, n.seen[group])
-	return m, err
-}
-
-// last is nil for a group whose manifest has not been seen.
-func (n *node) last(group string) *manifest.Manifest {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.seen[group]
 }

@@ -29,7 +29,7 @@ func (g *gateway) status() Status {
 			Joined: group.entry.Join != "", Admitted: d.Place == admission.Serving, Place: string(d.Place), Refusal: d.Refusal,
 			Owner: d.Owner, Offer: d.Offer, Banned: d.Banned, NeedsKey: d.NeedsKey,
 		}
-		if m := g.node.last(group.id); m != nil && d.Place != admission.Missing { // the engine may not have looked yet
+		if m := g.node.LastManifest(group.id); m != nil && d.Place != admission.Missing { // the engine may not have looked yet
 			shown.Gateways, shown.Stagger = gatewayed.Gateways(m), gatewayed.Stagger(m)
 			shown.Rank = slices.Index(shown.Gateways, s.Key)
 		}

@@ -58,6 +58,11 @@ func (c *Client) Manifest(ctx context.Context, group string) (*manifest.Manifest
 	return k.current(c.o.Now()), nil
 }
 
+// LastManifest asks nobody. It is the last that was fetched or published, or nil.
+func (c *Client) LastManifest(group string) *manifest.Manifest {
+	return c.known(group).current(c.o.Now())
+}
+
 // recall is for a manifest's terms. Where they have risen since, the node's refusal says so.
 func (c *Client) recall(ctx context.Context, group string) (known, error) {
 	if k := c.known(group); k.recent(c.o.Now()) {
