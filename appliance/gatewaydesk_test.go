@@ -30,6 +30,12 @@ import (
 	"unseenet-box/internal/onntp"
 )
 
+// The relay's ports are free only in a namespace of this package's own.
+func TestMain(m *testing.M) {
+	relay.Install()
+	rig.Isolate(m)
+}
+
 func (g *testGateway) await(what string, holds func(gateway.Status, gateway.GroupStatus) bool) gateway.Status {
 	g.t.Helper()
 	var v gatewaying.View
@@ -75,7 +81,6 @@ func TestTheGatewaysPageSeesEachActionThrough(t *testing.T) {
 		all = gateway.Status
 		one = gateway.GroupStatus
 	)
-	relay.Install()
 	nostr, node, bob := relay.Start(t, relay.SDK), readingtest.Start(t, "", nil), articletest.Key("bob")
 	nostr.Group(t, "garden")
 	var log bytes.Buffer

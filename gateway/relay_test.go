@@ -12,9 +12,16 @@ import (
 	"unseenet-box/gateway/internal/home/hometest"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/relay"
+	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 )
+
+// The relay's ports are free only in a namespace of this package's own.
+func TestMain(m *testing.M) {
+	relay.Install()
+	rig.Isolate(m)
+}
 
 func TestAutoCreateMakesTheGroupAndWhatTheReferencePassedOverStays(t *testing.T) {
 	must := func(err error) {
@@ -23,7 +30,6 @@ func TestAutoCreateMakesTheGroupAndWhatTheReferencePassedOverStays(t *testing.T)
 			t.Fatal(err)
 		}
 	}
-	relay.Install()
 	n, r, author := hometest.NewNode(t, ""), relay.Start(t, relay.SDK), articletest.Key("author")
 	r.Group(t, "tea")
 	o := options(t, n)
