@@ -12,6 +12,7 @@ SHARING := ./appliance ./node ./hw/... ./gateway ./gateway/internal/home \
 	$(addprefix ./node/internal/,peering rules server store upstream) $(addprefix ./internal/,schedule onntp postage interop)
 LONG := TenYears|EveryWrite|AnyFileDamaged|ManyTimesTheSize|^TestDifferential|^TestFormats|^TestImport|^TestDock[^T]|^TestKeys|Ripen|Chain|Backup
 LONG := $(LONG)|FirstFill|WhileItFills|Pipelined|InAnyOrder|Backlog|NotWaitForEver|HaveALimit|EvensOut|Section4_|PullResumes|PulledAtEachStep|Restore
+LONG := $(LONG)|WithTheModel|IndexToo|IndexNear|SimulatedDisk|OrderOfArrival|7_1_Limits|WhatTheSourceAsks|WholeDay|^TestDemo|^TestDoctor
 
 # The box is static and holds no paths. Tests that are built alike share its compiled packages.
 export CGO_ENABLED := 0
