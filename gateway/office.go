@@ -13,6 +13,7 @@ import (
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/home"
 	"unseenet-box/internal/gatewayed"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
 )
 
@@ -100,7 +101,7 @@ func (g *gateway) repeat(ctx context.Context, warning string, wake <-chan struct
 		if err != nil && !failing && ctx.Err() == nil {
 			g.o.Log.Warn(warning, "error", err)
 		}
-		if failing = err != nil; !g.pause(ctx, breath, nil) || !g.pause(ctx, min(next.Sub(g.o.Now()), g.interval()), wake) {
+		if failing = err != nil; !idle.Sleep(ctx, breath) || !idle.SleepOr(ctx, min(next.Sub(g.o.Now()), g.interval()), wake) {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"unseenet-box/gateway/internal/control"
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/journal"
+	"unseenet-box/internal/idle"
 )
 
 // breath is the least time between two passes, so that a lively source shares their cost among its messages.
@@ -30,7 +31,7 @@ func Run(ctx context.Context, o Options) error {
 		for _, s := range g.groups {
 			parts.Go(func() { g.keepServing(ctx, s) })
 		}
-		for g.pause(ctx, time.Minute, nil) {
+		for idle.Sleep(ctx, time.Minute) {
 			g.keepTally()
 		}
 		parts.Wait()
@@ -97,7 +98,7 @@ func serve(ctx context.Context, o Options, use func(context.Context, *gateway) e
 func (g *gateway) keepServing(ctx context.Context, s *served) {
 	for retryNow := false; ; {
 		next, _ := s.engine.Pass(ctx, retryNow)
-		if retryNow = false; !g.pause(ctx, breath, nil) {
+		if retryNow = false; !idle.Sleep(ctx, breath) {
 			return
 		}
 		select {
@@ -110,14 +111,4 @@ func (g *gateway) keepServing(ctx context.Context, s *served) {
 		case <-time.After(min(next.Sub(g.o.Now()), g.interval())): // the clock may have been set back
 		}
 	}
-}
-
-// pause is false once ctx has ended.
-func (g *gateway) pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"unseenet-box/internal/article"
-	"unseenet-box/node/internal/idle"
+	"unseenet-box/internal/idle"
 	"unseenet-box/node/internal/store"
 )
 

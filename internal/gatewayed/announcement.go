@@ -64,14 +64,23 @@ func ParseAnnouncement(a *article.Article) (Announcement, error) {
 		}
 	}
 	for _, item := range v.Get("groups").Items() {
-		if group, _ := item.Str(); isGroup(group) {
+		if group, _ := item.Str(); IsGroup(group) {
 			n.Groups = append(n.Groups, group)
 		}
 	}
 	return n, n.Check()
 }
 
-func isGroup(id string) bool {
+// Cut fits a text into a field of limit characters, and marks where it was cut.
+func Cut(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return text
+}
+
+// IsGroup tells whether a field holds a Group ID.
+func IsGroup(id string) bool {
 	_, _, ok := manifest.SplitID(id)
 	return ok
 }
@@ -83,7 +92,7 @@ func (n Announcement) Check() error {
 		return fmt.Errorf("a gateway's name takes 1 to %d characters", MaxName)
 	case utf8.RuneCountInString(n.Policy) > MaxPolicy:
 		return fmt.Errorf("an announced policy takes %d characters at most", MaxPolicy)
-	case !isGroup(n.Contact):
+	case !IsGroup(n.Contact):
 		return errors.New("a gateway's contact is the Group ID of an inbox")
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/ripen"
 )
@@ -69,7 +70,7 @@ func (q *Queue) proveSegment(ctx context.Context, of Chains, key keys.Public, ch
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		for pause := firstPause; sleep(ctx, pause) == nil && of.holds(key, chain); pause = min(2*pause, longestPause) {
+		for pause := firstPause; idle.Sleep(ctx, pause) && of.holds(key, chain); pause = min(2*pause, longestPause) {
 		}
 		stop()
 	}()

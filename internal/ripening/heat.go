@@ -3,6 +3,8 @@ package ripening
 import (
 	"context"
 	"time"
+
+	"unseenet-box/internal/idle"
 )
 
 // A Raspberry Pi slows itself down from 80 °C, and the node with it.
@@ -15,7 +17,7 @@ const (
 func (q *Queue) MindHeat(ctx context.Context, celsius func() (float64, error), tell func(hot bool)) {
 	until := func(reached func(degrees float64, err error) bool) bool {
 		for !reached(celsius()) {
-			if sleep(ctx, heatEvery) != nil {
+			if !idle.Sleep(ctx, heatEvery) {
 				return false
 			}
 		}
@@ -24,7 +26,7 @@ func (q *Queue) MindHeat(ctx context.Context, celsius func() (float64, error), t
 	for until(func(degrees float64, err error) bool { return err == nil && degrees >= hotFrom }) {
 		resume, err := q.Pause(ctx)
 		if err != nil {
-			if sleep(ctx, heatEvery) != nil {
+			if !idle.Sleep(ctx, heatEvery) {
 				return
 			}
 			continue // nor can a prover start on such a disk

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/ripen"
 )
@@ -44,7 +45,8 @@ func (q *Queue) Ripen(ctx context.Context, key keys.Public, goal ripen.Level) (r
 			q.Log.Info("a key is being ripened; unseenet-box ripen shows the time that is left", "to_level", goal.String())
 		}
 		if status.Working {
-			err = sleep(ctx, busyPause)
+			idle.Sleep(ctx, busyPause)
+			err = ctx.Err()
 		} else {
 			err = q.Turn(ctx, q.Chains, key, goal)
 		}
@@ -82,7 +84,7 @@ func (q *Queue) prove(ctx context.Context, of Chains, key keys.Public, goal ripe
 	ctx, stop := context.WithTimeout(ctx, q.turn)
 	defer stop()
 	go func() {
-		for sleep(ctx, q.poll) == nil && !q.paused() {
+		for idle.Sleep(ctx, q.poll) && !q.paused() {
 		}
 		stop()
 	}()

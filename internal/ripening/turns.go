@@ -6,7 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
+
+	"unseenet-box/internal/idle"
 )
 
 // The locks by which processes share one prover. They are empty files beside the keys' folders.
@@ -32,15 +33,6 @@ func (c Chains) MakeLocks(give func(path string) error) (err error) {
 	return err
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
-
 // await takes a lock. It polls, for a wait in the kernel could not be given up.
 func (q *Queue) await(ctx context.Context, name string) (*os.File, error) {
 	if err := os.MkdirAll(q.Dir, 0o700); err != nil {
@@ -51,8 +43,8 @@ func (q *Queue) await(ctx context.Context, name string) (*os.File, error) {
 		if !errors.Is(err, ErrBusy) {
 			return file, err
 		}
-		if err := sleep(ctx, q.poll); err != nil {
-			return nil, err
+		if !idle.Sleep(ctx, q.poll) {
+			return nil, ctx.Err()
 		}
 	}
 }
@@ -75,7 +67,8 @@ func (q *Queue) enter(ctx context.Context) (leave func(), err error) {
 		_ = next.Close()
 	}
 	for err == nil && q.paused() {
-		err = sleep(ctx, q.poll)
+		idle.Sleep(ctx, q.poll)
+		err = ctx.Err()
 	}
 	if err != nil {
 		leave()

@@ -18,6 +18,7 @@ import (
 	"unseenet-box/appliance/internal/confine"
 	"unseenet-box/appliance/internal/lan"
 	"unseenet-box/hw"
+	"unseenet-box/internal/idle"
 )
 
 const (
@@ -123,7 +124,7 @@ func (b *box) keepLAN(ctx context.Context) {
 				b.lanFault = "the box's network program keeps stopping: " + why
 			}
 		})
-		sleep(ctx, growing(time.Second, deaths, time.Minute))
+		idle.Sleep(ctx, growing(time.Second, deaths, time.Minute))
 	}
 }
 
@@ -212,12 +213,5 @@ func (b *box) tend() {
 		})
 		b.collectCode()
 		b.measure()
-	}
-}
-
-func sleep(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"unseenet-box/gateway/internal/home"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
 )
 
@@ -132,7 +133,7 @@ func (d *Desk) forward() {
 	fmt.Fprintf(&body, "Private posts to your gateway: %d new. The desk has them in full. A reply to this post reaches none of their writers.\n", len(fresh))
 	for i, m := range fresh {
 		if i < maxForwarded {
-			text := "From: " + m.From + "\nSubject: " + m.Subject + "\n\n" + cut(m.Text, maxQuoted)
+			text := "From: " + m.From + "\nSubject: " + m.Subject + "\n\n" + gatewayed.Cut(m.Text, maxQuoted)
 			fmt.Fprintf(&body, "\n%s, %s; answers go to %s\n> %s\n", m.ID, cmp.Or(m.Note, "a post"), cmp.Or(m.ReplyInbox, "nobody"), strings.ReplaceAll(text, "\n", "\n> "))
 		}
 		m.Forwarded = true

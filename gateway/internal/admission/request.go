@@ -9,8 +9,8 @@ import (
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/manifest"
 )
 
 // A refusal has no shape in UN-RFC 0038. Ours is a text for people, with headers for a gateway.
@@ -88,7 +88,7 @@ func parseRequest(inner article.Message, sender keys.Public) (Request, error) {
 		}
 		*field.into = text
 	}
-	if !isGroup(r.Group) || !isGroup(r.Contact) {
+	if !gatewayed.IsGroup(r.Group) || !gatewayed.IsGroup(r.Contact) {
 		return r, errors.New("its group or its contact is not a Group ID")
 	}
 	if r.Operator, err = keys.ParsePublic(operator); err != nil {
@@ -96,11 +96,6 @@ func parseRequest(inner article.Message, sender keys.Public) (Request, error) {
 	}
 	r.ID = requestID(r.Group, sender)
 	return r, nil
-}
-
-func isGroup(id string) bool {
-	_, _, ok := manifest.SplitID(id)
-	return ok
 }
 
 func requestKind(inner article.Message) string {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/onntp"
 )
@@ -19,7 +20,7 @@ const (
 
 // line makes a stranger's text one line, which cannot turn the text around it.
 func line(text string, limit int) string {
-	return cut(keys.TrimSpace(strings.Map(func(r rune) rune {
+	return gatewayed.Cut(keys.TrimSpace(strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Bidi_Control, r) {
 			return -1
 		}
@@ -29,17 +30,10 @@ func line(text string, limit int) string {
 
 func lines(text string, limit int) string {
 	var all []string
-	for l := range strings.Lines(cut(text, limit)) {
+	for l := range strings.Lines(gatewayed.Cut(text, limit)) {
 		all = append(all, line(l, limit))
 	}
 	return strings.TrimSpace(strings.Join(all, "\n"))
-}
-
-func cut(text string, limit int) string {
-	if runes := []rune(text); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return text
 }
 
 // shortID is a name that an operator can type.

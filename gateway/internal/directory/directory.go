@@ -87,16 +87,9 @@ func New(o Options) *Announcer {
 	o.Interval, o.Log = cmp.Or(o.Interval, time.Minute), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	n := &o.Announcement
 	// A manifest takes a longer policy than an announcement does.
-	n.Name, n.Policy = cut(strings.TrimSpace(onntp.Printable(n.Name)), gatewayed.MaxName), cut(n.Policy, gatewayed.MaxPolicy)
+	n.Name, n.Policy = gatewayed.Cut(strings.TrimSpace(onntp.Printable(n.Name)), gatewayed.MaxName), gatewayed.Cut(n.Policy, gatewayed.MaxPolicy)
 	s := o.Journal.Session("directory")
 	return &Announcer{o: o, session: s, shown: journal.NewTable[shown](s, "shown"), status: Status{Directory: o.Directory}}
-}
-
-func cut(text string, limit int) string {
-	if runes := []rune(text); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return text
 }
 
 // Status does no I/O.

@@ -13,6 +13,7 @@ import (
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/gatewayed"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 )
@@ -96,7 +97,7 @@ func New(o Options) *Engine {
 	p.Interval, p.PerKey, p.PerGroup = cmp.Or(p.Interval, time.Minute), cmp.Or(p.PerKey, 10), cmp.Or(p.PerGroup, 120)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if o.Sleep == nil {
-		o.Sleep = sleep
+		o.Sleep = func(ctx context.Context, d time.Duration) { idle.Sleep(ctx, d) }
 	}
 	e := &Engine{o: o, profile: o.Source.Profile(), ordered: make(chan struct{}, 1), book: openBook(o.Journal, o.Group), rank: -1}
 	e.state, _ = e.head.Get("")

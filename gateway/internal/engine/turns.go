@@ -55,10 +55,3 @@ func (e *Engine) holdBack(ctx context.Context, turn time.Time) bool {
 	e.o.Sleep(ctx, time.Duration(e.rank)*headStart)
 	return true
 }
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}

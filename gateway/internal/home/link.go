@@ -34,15 +34,6 @@ func (t turn) take(ctx context.Context) error {
 
 func (t turn) leave() { <-t }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
-
 // link is a connection that is made again when it has broken. It makes one exchange at a time.
 type link struct {
 	client *Client

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
@@ -57,7 +58,8 @@ func (k keptChain) ripen(ctx context.Context, goal ripen.Level, report func(ripe
 		}
 		report(status)
 		if err = k.proveGently(ctx, goal, report); errors.Is(err, ripening.ErrBusy) {
-			err = sleep(ctx, time.Second)
+			idle.Sleep(ctx, time.Second)
+			err = ctx.Err()
 		}
 		if err != nil {
 			return nil, fmt.Errorf("ripening a key to level %s, which goes on from here next time: %w", goal, err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/ripen"
@@ -118,7 +119,7 @@ func (c *Client) repeat(ctx context.Context, warning string, work func(context.C
 			wait = pause
 			c.o.Log.Warn(warning, "error", err)
 		}
-		if sleep(ctx, wait) != nil {
+		if !idle.Sleep(ctx, wait) {
 			return
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/schedule"
-	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"

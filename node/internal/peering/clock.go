@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/article"
-	"unseenet-box/node/internal/idle"
+	"unseenet-box/internal/idle"
 )
 
 // witness asks the peer the time, and tells the guard of this node's clock.

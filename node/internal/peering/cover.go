@@ -10,8 +10,8 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/blob"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/onntp"
-	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/store"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
-	"unseenet-box/node/internal/idle"
 )
 
 const (

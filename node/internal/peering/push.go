@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"unseenet-box/node/internal/idle"
+	"unseenet-box/internal/idle"
 	"unseenet-box/node/internal/store"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/blob"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/manifest"
-	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"unseenet-box/internal/article"
-	"unseenet-box/node/internal/idle"
+	"unseenet-box/internal/idle"
 	"unseenet-box/node/internal/store"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
-	"unseenet-box/node/internal/idle"
 )
 
 // login is how far a connection has come towards being a peer.

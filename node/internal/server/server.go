@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
-	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"unseenet-box/node/internal/idle"
+	"unseenet-box/internal/idle"
 )
 
 const (

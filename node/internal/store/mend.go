@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"unseenet-box/node/internal/idle"
+	"unseenet-box/internal/idle"
 	"unseenet-box/node/internal/store/index"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"unseenet-box/node/internal/idle"
+	"unseenet-box/internal/idle"
 	"unseenet-box/node/internal/store/index"
 	"unseenet-box/node/internal/store/seglog"
 )

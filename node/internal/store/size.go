@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"unseenet-box/node/internal/idle"
+	"unseenet-box/internal/idle"
 )
 
 // The marks of a store with a size, in hundredths of its budget. Between the first and the

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/ripen"
-	"unseenet-box/node/internal/idle"
 )
 
 // mostPaid is the postage beyond which clients give up. A source that asks for more is passed over.

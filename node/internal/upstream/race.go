@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/onntp"
-	"unseenet-box/node/internal/idle"
 	"unseenet-box/node/internal/sources"
 )
 

@@ -1,4 +1,4 @@
-// Package idle lets the node's goroutines sleep, and wake one another.
+// Package idle lets goroutines sleep, and wake one another.
 package idle
 
 import (
