@@ -77,11 +77,7 @@ func text(v canon.Value, name string) string {
 }
 
 // Gateways lists a group's gateways by rank (UN-RFC 0038 section 2).
-func Gateways(m *manifest.Manifest) []keys.Public {
-	return slices.Compact(slices.SortedFunc(slices.Values(m.Moderators), func(a, b keys.Public) int {
-		return strings.Compare(a.Fingerprint(), b.Fingerprint())
-	}))
-}
+func Gateways(m *manifest.Manifest) []keys.Public { return ranked(m.Moderators) }
 
 // Rank is a key's place among the gateways, if it is one.
 func Rank(m *manifest.Manifest, key keys.Public) (int, bool) {
@@ -104,4 +100,27 @@ type Pair struct{ Network, ID string }
 func PairOf(m article.Message) (Pair, bool) {
 	p := Pair{m.Get("Origin-Network"), m.Get("Origin-ID")}
 	return p, p.Network != "" && p.ID != ""
+}
+
+// PortalGateways lists by rank the keys that a manifest allows to run a portal (UN-RFC 0023 section 3.5).
+// Like the first gateway, it takes one key for a list of it.
+func PortalGateways(m *manifest.Manifest, network, source string) (gateways []keys.Public) {
+	for _, portal := range m.Fields.Get("portals").Items() {
+		if text(portal, "network") != network || text(portal, "source") != source {
+			continue
+		}
+		for _, listed := range slices.Concat(portal.Get("gateway").Items(), []canon.Value{portal.Get("gateway")}) {
+			name, _ := listed.Str()
+			if key, err := keys.ParsePublic(name); err == nil {
+				gateways = append(gateways, key)
+			}
+		}
+	}
+	return ranked(gateways)
+}
+
+func ranked(gateways []keys.Public) []keys.Public {
+	return slices.Compact(slices.SortedFunc(slices.Values(gateways), func(a, b keys.Public) int {
+		return strings.Compare(a.Fingerprint(), b.Fingerprint())
+	}))
 }

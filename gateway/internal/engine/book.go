@@ -76,6 +76,8 @@ type state struct {
 	// Since is where importing starts, once Begun. Listed ends the first pass over the source.
 	Since         time.Time `json:",omitzero"`
 	Begun, Listed bool
+	// Resumed began at another program's cursor, after which nothing is history.
+	Resumed bool `json:",omitzero"`
 	// CoveredFrom and CoveredTo span the foreign times of what is known to be imported.
 	CoveredFrom, CoveredTo time.Time `json:",omitzero"`
 	// Forgotten is the foreign time up to which origin pairs have been pruned.

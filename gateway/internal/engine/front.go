@@ -19,12 +19,25 @@ import (
 // ErrNotAdmitted is a gateway that the group's manifest does not list, or bans. It reads, and writes nothing.
 var ErrNotAdmitted = errors.New("this gateway is not among the group's gateways; the group's owner must admit it")
 
-// Options are all that an engine uses. Log, Clock and Sleep may be nil.
+// PortalName stands for a portal where Save and Records have a Group ID, since a group may have several.
+func PortalName(group string, p network.Profile) string {
+	return group + " " + p.Network + " " + p.Source
+}
+
+// ErrNoPortal is a portal that the group's manifest does not open. It is also ErrNotAdmitted.
+var ErrNoPortal = errors.New("the portal is closed")
+
+// Options are all that an engine uses. Limits, Log, Clock and Sleep may be nil.
 type Options struct {
 	Node   home.Node
 	Source network.Source
 	// Group is the Group ID.
-	Group   string
+	Group string
+	// Portal makes Source, a network.Counterpart, the group's portal (UN-RFC 0023 section 3.5).
+	// Of Policy, Export, All and MinPostage do not apply then.
+	Portal bool
+	// Limits is one for all of a gateway's engines.
+	Limits  *Limits
 	Journal *journal.Journal
 	Policy  Policy
 	Now     func() time.Time
@@ -75,6 +88,8 @@ type Status struct {
 	LastError   string
 	LastErrorAt time.Time
 	Failing     bool
+	// Closed says why a portal is, if it is.
+	Closed string
 }
 
 // Aside is a message that did not cross, and holds up no other.
@@ -107,6 +122,8 @@ type Records struct {
 	Imports []Import `json:"-"`
 	// Since is how far the other program had read the source. Importing begins no later.
 	Since time.Time `json:"-"`
+	// Cursor is the adapter's, made from the other program's. It counts only where the group has not begun.
+	Cursor []byte `json:"-"`
 	// Settled are submissions that were sent or refused.
 	Settled []article.ID `json:"-"`
 	// InboxRead is the number of the last letter that the other program had done with.

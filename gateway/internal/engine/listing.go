@@ -112,7 +112,7 @@ func (e *Engine) meet(m network.Message) {
 		}
 		return
 	}
-	history := !e.state.Listed && m.Time.Before(e.state.Since)
+	history := !e.state.Listed && !e.state.Resumed && m.Time.Before(e.state.Since)
 	if m.Fault != "" {
 		if seen := "fault " + m.ID; !e.origins.Has(seen) {
 			if e.putOrigin(seen, origin{}); !history {

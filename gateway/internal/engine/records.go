@@ -60,8 +60,8 @@ func Restore(j *journal.Journal, r Records) error {
 			amend(i.Article, func(n *note) { n.Origin, n.Import, n.Subject, n.Cancelled = i.ID, true, i.Subject, i.Cancelled })
 		}
 	}
-	if s, _ := b.head.Get(""); !s.Begun && !r.Since.IsZero() {
-		s.Since = r.Since
+	if s, _ := b.head.Get(""); !s.Begun && (!r.Since.IsZero() || r.Cursor != nil) {
+		s.Since, s.SourceAt, s.Resumed = r.Since, r.Cursor, r.Cursor != nil
 		b.head.Put("", s)
 	}
 	if s, _ := b.head.Get(""); r.InboxRead > 0 {

@@ -24,7 +24,7 @@ const (
 
 // Prepare follows UN-RFC 0026 section 5.2, but a chat line that answers nothing stays a chat line.
 func (s *Source) Prepare(ctx context.Context, o network.Outgoing) (network.Prepared, error) {
-	const commentTags = 8
+	const commentTags = 7
 	limits, err := s.relay.inform(ctx)
 	if err != nil {
 		return network.Prepared{}, err
@@ -35,12 +35,15 @@ func (s *Source) Prepare(ctx context.Context, o network.Outgoing) (network.Prepa
 	}
 	body := strings.TrimRight(nostrevent.LF(strings.ToValidUTF8(o.Body, "\uFFFD")), "\n")
 	root, parent := targets(place)
-	kind, tags, url := nostrevent.KindChat, []nostrevent.Tag{{marker, o.ID.String()}}, s.relay.url
+	kind, tags, url := nostrevent.KindChat, []nostrevent.Tag{{marker, o.ID.String()}}, s.url
+	if !o.Expires.IsZero() { // NIP-40
+		tags = append(tags, nostrevent.Tag{"expiration", strconv.FormatInt(o.Expires.Unix(), 10)})
+	}
 	switch {
 	case place.ID == "" && o.Chat:
 	case place.ID == "":
 		kind, tags = nostrevent.KindThread, append(tags, nostrevent.Tag{"title", cmp.Or(oneLine(o.Subject, maxSubject), firstLine(body))})
-	case parent.kind == strconv.Itoa(nostrevent.KindChat), s.repliesAsChat.Load(), exceeds(commentTags, limits.maxTags):
+	case parent.kind == strconv.Itoa(nostrevent.KindChat), s.repliesAsChat.Load(), exceeds(commentTags+len(tags), limits.maxTags):
 		tags = append(tags, parent.pointer("q", url))
 	default:
 		kind, tags = nostrevent.KindComment, slices.Concat(tags, root.tags("E", "K", "P", url), parent.tags("e", "k", "p", url))

@@ -1,4 +1,4 @@
-// Package nostr is the adapter for groups on a Nostr relay (UN-RFC 0026, without portals).
+// Package nostr is the adapter for groups on a Nostr relay (UN-RFC 0026).
 // It reaches only the relays that it is given, and only through the dialer that it is given.
 package nostr
 

@@ -33,7 +33,7 @@ func TestRelays(t *testing.T) {
 				server.Group(t, w.id)
 				return w
 			}
-			networktest.Run(t, func(t *testing.T) networktest.World { return create(t) })
+			networktest.Run(t, networktest.Abilities{Dates: true, Pages: true, NoArchive: true, Closes: true, Portals: true}, func(t *testing.T) networktest.World { return create(t) })
 			for _, c := range append(listingCases(), writingCases()...) {
 				t.Run(c.name, func(t *testing.T) { c.run(t, create(t)) })
 			}

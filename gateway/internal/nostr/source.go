@@ -22,9 +22,11 @@ const authority = 7 * 24 * time.Hour
 type Source struct {
 	relay    *Relay
 	id, name string
-	watch    watch
-	listing  listing
-	joining  joining
+	// url is the relay's, as others reach it.
+	url     string
+	watch   watch
+	listing listing
+	joining joining
 	// exportsRoom is the memory that one search for exports may take.
 	exportsRoom int
 	// repliesAsChat is set once the relay has refused a comment's tags (UN-RFC 0026 section 6).
@@ -39,7 +41,7 @@ func (r *Relay) Source(id, name string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{relay: r, id: id, name: name, exportsRoom: maxExports}
+	s := &Source{relay: r, id: id, name: name, url: r.url, exportsRoom: maxExports}
 	s.watch.changed = make(chan struct{}, 1)
 	s.listing.room = maxQueue
 	return s, nil
@@ -69,10 +71,13 @@ func GroupName(prefix, id, name string) (string, error) {
 // Profile follows UN-RFC 0026 section 2.
 func (s *Source) Profile() network.Profile {
 	return network.Profile{
-		Network: "nostr", Source: s.relay.url + "'" + s.id, Host: nostrevent.Npub(s.relay.public),
+		Network: "nostr", Source: s.url + "'" + s.id, Host: nostrevent.Npub(s.relay.public),
 		Group: s.name, View: "chat", Authority: authority,
 	}
 }
+
+// Person gives an npub.
+func (s *Source) Person(text string) (string, error) { return nostrevent.TypedNpub(text) }
 
 // Describe goes by the metadata that the relay's own key signed (UN-RFC 0026 section 4.1).
 func (s *Source) Describe(ctx context.Context) (network.Description, error) {

@@ -72,6 +72,8 @@ func (s source) Profile() network.Profile {
 	return network.Profile{Network: "sim", Host: s.g.account, Authority: 7 * 24 * time.Hour}
 }
 
+func (s source) Person(text string) (string, error) { return strings.ToLower(text), nil }
+
 func (s source) Describe(context.Context) (network.Description, error) {
 	return network.Description{}, s.g.call("describe", func() error { return nil })
 }

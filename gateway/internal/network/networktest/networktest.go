@@ -16,7 +16,7 @@ type World interface {
 	Open(gateway string) network.Source
 	// Say writes as a person, and gives the Origin-IDs once the server has the lines.
 	Say(lines ...Line) []string
-	// TakeBack retracts a line as its author, and Drop makes the server stop serving it.
+	// TakeBack retracts a line as its author, and Drop makes the server stop serving it, where the profile has Authority.
 	TakeBack(id string)
 	Drop(id string)
 	// Texts gives the text of every message that the server holds.
@@ -26,6 +26,33 @@ type World interface {
 	Trouble(Trouble)
 }
 
+// Abilities are what a network has besides what its profile says. The suite holds an adapter to each, and
+// checks that it claims none that is not declared.
+type Abilities struct {
+	// Dates has people choose the date on a line, and Pages has the server cut its answers short.
+	Dates, Pages bool
+	// Edits, Reactions and NoArchive have the world heed those fields of a Line.
+	Edits, Reactions, NoArchive bool
+	// Moderated, Closes and Portals have the world be a ModeratedWorld, a ClosingWorld and a PortalWorld.
+	Moderated, Closes, Portals bool
+	// Locks has lines locked and retractions keyed, and the world be a ForgingWorld.
+	Locks bool
+}
+
+// ModeratedWorld has somebody who retracts the lines of others.
+type ModeratedWorld interface{ Moderate(id string) }
+
+// ForgingWorld lets a stranger retract a line in its author's name, with a wrong key.
+type ForgingWorld interface{ Forge(id string) }
+
+// ClosingWorld makes the source one that must not be gatewayed: private, or encrypted.
+type ClosingWorld interface{ Close() }
+
+// PortalWorld gives the counterpart, not yet made, of a Group ID. Once it is made, Say and Texts are about it.
+type PortalWorld interface {
+	Portal(group string) network.Counterpart
+}
+
 // Line is what a person says.
 type Line struct {
 	Text string
@@ -33,6 +60,9 @@ type Line struct {
 	At time.Time
 	// Parent is the Origin-ID that it answers.
 	Parent string
+	// Edits is the Origin-ID of a line that gets this Text. With Reaction, Text is an emoji that is given to Parent.
+	Edits               string
+	Reaction, NoArchive bool
 }
 
 // Trouble is something wrong between the gateway and the server, which people do not notice.
@@ -57,7 +87,7 @@ const (
 const PageCap = 20
 
 // Run runs the suite, with a new world for each case.
-func Run(t *testing.T, create func(*testing.T) World) {
+func Run(t *testing.T, can Abilities, create func(*testing.T) World) {
 	t.Helper()
 	for _, c := range []struct {
 		name string
