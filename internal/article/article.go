@@ -34,8 +34,11 @@ type Article struct {
 
 // Read checks steps 1 to 6 of UN-RFC 0002 section 5. Its errors are Refusals.
 // The article keeps raw.
-func Read(raw []byte) (*Article, error) {
-	a, err := split(raw)
+func Read(raw []byte) (*Article, error) { return ReadWith(nil, raw) }
+
+// ReadWith is Read for one who reads many. signers may be nil.
+func ReadWith(signers *keys.Verifier, raw []byte) (*Article, error) {
+	a, sorted, err := split(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -43,8 +46,8 @@ func Read(raw []byte) (*Article, error) {
 	if err != nil {
 		return nil, Refuse(Signature, err.Error())
 	}
-	a.canonical = a.Message.Canonical()
-	if !a.Author.Verify(keys.ForArticle, a.canonical, sig) {
+	a.canonical = canonical(sorted, a.Body)
+	if !signers.Verify(a.Author, keys.ForArticle, a.canonical, sig) {
 		return nil, Refuse(Signature, "bad signature: the article was changed after it was signed")
 	}
 	if a.ID != deriveID(a.canonical, sig) {
@@ -56,31 +59,31 @@ func Read(raw []byte) (*Article, error) {
 // Reread is Read without the signature, for octets that passed Read and have
 // been kept under a seal since.
 func Reread(raw []byte) (*Article, error) {
-	a, err := split(raw)
+	a, _, err := split(raw)
 	if err != nil {
 		return nil, err
 	}
 	return a.dated()
 }
 
-func split(raw []byte) (*Article, error) {
-	m, err := ParseMessage(raw)
+func split(raw []byte) (_ *Article, sorted []Header, _ error) {
+	m, sorted, err := parseMessage(raw)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := checkHeaders(m); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	id, ok := ParseID(m.Get("Message-ID"))
 	if !ok {
-		return nil, Refuse(Signature, "a Message-ID is 32 characters of base32 and @unseenet, in angle brackets")
+		return nil, nil, Refuse(Signature, "a Message-ID is 32 characters of base32 and @unseenet, in angle brackets")
 	}
 	author, err := keys.ParsePublic(m.Get("Author-Key"))
 	if err != nil {
-		return nil, Refuse(Signature, "Author-Key: "+err.Error())
+		return nil, nil, Refuse(Signature, "Author-Key: "+err.Error())
 	}
 	// A copy, so that whoever keeps the group's name does not keep the whole text.
-	return &Article{Message: m, Raw: raw, ID: id, Group: strings.Clone(m.Get("Newsgroups")), Author: author}, nil
+	return &Article{Message: m, Raw: raw, ID: id, Group: strings.Clone(m.Get("Newsgroups")), Author: author}, sorted, nil
 }
 
 func (a *Article) dated() (*Article, error) {

@@ -23,26 +23,32 @@ type Message struct {
 // ParseMessage reads article syntax (UN-RFC 0002 section 1) as laxly as the
 // network does: bare LF ends a line, and Unicode white space is trimmed from values.
 func ParseMessage(raw []byte) (Message, error) {
+	m, _, err := parseMessage(raw)
+	return m, err
+}
+
+// parseMessage also gives the headers in canonical order.
+func parseMessage(raw []byte) (_ Message, sorted []Header, _ error) {
 	if len(raw) > MaxSize {
-		return Message{}, Refuse(Size, fmt.Sprintf("an article is at most %d octets", MaxSize))
+		return Message{}, nil, Refuse(Size, fmt.Sprintf("an article is at most %d octets", MaxSize))
 	}
 	if !utf8.Valid(raw) {
-		return Message{}, Refuse(Syntax, "an article must be UTF-8")
+		return Message{}, nil, Refuse(Syntax, "an article must be UTF-8")
 	}
 	m := Message{Headers: make([]Header, 0, 16)}
 	for rest := string(raw); ; {
 		line, after, ended := strings.Cut(rest, "\n")
 		if !ended {
-			return Message{}, Refuse(Syntax, "no empty line between headers and body")
+			return Message{}, nil, Refuse(Syntax, "no empty line between headers and body")
 		}
 		line, rest = strings.TrimSuffix(line, "\r"), after
 		if line == "" && len(m.Headers) > 0 {
-			m.Body = withCRLF(rest)
-			return m, m.checkUnique()
+			m.Body, sorted = withCRLF(rest), m.sorted()
+			return m, sorted, checkUnique(sorted)
 		}
 		name, value, colon := strings.Cut(line, ":")
 		if !colon || !validName(name) {
-			return Message{}, Refuse(Syntax, "a header is one unfolded line of Name: value, not "+Quote(line))
+			return Message{}, nil, Refuse(Syntax, "a header is one unfolded line of Name: value, not "+Quote(line))
 		}
 		m.Headers = append(m.Headers, Header{name, keys.TrimSpace(value)})
 	}
@@ -54,8 +60,7 @@ func validName(name string) bool {
 	})
 }
 
-func (m Message) checkUnique() error {
-	sorted := m.sorted()
+func checkUnique(sorted []Header) error {
 	for i := 1; i < len(sorted); i++ {
 		if compareNames(sorted[i-1], sorted[i]) == 0 {
 			return Refuse(Syntax, "header "+Quote(sorted[i].Name)+" is there twice")
@@ -103,7 +108,7 @@ func (m Message) Lookup(name string) (string, bool) {
 }
 
 func (h Header) named(name string) bool {
-	return len(h.Name) == len(name) && strings.EqualFold(h.Name, name)
+	return len(h.Name) == len(name) && (h.Name == name || strings.EqualFold(h.Name, name))
 }
 
 // Get gives a header's value, or "".
@@ -145,13 +150,15 @@ func (m Message) Bytes() ([]byte, error) {
 }
 
 // Canonical is what gets signed (UN-RFC 0002 section 3).
-func (m Message) Canonical() []byte {
-	size := len(m.Body) + len("\r\n\r\n")
-	for _, h := range m.Headers {
+func (m Message) Canonical() []byte { return canonical(m.sorted(), withCRLF(m.Body)) }
+
+func canonical(sorted []Header, body string) []byte {
+	size := len(body) + len("\r\n")
+	for _, h := range sorted {
 		size += len(h.Name) + len(h.Value) + len(": \r\n")
 	}
 	out := make([]byte, 0, size)
-	for _, h := range m.sorted() {
+	for _, h := range sorted {
 		if h.unsigned() {
 			continue
 		}
@@ -160,7 +167,7 @@ func (m Message) Canonical() []byte {
 		}
 		out = append(append(append(out, ": "...), keys.TrimSpace(h.Value)...), "\r\n"...)
 	}
-	return append(append(out, "\r\n"...), withCRLF(m.Body)...)
+	return append(append(out, "\r\n"...), body...)
 }
 
 // unsigned headers follow from the canonical form or are added afterwards;

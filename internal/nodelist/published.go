@@ -1,6 +1,8 @@
 package nodelist
 
 import (
+	"strings"
+
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 )
@@ -11,8 +13,11 @@ const ListName = "unseenet.nodes"
 // IsAnnounceGroup tells whether a group has the name of the one for announcements.
 // Anybody may make such a group: it counts only if it is one of the network's own.
 func IsAnnounceGroup(group string) bool {
-	name, _, ok := manifest.SplitID(group)
-	return ok && name == "unseenet.nodes.announce"
+	if !strings.HasPrefix(group, "unseenet.nodes.announce@") {
+		return false // as for nearly every article, so the form is not looked at
+	}
+	_, _, ok := manifest.SplitID(group)
+	return ok
 }
 
 // Published gives the nodes that the project listed on 2026-10-17, from which a new box starts.

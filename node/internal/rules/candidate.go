@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"iter"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -29,25 +30,45 @@ func (c *candidate) isChain() bool {
 	return manifest.Is(c.Article) && manifest.KeyBoundName(c.Group) == manifest.RipeName
 }
 
-// readAll checks signatures on all cores.
-func (j *Judge) readAll(offers []*offer) []*candidate {
-	candidates := make([]*candidate, len(offers))
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < len(offers); i = int(next.Add(1)) - 1 {
-			candidates[i] = &candidate{offer: offers[i]}
-			if err := j.read(candidates[i]); err != nil {
+// readAll gives candidates in order. The other cores check signatures while the caller
+// stores those that are ready, and it joins them when there is none.
+func (j *Judge) readAll(offers []*offer) iter.Seq[*candidate] {
+	return func(yield func(*candidate) bool) {
+		candidates, finished := make([]candidate, len(offers)), make(chan int, len(offers))
+		var taken atomic.Int64
+		readNext := func() bool {
+			i := int(taken.Add(1)) - 1
+			if i >= len(offers) {
+				return false
+			}
+			candidates[i].offer = offers[i]
+			if err := j.read(&candidates[i]); err != nil {
 				offers[i].decide(err)
+			}
+			finished <- i
+			return true
+		}
+		var others sync.WaitGroup
+		defer others.Wait()
+		for range min(len(offers), runtime.GOMAXPROCS(0)) - 1 {
+			others.Go(func() {
+				for readNext() {
+				}
+			})
+		}
+		ready := make([]bool, len(offers))
+		for i := range candidates {
+			for !ready[i] {
+				if len(finished) == 0 {
+					readNext()
+				}
+				ready[<-finished] = true
+			}
+			if !yield(&candidates[i]) {
+				return
 			}
 		}
 	}
-	var others sync.WaitGroup
-	for range min(len(offers), runtime.GOMAXPROCS(0)) - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
-	return candidates
 }
 
 // read applies steps 1 to 6 and 8 of UN-RFC 0002 section 5.
@@ -55,16 +76,16 @@ func (j *Judge) read(c *candidate) error {
 	if len(c.raw) > j.settings.MaxSize {
 		return article.Refuse(article.Size, fmt.Sprintf("this node takes articles of up to %d octets", j.settings.MaxSize))
 	}
-	a, err := article.Read(c.raw)
+	a, err := article.ReadWith(j.signers, c.raw)
 	if err != nil {
 		return err
 	}
 	if a.Date.After(j.now().Add(article.MaxAhead)) {
 		return article.Refuse(article.Date, "Date is over an hour in the future; check your clock")
 	}
-	c.Article, c.paid, c.overview, c.approver = a, a.Paid(), overview.Of(a), approverOf(a)
+	c.Article, c.paid, c.overview, c.approver = a, a.Paid(), overview.Of(a), j.approverOf(a)
 	if epoch, ok := encryptionEpoch(a); ok {
-		if key, err := memberKey(j.store, a.Group, epoch); err == nil && signedByMember(a, key) {
+		if key, err := memberKey(j.store, a.Group, epoch); err == nil && j.signedByMember(a, key) {
 			c.member = &key
 		}
 	}
@@ -72,13 +93,13 @@ func (j *Judge) read(c *candidate) error {
 }
 
 // approverOf checks an approval (UN-RFC 0004 section 5), whoever gave it.
-func approverOf(a *article.Article) *keys.Public {
+func (j *Judge) approverOf(a *article.Article) *keys.Public {
 	if !a.Has("Approval") {
 		return nil
 	}
 	key, keyErr := keys.ParsePublic(a.Get("Approved-By"))
 	sig, sigErr := keys.ParseSignature(a.Get("Approval"))
-	if keyErr != nil || sigErr != nil || !key.Verify(keys.ForApproval, []byte(a.Group+"\x00"+a.ID.String()), sig) {
+	if keyErr != nil || sigErr != nil || !j.signers.Verify(key, keys.ForApproval, []byte(a.Group+"\x00"+a.ID.String()), sig) {
 		return nil
 	}
 	return &key

@@ -119,9 +119,9 @@ func encryptionEpoch(a *article.Article) (int64, bool) {
 	return epoch, schemed && named && ok
 }
 
-func signedByMember(a *article.Article, member keys.Public) bool {
+func (j *Judge) signedByMember(a *article.Article, member keys.Public) bool {
 	sig, err := keys.ParseSignature(a.Get("Member-Signature"))
-	return err == nil && member.Verify(keys.ForMember, a.Canonical(), sig)
+	return err == nil && j.signers.Verify(member, keys.ForMember, a.Canonical(), sig)
 }
 
 // checkMember applies UN-RFC 0004 section 6.5.
@@ -144,7 +144,7 @@ func (ad *admission) checkMember() error {
 		return err
 	case epoch < e.OpenFrom:
 		return forbid("that epoch was closed when a member was removed")
-	case ad.member != nil && *ad.member == key, signedByMember(ad.Article, key): // the key may have come just now
+	case ad.member != nil && *ad.member == key, ad.judge.signedByMember(ad.Article, key): // the key may have come just now
 		return nil
 	}
 	return forbid("bad Member-Signature")

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/clock"
+	"unseenet-box/internal/keys"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
 )
@@ -40,6 +42,7 @@ type Judge struct {
 
 	// inHand counts the octets of articles that are parsed and not yet judged.
 	inHand    *semaphore.Weighted
+	signers   *keys.Verifier
 	manifests *manifestCache
 	proofs    *proofs
 	lists     *hierarchies
@@ -65,6 +68,7 @@ func New(o Options) *Judge {
 	j := &Judge{
 		store: o.Store, settings: o.Settings, now: o.Now, clock: o.Clock, log: o.Log,
 		inHand:      semaphore.NewWeighted(maxInHand),
+		signers:     keys.NewVerifier(),
 		manifests:   newManifestCache(),
 		proofs:      newProofs(),
 		lists:       newHierarchies(o.Settings.Carries.RootList),
@@ -174,8 +178,8 @@ func (j *Judge) round(ctx context.Context, offers []*offer) []*offer {
 
 // admitInOrder stops at the first article that needs a proof checked, since those
 // after it may depend on it. Other keys' chains do not, and go to all cores with it.
-func (j *Judge) admitInOrder(candidates []*candidate) (claims []*claim, released []*offer) {
-	for _, c := range candidates {
+func (j *Judge) admitInOrder(candidates iter.Seq[*candidate]) (claims []*claim, released []*offer) {
+	for c := range candidates {
 		if c.decided || len(claims) > 0 && !c.isChain() {
 			continue
 		}

@@ -16,6 +16,7 @@ func (j *Judge) RoomWanted() <-chan struct{} { return j.roomWanted }
 // Maintain frees what is no longer served: expired articles, the reactions to
 // them (UN-RFC 0048 section 6.2), and blobs that nothing keeps.
 func (j *Judge) Maintain(ctx context.Context) error {
+	j.signers.Forget() // or a box would keep its last long feed's tables for good
 	return errors.Join(
 		j.Shed(ctx, j.store.Pressed()), // what is no longer carried goes before retention is shortened
 		j.reviewGatewayed(ctx),
