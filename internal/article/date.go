@@ -8,9 +8,20 @@ import (
 	"unseenet-box/internal/keys"
 )
 
-// parseDate reads an RFC 5322 date. net/mail would refuse forms that the
-// network relays: no zone, RFC 850, asctime, month first, dots in the time.
+// parseDate reads the form that clients write directly, and any other by the long way.
 func parseDate(text string) (time.Time, bool) {
+	const usual = "Mon, 02 Jan 2006 15:04:05 +0000"
+	if len(text) == len(usual) {
+		if date, err := time.Parse(usual, text); err == nil && date.Year() >= 100 {
+			return date, true
+		}
+	}
+	return parseLooseDate(text)
+}
+
+// parseLooseDate reads an RFC 5322 date. net/mail would refuse forms that the
+// network relays: no zone, RFC 850, asctime, month first, dots in the time.
+func parseLooseDate(text string) (time.Time, bool) {
 	words := dateWords(text)
 	if len(words) < 5 {
 		return time.Time{}, false

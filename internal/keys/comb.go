@@ -5,6 +5,9 @@ import "filippo.io/edwards25519"
 // scalarBits holds any number below the group's order.
 const scalarBits = 253
 
+// digits are a number's bits, the lowest first, with zeros to fill a comb's last row.
+type digits [34]byte
+
 // comb multiplies one point with a fraction of the usual doublings (Lim and Lee's
 // method, with signed digits). Its time depends on the number, so it is not for secrets.
 //
@@ -39,16 +42,18 @@ func newComb(point *edwards25519.Point, teeth int) *comb {
 	return c
 }
 
-// addColumn adds to sum what is to be doubled column more times. k is little-endian.
-func (c *comb) addColumn(sum *edwards25519.Point, k *[32]byte, column int) {
+// addColumn adds to sum what is to be doubled column more times.
+func (c *comb) addColumn(sum *edwards25519.Point, k *digits, column int) {
 	if column >= c.columns {
 		return
 	}
 	plus := 0
-	for j := range c.teeth {
-		if bit := j*c.columns + column + 1; bit == c.teeth*c.columns || bit < scalarBits && k[bit/8]>>(bit%8)&1 == 1 {
-			plus |= 1 << j
-		}
+	for j := range uint(c.teeth) {
+		bit := j*uint(c.columns) + uint(column) + 1
+		plus |= int(k[bit/8]>>(bit%8)&1) << j
+	}
+	if column == c.columns-1 {
+		plus |= len(c.sums)
 	}
 	if plus >= len(c.sums) {
 		sum.Add(sum, &c.sums[plus-len(c.sums)])
@@ -62,7 +67,10 @@ func (c *comb) addColumn(sum *edwards25519.Point, k *[32]byte, column int) {
 
 // sumOfMultiples is a times p and b times q.
 func sumOfMultiples(a *edwards25519.Scalar, p *comb, b *edwards25519.Scalar, q *comb) *edwards25519.Point {
-	aBits, bBits, sum := [32]byte(a.Bytes()), [32]byte(b.Bytes()), edwards25519.NewIdentityPoint()
+	var aBits, bBits digits
+	copy(aBits[:], a.Bytes())
+	copy(bBits[:], b.Bytes())
+	sum := edwards25519.NewIdentityPoint()
 	for column := max(p.columns, q.columns) - 1; column >= 0; column-- {
 		sum.Double(sum)
 		p.addColumn(sum, &aBits, column)

@@ -14,6 +14,9 @@ import (
 // MaxServed is the largest article with the headers that a node adds for readers.
 const MaxServed = article.MaxSize + 2*MaxLine
 
+// UsualSize is room for most articles.
+const UsualSize = 2 << 10
+
 // Post hands an article to the node. A 441 comes back as an *article.Refusal.
 func (c *Client) Post(raw []byte) error {
 	if _, err := c.Ask("POST", 340); err != nil {
@@ -86,7 +89,7 @@ func (c *Client) ReadArticle() ([]byte, error) {
 	case answer.Code != 220:
 		return nil, answer
 	}
-	raw, err := c.ReadBlock(MaxServed)
+	raw, err := ReadBlock(c.r, make([]byte, 0, UsualSize), MaxServed)
 	return withoutReaderHeaders(raw), err
 }
 

@@ -183,6 +183,13 @@ func (c *Client) List(command string, code, maxLines int, use func(line string) 
 // Printable replaces control characters, so that a stranger's text cannot end a
 // line, part fields or steer a terminal.
 func Printable(text string) string {
+	plain := 0
+	for plain < len(text) && ' ' <= text[plain] && text[plain] <= '~' {
+		plain++
+	}
+	if plain == len(text) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
 			return ' '

@@ -27,9 +27,8 @@ var errOverrun = errors.New("far over the limit")
 // readBlock gives onntp.ErrTooLarge for a block over the limit, for the caller to
 // answer. After any other error the session has ended. The room stays held.
 func (s *session) readBlock(h *hold, limit int) ([]byte, error) {
-	const usual = 2 << 10
 	s.beginBlock(h, limit+limit/4, limit) // a growing slice has a quarter to spare
-	text, err := onntp.ReadBlock(s.in, make([]byte, 0, usual), limit)
+	text, err := onntp.ReadBlock(s.in, make([]byte, 0, onntp.UsualSize), limit)
 	midLine := s.block.last != '\n'
 	if s.endBlock(); !errors.Is(err, errOverrun) {
 		return text, s.inputError(err)
