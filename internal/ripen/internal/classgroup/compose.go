@@ -2,7 +2,7 @@ package classgroup
 
 import "math/big"
 
-// Composition follows Shanks's NUCOMP and NUDUPL. Take s = (b1+b2)/2 and
+// Composition follows Shanks's NUCOMP. Take s = (b1+b2)/2 and
 // m = (b1-b2)/2, and move any factor common to a1, a2 and s into c2. There is
 // then a k with a2·k ≡ m and s·k ≡ -c2 modulo a1, and with r = a1·x + k·y the
 // product of the two forms is
@@ -22,22 +22,6 @@ type composition struct {
 }
 
 type vector struct{ r, y, p, q big.Int }
-
-// Square sets z to e², and z may be e.
-func (g *Group) Square(z, e *Element) {
-	w := &g.work
-	// The discriminant is prime, so b has an inverse modulo a.
-	g.gcd(&w.common, &w.factor, &e.b, &e.a)
-	g.product.Mul(&w.factor, &e.c)
-	g.mod(&w.k, g.product.Neg(&g.product), &e.a)
-
-	g.shorten(&e.a, &e.a)
-	w.last.p.Set(&w.last.r)
-	w.before.p.Set(&w.before.r)
-	g.linear(&w.last.q, &w.before.q, &e.b, &e.c, &e.a)
-	w.crossR.Lsh(w.crossR.Mul(&w.last.r, &w.before.r), 1)
-	g.assemble(z)
-}
 
 // Multiply sets z to e·f, and z may be either.
 func (g *Group) Multiply(z, e, f *Element) {

@@ -29,6 +29,7 @@ type Group struct {
 	discriminant big.Int
 	euclid       euclid
 	work         composition
+	squaring     squaring
 	quotient     big.Int
 	rest         big.Int
 	product      big.Int
