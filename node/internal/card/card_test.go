@@ -164,7 +164,7 @@ func TestStateBeyondTheSizeIsExplained(t *testing.T) {
 
 func (b *box) moveTo(free int64) {
 	b.stop()
-	b.disk = simdisk.New(b.t.TempDir())
+	b.disk = simdisk.New()
 	b.disk.SetFree(free)
 	b.start("")
 	b.take(articletest.Manifest(b.t, articletest.Key("owner"), "alt.busy", time.Now(), ""))

@@ -46,7 +46,7 @@ type box struct {
 func withBox(t *testing.T, config string, test func(*box)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		b := &box{t: t, disk: simdisk.New(t.TempDir()), stop: func() {}}
+		b := &box{t: t, disk: simdisk.New(), stop: func() {}}
 		defer func() { b.stop() }()
 		b.start(config)
 		b.group = b.take(articletest.Manifest(t, articletest.Key("owner"), "alt.busy", time.Now(), "")).Group

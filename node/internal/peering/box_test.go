@@ -52,7 +52,7 @@ type box struct {
 }
 
 func (n *network) box(name string) *box {
-	b := &box{t: n.t, net: n, settings: nodetest.Cheap(), disk: simdisk.New(n.t.TempDir()), stop: func() {}}
+	b := &box{t: n.t, net: n, settings: nodetest.Cheap(), disk: simdisk.New(), stop: func() {}}
 	b.settings.Name = name
 	b.open()
 	n.t.Cleanup(func() {
@@ -158,13 +158,7 @@ func (b *box) restart(change ...func()) {
 
 // replaceDisk restarts from an image of the disk.
 func (b *box) replaceDisk(image simdisk.Image) {
-	b.restart(func() {
-		disk, err := simdisk.Load(b.t.TempDir(), image, "index.db")
-		if err != nil {
-			b.t.Fatal(err)
-		}
-		b.disk = disk
-	})
+	b.restart(func() { b.disk = simdisk.Load(image) })
 }
 
 func (b *box) cutPower(seed uint64) { b.replaceDisk(b.disk.PowerCut(rand.New(rand.NewPCG(seed, 0)))) }

@@ -321,7 +321,7 @@ func TestWhatTheStoreLosesIsPulledAgain(t *testing.T) {
 		b.restart()
 		image := b.disk.PowerCut(rand.New(rand.NewPCG(1, 1)))
 		for name, file := range image {
-			if name != "index.db" && len(file) > 20_000 {
+			if name[0] == '0' && len(file) > 20_000 {
 				clear(file[10_000:11_000])
 			}
 		}

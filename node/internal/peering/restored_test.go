@@ -18,7 +18,7 @@ func (b *box) fromBackup() {
 		return nil
 	})
 	b.close()
-	b.disk = simdisk.New(b.t.TempDir())
+	b.disk = simdisk.New()
 	b.open()
 	for _, p := range pieces {
 		err = errors.Join(err, b.store.Update(func(tx *store.Tx) error { return tx.Restore(p) }))

@@ -49,16 +49,14 @@ type effect struct {
 	tally    tally
 	shifts   []shift
 	rises    []rise
-	stirred  []seal.Hash // groups whose outlines no longer hold
-	parts    []int       // of the digests, that no longer hold
-	relisted bool        // ordinary groups came or went
+	parts    []int // of the digests, that no longer hold
+	relisted bool  // ordinary groups came or went
 }
 
 func (e *effect) apply(o *op) {
 	if o.verb == withdraw {
 		e.batch.Set(numbered(wipes, pack(o.at)), binary.AppendUvarint(nil, uint64(o.size)))
 	}
-	e.ahead = true
 	if o.verb == put && o.in(articles) && o.seq() > e.s.written.lastSeq { // spares a look-up
 		e.link(o.row)
 		return
@@ -186,11 +184,12 @@ func (e *effect) leave(r *row) {
 		e.batch.Delete(numberKey(r.group, r.era, r.number))
 	}
 	if r.in(articles) && r.era == g.era {
-		e.stirred = append(e.stirred, r.group)
+		e.thinned = append(e.thinned, place{r.group, r.number})
 		g.count--
 		e.tally.articles--
 	}
 	if r.has(current) {
+		e.stirred = append(e.stirred, r.group)
 		g.manifest = 0
 		e.announce(r, -1)
 	}
@@ -265,9 +264,10 @@ func (e *effect) countArrival(r *row, sign int64) {
 	e.batch.Set(key, w)
 }
 
-// effectOf applies a frame's ops. The caller holds the lock, at least for reading.
+// effectOf applies a frame's ops. The caller is the writer, and holds the lock at least for reading.
 func (s *Store) effectOf(ops []op) (*effect, error) {
-	e := &effect{view: view{s: s}}
+	e := &effect{view: view{s: s}, batch: s.scratch.applied}
+	s.scratch.applied = index.Batch{}
 	return e, e.look(&e.batch, func(*view) {
 		for i := range ops {
 			e.apply(&ops[i])
@@ -278,9 +278,16 @@ func (s *Store) effectOf(ops []op) (*effect, error) {
 // publish shows an effect to readers. The caller holds the lock for writing.
 func (s *Store) publish(e *effect) {
 	s.index.Publish(&e.batch)
+	s.scratch.applied = e.batch.Emptied()
 	s.tally.add(&e.tally, e.shifts)
 	for _, group := range e.stirred {
 		s.outlines.Remove(group)
+	}
+	for _, gone := range e.thinned {
+		if o, ok := s.outlines.Peek(gone.group); ok && o.low == gone.number {
+			o.first = listing{}
+			s.outlines.Add(gone.group, o)
+		}
 	}
 	if e.relisted {
 		s.directory.ids = nil

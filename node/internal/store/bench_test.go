@@ -142,11 +142,18 @@ func BenchmarkScale(b *testing.B) {
 
 	f.ok(f.Close())
 	b.ReportMetric(cpu(f.open).Seconds(), "s/clean-start")
-	old := must(os.ReadFile(f.path(indexFile)))
-	b.ReportMetric(float64(len(old))/(1<<20), "MiB-index")
+	b.ReportMetric(float64(f.index.Size())/(1<<20), "MiB-index")
+	old := b.TempDir()
+	link := func(from, to string) {
+		for _, name := range must(filepath.Glob(from + "/index.*")) {
+			_ = os.Remove(filepath.Join(to, filepath.Base(name))) // if it is there
+			f.ok(os.Link(name, filepath.Join(to, filepath.Base(name))))
+		}
+	}
+	link(f.options.Dir, old)
 	f.take(2*defaultOverlay/3, 1000) // the most that a power cut leaves to replay
 	f.ok(f.Close())
-	f.ok(os.WriteFile(f.path(indexFile), old, 0o600))
+	link(old, f.options.Dir)
 	b.ReportMetric(cpu(f.open).Seconds(), "s/recovery")
 	runtime.GC()
 	b.ReportMetric(peakHeap(func() { b.ReportMetric(cpu(f.loseIndex).Seconds(), "s/rebuild") }), "MiB-heap-rebuild")

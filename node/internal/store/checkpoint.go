@@ -69,10 +69,10 @@ func (s *Store) overlayAbove(times float64) bool {
 func (s *Store) crowded() bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.index.InUse() > s.indexLimit || s.stalled.Load() && s.index.Pending() > 4*max(s.overlay, defaultOverlay)
+	return s.index.Size() > s.indexLimit || s.stalled.Load() && s.index.Pending() > 4*max(s.overlay, defaultOverlay)
 }
 
-// checkpointIf brings the index file up to date if it is that far behind; with 0, if at all.
+// checkpointIf brings the index on the disk up to date if it is that far behind; with 0, if at all.
 // The logs hold everything, so a failure loses nothing.
 func (s *Store) checkpointIf(times float64) error {
 	s.checkpointing.Lock()
@@ -80,6 +80,18 @@ func (s *Store) checkpointIf(times float64) error {
 	if !s.overlayAbove(times) {
 		return nil
 	}
+	return s.checkpoint(false)
+}
+
+// compact rids the index of all that was deleted from it. Readers and writers go on meanwhile.
+func (s *Store) compact() error {
+	s.checkpointing.Lock()
+	defer s.checkpointing.Unlock()
+	return s.checkpoint(true)
+}
+
+// checkpoint needs s.checkpointing.
+func (s *Store) checkpoint(whole bool) error {
 	s.writer.Lock()
 	s.mu.Lock()
 	broken := s.broken.Load()
@@ -94,7 +106,7 @@ func (s *Store) checkpointIf(times float64) error {
 	}
 	err := s.Sync() // the index must never be ahead of the logs
 	if err == nil {
-		err = writeError(s.notice(s.index.Checkpoint(&s.mu)))
+		err = writeError(s.notice(s.index.Checkpoint(&s.mu, whole)))
 	}
 	s.checkpointed(txn, err)
 	return err

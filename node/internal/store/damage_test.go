@@ -64,6 +64,11 @@ func unpackInto(t testing.TB, files simdisk.Image) *fixture {
 	return f
 }
 
+// simulated is unpackInto without a real disk's syncs.
+func simulated(t testing.TB, files simdisk.Image) *fixture {
+	return newFixture(t, Options{SegmentSize: 16 << 10, Disk: simdisk.Load(files)})
+}
+
 // served fails on anything altered, and returns the articles that are gone.
 func (s sample) served(f *fixture) (gone []int) {
 	f.t.Helper()
@@ -122,7 +127,7 @@ type harm struct {
 
 func harms(name string, content []byte, random *rand.Rand) []harm {
 	whole, few := len(content)/600+1, 2
-	if name == indexFile || name == "format" || name == "reserve" {
+	if ofTheIndex(name, nil) || name == "format" || name == "reserve" {
 		whole, few = 0, 0
 	}
 	list := []harm{
@@ -144,11 +149,11 @@ func TestAnyFileDamaged(t *testing.T) {
 		for i, h := range harms(name, s.files[name], random) {
 			t.Run(name+" "+h.what, func(t *testing.T) {
 				files := s.with(name, h.content)
-				alone := i%3 > 0 || name == indexFile
+				alone := i%3 > 0 || ofTheIndex(name, nil)
 				if !alone {
 					delete(files, indexFile)
 				}
-				f := unpackInto(t, files)
+				f := simulated(t, files)
 				f.open()
 				defer f.finish()
 				s.heals(f, h.atMost)
@@ -163,10 +168,13 @@ func TestAnyFileDamaged(t *testing.T) {
 func TestDamageWhileRunning(t *testing.T) {
 	t.Parallel()
 	s, random := newSample(t), rand.New(rand.NewPCG(3, 4))
-	for _, name := range []string{indexFile, "00000002.posts", "00000001.state"} {
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		if !ofTheIndex(name, nil) && name != "00000002.posts" && name != "00000001.state" {
+			continue
+		}
 		list := harms(name, s.files[name], random)
-		for at := 0; name == indexFile && at < len(s.files[name]); at += 4096 {
-			list = append(list, harm{fmt.Sprint("page at ", at), overwritten(s.files[name], at, 4096, random), 0})
+		for at := 0; ofTheIndex(name, nil) && at < len(s.files[name]); at += 2048 {
+			list = append(list, harm{fmt.Sprint("block at ", at), overwritten(s.files[name], at, 512, random), 0})
 		}
 		for _, h := range list {
 			t.Run(name+" "+h.what, func(t *testing.T) {
@@ -185,7 +193,7 @@ func TestDamageWhileRunning(t *testing.T) {
 				}
 				f.reopen()
 				s.heals(f, h.atMost)
-				if h.content != nil || name == indexFile { // else it went into the file that was removed
+				if h.content != nil || ofTheIndex(name, nil) { // else it went into the file that was removed
 					equal(t, "the fact", len(must(f.Facts("after"))), 1)
 				}
 			})
@@ -226,6 +234,7 @@ func TestDamageFoundInsideAnUpdate(t *testing.T) {
 	f := start(t, Options{})
 	f.add(f.post(0, "a", 100))
 	f.add(f.post(1, "a", 100))
+	f.ok(f.Sync())
 	f.spoil(0, 30)
 	f.spoil(1, 30)
 	f.do(func(tx *Tx) error {
@@ -293,7 +302,7 @@ func TestForeignStoresAreRefusedUntouched(t *testing.T) {
 	for _, name := range []string{"format", indexFile, "00000002.posts"} {
 		refused("another key, and only "+name, simdisk.Image{name: s.files[name]}, 2, ErrWrongKey)
 	}
-	for _, name := range []string{"format", "00000002.posts"} {
+	for _, name := range []string{"format", indexFile, "00000002.posts"} {
 		refused("a newer "+name, s.with(name, restamped(s.files[name], s.files["format"])), 1, ErrNewer)
 	}
 }
@@ -302,7 +311,7 @@ func FuzzRecovery(f *testing.F) {
 	s := newSample(f)
 	names := slices.Sorted(maps.Keys(s.files))
 	f.Add(uint8(1), uint32(30), []byte("\xf7Un\x9c\x00\x00\x00\x40"), false, true)
-	f.Add(uint8(slices.Index(names, indexFile)), uint32(3*4096+10), []byte{0xff, 0xff}, false, false)
+	f.Add(uint8(slices.Index(names, indexFile)-1), uint32(610), []byte{0xff, 0xff}, false, false)
 	f.Add(uint8(2), uint32(5000), []byte{}, true, false)
 	f.Fuzz(func(t *testing.T, which uint8, offset uint32, patch []byte, cut, noIndex bool) {
 		name := names[int(which)%len(names)]
@@ -314,7 +323,7 @@ func FuzzRecovery(f *testing.F) {
 		if noIndex {
 			delete(files, indexFile)
 		}
-		store := unpackInto(t, files)
+		store := simulated(t, files)
 		store.open()
 		defer store.finish()
 		s.heals(store, 30)

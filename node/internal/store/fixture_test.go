@@ -110,9 +110,9 @@ func (f *fixture) loseIndex() {
 }
 
 // boot opens the store on another simulated disk.
-func (f *fixture) boot(dir string, image simdisk.Image) {
+func (f *fixture) boot(image simdisk.Image) {
 	f.t.Helper()
-	f.sim = must(simdisk.Load(dir, image, indexFile))
+	f.sim = simdisk.Load(image)
 	f.options.Disk = f.sim
 	f.open()
 }

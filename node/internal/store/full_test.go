@@ -60,7 +60,7 @@ func outlivesAFullDisk(f *fixture, squeeze func()) {
 
 func TestFullSimulatedDisk(t *testing.T) {
 	t.Parallel()
-	sim := simdisk.New(t.TempDir())
+	sim := simdisk.New()
 	sim.SetFree(4 << 20)
 	outlivesAFullDisk(start(t, Options{Disk: sim}), func() { sim.SetFree(0) })
 }
@@ -101,7 +101,7 @@ func TestFullTmpfs(t *testing.T) {
 
 func TestFullDiskIsCleanedUnasked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		sim := simdisk.New(t.TempDir())
+		sim := simdisk.New()
 		sim.SetFree(2 << 20)
 		f := start(t, Options{Disk: sim})
 		next := f.fill(0)
@@ -117,7 +117,7 @@ func TestFullDiskIsCleanedUnasked(t *testing.T) {
 
 // Facts may use the reserve, but never the part that removing and cleaning need.
 func TestFactsCannotWedgeAFullDisk(t *testing.T) {
-	sim := simdisk.New(t.TempDir())
+	sim := simdisk.New()
 	sim.SetFree(2 << 20)
 	f := start(t, Options{Disk: sim})
 	f.add(f.manifest(0, "a", Settings{Retention: day}))

@@ -16,34 +16,39 @@ type outline struct {
 	name, title string
 	manifest    article.ID
 	low         int64
-	first       listing // of low, synced or not
+	first       listing // of low, synced or not; zero if that has gone, and low is only where to start looking
 	oldest      int64   // the window that it was found with
 }
 
 func (v *view) outline(h seal.Hash, g *groupState) (outline, bool) {
 	oldest := v.oldest(g)
-	if o, ok := v.s.outlines.Get(h); ok && !v.ahead && o.oldest <= oldest && v.shows(o.first, g, oldest) {
+	touched := slices.Contains(v.stirred, h) || slices.ContainsFunc(v.thinned, func(p place) bool { return p.group == h })
+	o, ok := v.s.outlines.Get(h)
+	switch {
+	case !ok || touched || oldest < o.oldest:
+		r, held := v.articleRow(g.manifest)
+		if !held {
+			return outline{}, false
+		}
+		var f front
+		f, ok = v.front(&r)
+		o = outline{name: f.group, title: f.title, manifest: f.id, low: 1}
+	case o.first.seq != 0 && v.shows(o.first, g, oldest):
 		return o, true
 	}
-	r, ok := v.articleRow(g.manifest)
-	if !ok {
-		return outline{}, false
-	}
-	f, ok := v.front(&r)
-	o := outline{name: f.group, title: f.title, manifest: f.id, oldest: oldest}
 	all := *v
-	all.tx = true
-	o.low, o.first = all.lowest(h, g, g.high)
-	if v.err = all.err; ok && v.err == nil && !v.ahead {
+	all.tx, o.oldest = true, oldest
+	o.low, o.first = all.lowest(h, g, o.low, g.high)
+	if v.err = all.err; ok && v.err == nil && !touched && o.first.seq <= v.s.written.lastSeq {
 		v.s.outlines.Add(h, o)
 	}
 	return o, ok
 }
 
-// lowest is the first visible number up to high, or else high+1.
-func (v *view) lowest(h seal.Hash, g *groupState, high int64) (low int64, first listing) {
+// lowest is the first visible number from one up to high, or else high+1.
+func (v *view) lowest(h seal.Hash, g *groupState, from, high int64) (low int64, first listing) {
 	low = high + 1
-	v.listed(h, g, 1, high, func(number int64, l listing) bool {
+	v.listed(h, g, from, high, func(number int64, l listing) bool {
 		low, first = number, l
 		return false
 	})
@@ -64,7 +69,7 @@ func (v *view) describe(h seal.Hash) (Group, bool) {
 	if rises := v.s.rises[h]; len(rises) > 0 && !v.tx {
 		group.High, group.Count = min(g.high, rises[0].high), min(g.count, rises[0].count)
 		if o.first.seq > v.s.synced.lastSeq {
-			group.Low, _ = v.lowest(h, &g, group.High)
+			group.Low, _ = v.lowest(h, &g, o.low, group.High)
 		}
 	}
 	group.Count = min(group.Count, group.High-group.Low+1)

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAWriterReachesWhatIsHidden(t *testing.T) {
-	f := start(t, Options{Disk: simdisk.New(t.TempDir())})
+	f := start(t, Options{Disk: simdisk.New()})
 	add := func(tx *Tx, n byte, current *Settings) {
 		must(tx.Add(New{ID: article.ID{n}, Group: "g", Date: f.time(), Raw: []byte{n}, Current: current, Tags: []Tag{{Name: string(n)}}}))
 	}

@@ -9,15 +9,15 @@ import (
 )
 
 // The index's tables. Each live record has one row, under the record's key; all
-// other entries follow from the rows. Names stand as keyed hashes.
+// other entries follow from the rows. Names stand as keyed hashes. A table's octet
+// and one hash make an index.Stem, so that asking for a name that nothing has is cheap.
 const (
 	articles = "a" // seq: row
 	blobs    = "b" // name: row
 	facts    = "f" // subject, item: row
 	marks    = "m" // group: row that holds a group's era and high mark
-	// One table holds both of these, so that an article that expires changes one page.
-	ids = "i" // id: seq.  id, 'h': row of the history
-	// Likewise, so that a group of one article takes one page.
+	// These hold two kinds each, which are read together and begin alike.
+	ids    = "i" // id: seq.  id, 'h': row of the history
 	groups = "g" // group: groupState.  group, era, number: listing
 
 	tags     = "t" // name, seq
@@ -30,11 +30,6 @@ const (
 	arrivalBlock = 256
 	historyLen   = len(ids) + seal.HashSize + 1
 )
-
-// pageFill packs the tables that grow mostly at their ends.
-func pageFill() map[byte]float64 {
-	return map[byte]float64{articles[0]: 0.95, arrivals[0]: 0.95, groups[0]: 0.7}
-}
 
 func numbered(prefix string, n uint64) string {
 	var space [32]byte

@@ -3,8 +3,10 @@ package store
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
+	"unseenet-box/internal/article"
 	"unseenet-box/node/internal/store/codec"
 )
 
@@ -121,7 +123,7 @@ func (v *view) arrivals(after uint64, limit int) (list []Entry, last uint64, mor
 			return false
 		}
 		if g := v.groupOf(r); v.visible(r, &g) {
-			if e, ok := v.entry(r); ok {
+			if e, ok := v.arrived(r); ok {
 				list = append(list, e)
 			}
 		}
@@ -130,6 +132,36 @@ func (v *view) arrivals(after uint64, limit int) (list []Entry, last uint64, mor
 		return !more && len(list) < limit
 	})
 	return list, last, more
+}
+
+// recent has the names of the last articles to arrive, at their Seq modulo its length. Every
+// peer's queue asks for them after each sync, and need not have their records opened.
+type recent [1024]arrival
+
+type arrival struct {
+	seq   uint64
+	id    article.ID
+	group string
+}
+
+// noteArrivals needs the lock for writing.
+func (s *Store) noteArrivals(added []arrival) {
+	for _, a := range added {
+		if s.recent == nil {
+			s.recent = &recent{}
+		}
+		a.group = strings.Clone(a.group) // it may be part of the whole article
+		s.recent[a.seq%uint64(len(s.recent))] = a
+	}
+}
+
+func (v *view) arrived(r *row) (Entry, bool) {
+	if v.s.recent != nil {
+		if a := &v.s.recent[r.seq()%uint64(len(v.s.recent))]; a.seq == r.seq() {
+			return v.entryOf(r, &front{id: a.id, group: a.group}), true
+		}
+	}
+	return v.entry(r)
 }
 
 // SeqBefore returns an after for Arrivals that misses nothing received at or after t,

@@ -63,7 +63,7 @@ func (s *Store) makeRoom(ctx context.Context, x *shedder) (Pressure, error) {
 		return Roomy, x.run(ctx)
 	}
 	// The index is taken to shrink with what lives.
-	swell := 1 + float64(before.inUse)/float64(max(live, 1))
+	swell := 1 + float64(2*before.inUse)/float64(max(live, 1))
 	if float64(live-x.posts)*swell > float64(s.mark(postsUpTo)) {
 		_, err := s.squeeze(ctx)
 		return OfState, err
@@ -78,8 +78,11 @@ func (s *Store) makeRoom(ctx context.Context, x *shedder) (Pressure, error) {
 	if err := x.run(ctx); err != nil {
 		return OfRecent, err
 	}
-	if err := s.fitIndex(oversize && x.freed > live/4, x.freed >= live/16); err != nil {
-		return OfRecent, err
+	// What was given up stays in the index until a merge, which is worth its writes if it frees enough.
+	if share := float64(x.freed) / float64(max(live, 1)); share*float64(before.index) > float64(s.mark(1)) || x.freed > 0 && s.indexPressed() {
+		if err := s.compact(); err != nil {
+			return OfRecent, err
+		}
 	}
 	return s.reclaim(ctx, x)
 }
@@ -113,48 +116,6 @@ func (s *Store) liveWeight() (total int64) {
 		total += weight
 	}
 	return total
-}
-
-// fitIndex makes the index anew where that pays, since bbolt's file never shrinks
-// and scattered deletions free no page.
-func (s *Store) fitIndex(outgrown, thinned bool) error {
-	if thinned && !outgrown && s.indexPressed() {
-		if err := s.checkpointIf(0); err != nil {
-			return err
-		}
-		outgrown = s.indexPressed()
-	}
-	s.mu.RLock()
-	unused := s.index.Size() - s.index.InUse()
-	s.mu.RUnlock()
-	if !outgrown && unused < s.mark(12)+2*copiedPages {
-		return nil
-	}
-	return s.compact()
-}
-
-// compact rebuilds a sound index, while readers and writers wait.
-func (s *Store) compact() error {
-	s.mending.Lock()
-	defer s.mending.Unlock()
-	err := s.exclusively(func() error {
-		before := s.tally
-		err := s.index.Discard()
-		if err == nil {
-			err = s.rebuild()
-		}
-		if err != nil {
-			return s.notice(errors.Join(err, index.ErrDamaged))
-		}
-		if s.tally.articles < before.articles || s.tally.blobs < before.blobs { // their frames had lost their heads
-			s.written.losses++
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return cmp.Or(s.settle(), s.checkpointIf(0))
 }
 
 // squeeze frees the emptiest segments until the store is under cleanTo. Writers go on meanwhile,

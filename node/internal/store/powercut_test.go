@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"syscall"
 	"testing"
@@ -40,9 +39,7 @@ func (c *cutter) take() (images []simdisk.Image) {
 // again during that recovery, or loses the index after it.
 func (r *run) survives(image simdisk.Image, states []*model, expiring bool) {
 	r.t.Helper()
-	dir := must(os.MkdirTemp(r.t.TempDir(), ""))
-	defer os.RemoveAll(dir)
-	sim, again := must(simdisk.Load(dir, image, indexFile)), cutter{random: rand.New(rand.NewPCG(r.random.Uint64(), 0))}
+	sim, again := simdisk.Load(r.mistreat(image)), cutter{random: rand.New(rand.NewPCG(r.random.Uint64(), 0))}
 	if r.oneIn(6) {
 		again.watch(sim)
 	}
@@ -142,7 +139,7 @@ func TestFailingDisk(t *testing.T) {
 
 func TestNumbersAreShownOnlyOnceSynced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Options{Disk: simdisk.New(t.TempDir())})
+		f := start(t, Options{Disk: simdisk.New()})
 		f.add(f.manifest(0, "a", Settings{Retention: day}))
 		f.ok(f.Sync())
 		changed := f.Changed()
@@ -165,7 +162,7 @@ func TestNumbersAreShownOnlyOnceSynced(t *testing.T) {
 
 func TestSyncsAreSharedAndHoldNobodyUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Options{Disk: simdisk.New(t.TempDir())})
+		f := start(t, Options{Disk: simdisk.New()})
 		f.add(f.post(0, "a", 100))
 		f.ok(f.Sync())
 		flushes, slow := 0, make(chan struct{})
@@ -192,7 +189,7 @@ func TestSyncsAreSharedAndHoldNobodyUp(t *testing.T) {
 
 // A process that dies after a failed flush leaves frames that can be read, but are not on the disk.
 func TestRestartAfterAFailedFlush(t *testing.T) {
-	f := start(t, Options{Disk: simdisk.New(t.TempDir())})
+	f := start(t, Options{Disk: simdisk.New()})
 	f.add(f.post(0, "a", 100))
 	f.ok(f.Sync())
 	f.add(f.post(1, "a", 100))
@@ -203,6 +200,6 @@ func TestRestartAfterAFailedFlush(t *testing.T) {
 	equal(t, "shown as synced", f.LastSeq(), 2)
 	image := f.sim.PowerCut(rand.New(rand.NewPCG(1, 1)))
 	f.ok(f.Close())
-	f.boot(t.TempDir(), image)
+	f.boot(image)
 	equal(t, "after a power cut", must(f.Article(idOf(1))).Number, 2)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -24,11 +25,13 @@ type run struct {
 	random *rand.Rand
 	// states has the model after each Update, from the last that was acknowledged. A power cut may leave any of them.
 	states []*model
+	// indexes are the files of the index at some earlier power cuts.
+	indexes []simdisk.Image
 }
 
 func newRun(t *testing.T, seed uint64) *run {
 	random := rand.New(rand.NewPCG(seed, 0))
-	o := Options{Disk: simdisk.New(t.TempDir()), SegmentSize: 2048 << random.IntN(3), Overlay: 40 << random.IntN(4)}
+	o := Options{Disk: simdisk.New(), SegmentSize: 2048 << random.IntN(3), Overlay: 40 << random.IntN(4)}
 	return &run{fixture: newFixture(t, o), random: random, states: []*model{newModel()}}
 }
 
@@ -272,12 +275,36 @@ func (f *fixture) match(states []*model) *model {
 	return nil
 }
 
+func ofTheIndex(name string, _ []byte) bool { return strings.HasPrefix(name, "index.") }
+
+// mistreat may do worse to the index than any card would: make it stale, or tear or lose a file, even though it was synced.
+func (r *run) mistreat(image simdisk.Image) simdisk.Image {
+	index := maps.Clone(image)
+	maps.DeleteFunc(index, func(name string, content []byte) bool { return !ofTheIndex(name, content) })
+	if len(index) == 0 {
+		return image
+	}
+	if len(r.indexes) == 0 || r.oneIn(3) {
+		r.indexes = append(r.indexes[max(len(r.indexes)-7, 0):], index)
+	}
+	switch name := r.pick(slices.Sorted(maps.Keys(index))); r.random.IntN(8) {
+	case 0, 1:
+		maps.DeleteFunc(image, ofTheIndex)
+		maps.Copy(image, r.indexes[r.random.IntN(len(r.indexes))])
+	case 2:
+		delete(image, name)
+	case 3:
+		image[name] = overwritten(image[name], r.random.IntN(len(image[name])+1), 512, r.random)
+	}
+	return image
+}
+
 func (r *run) powerCut() {
 	r.t.Helper()
-	image := r.sim.PowerCut(r.random)
+	image := r.mistreat(r.sim.PowerCut(r.random))
 	r.sim.Before(func(simdisk.Op, string) error { return os.ErrClosed })
 	_ = r.Close()
-	r.boot(r.t.TempDir(), image)
+	r.boot(image)
 	r.states = []*model{r.match(r.states)}
 }
 

@@ -94,6 +94,18 @@ func (r reads) Article(id article.ID) (Article, error) {
 	})
 }
 
+// ArticleIn is Article for a caller that reads many: Raw lies in room, which grows
+// as needed, and is valid until room is used again.
+func (s *Store) ArticleIn(room *[]byte, id article.ID) (Article, error) {
+	return find(s.reads, func(v *view) (Article, bool) {
+		if row, ok := v.byID(id); ok {
+			v.room = room
+			return v.article(&row)
+		}
+		return Article{}, false
+	})
+}
+
 // Group describes a group. On a *Store its numbers cover only synced articles.
 func (r reads) Group(id string) (Group, error) {
 	return find(r, func(v *view) (Group, bool) { return v.describe(r.s.groupHash(id)) })

@@ -6,6 +6,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/node/internal/store/codec"
+	"unseenet-box/node/internal/store/seglog"
 )
 
 // A record is up to two parts, each sealed and bound to the record's key. The front
@@ -76,7 +77,11 @@ func (v *view) sealed(r *row, size uint32) []byte {
 	if r.at.Segment == 0 {
 		return slices.Clone(v.data[r.at.Offset:][:size])
 	}
-	return v.s.log.Read(r.at, size)
+	if v.room == nil {
+		return v.s.log.Read(nil, r.at, size)
+	}
+	*v.room = slices.Grow((*v.room)[:0], int(min(size, seglog.MaxFrame)))
+	return v.s.log.Read(*v.room, r.at, size)
 }
 
 // unseal opens, in place, the parts that b holds.

@@ -39,6 +39,7 @@ func (s *Store) recover() error {
 		}
 	}
 	s.synced = progress{state.mark.Txn, state.counters}
+	s.index.Tidy()
 	s.log.Refill()
 	switch {
 	case fresh:
@@ -76,7 +77,7 @@ func (s *Store) replay(from seglog.Mark, dead map[uint32][]uint32) error {
 			s.unindexed += len(f.Head) + int(f.Size)
 		} else if s.due(1) && !s.stalled.Load() { // without a state, a half-built index is never used
 			s.index.Freeze()
-			if err := s.index.Checkpoint(index.Exclusive{}); errors.Is(err, index.ErrDamaged) {
+			if err := s.index.Checkpoint(index.Exclusive{}, false); errors.Is(err, index.ErrDamaged) {
 				return err
 			} else if err != nil {
 				s.checkpointed(0, err)

@@ -24,9 +24,9 @@ const (
 	// patience is how long writers wait for MakeRoom to free its next segment.
 	patience = 20 * time.Second
 
-	// What a checkpoint may add to the index file: each change with its journal, and a copy of each page of one commit.
+	// What a change may add to the index, with its copy in a merge; and the unused ends of the files' last blocks.
 	octetsPerChange = 128
-	copiedPages     = 3 << 20
+	indexSlack      = 64 << 10
 )
 
 // ErrSize is the ErrFull of a store that has reached its size.
@@ -63,8 +63,8 @@ func (s *Store) mark(hundredths int64) int64 { return s.room.budget.Load() / 100
 // load is what counts against the budget.
 type load struct {
 	logs  int64
-	index int64 // as long as the next checkpoint may make it
-	inUse int64 // of the index file
+	index int64 // as large as the next checkpoint may make it for a while
+	inUse int64 // of the index, now
 }
 
 func (l load) total() int64 { return l.logs + l.index }
@@ -72,9 +72,9 @@ func (l load) total() int64 { return l.logs + l.index }
 func (s *Store) load() load {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	file, inUse := s.index.Size(), s.index.InUse()
-	next := inUse + min(inUse, copiedPages) + int64(s.index.Pending())*octetsPerChange
-	return load{logs: s.log.Size(), index: max(file, next) + s.index.Aside(), inUse: inUse}
+	inUse := s.index.Size()
+	merging := 2*inUse + int64(s.index.Pending())*octetsPerChange + indexSlack
+	return load{logs: s.log.Size(), index: merging + s.index.Aside(), inUse: inUse}
 }
 
 // beyond reports whether the store, or its index by its own limit, is past a mark with so many octets more.

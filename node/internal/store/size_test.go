@@ -21,7 +21,7 @@ const (
 	postSize  = 8000
 )
 
-// watchedDisk measures the folder, as du would, whenever a file is synced or the index has changed.
+// watchedDisk measures the folder, as du would, whenever a file is synced.
 // It skips the syncs themselves, which are most of such a test's time.
 type watchedDisk struct {
 	disk.Disk
@@ -51,11 +51,6 @@ func (d *watchedDisk) Sync() error { return nil }
 func (d *watchedDisk) Open(name string) (disk.File, error) {
 	file, err := d.Disk.Open(name)
 	return watchedFile{file, d}, err
-}
-
-func (d *watchedDisk) Change(name string, write func(string) error) error {
-	defer d.measure()
-	return d.Disk.Change(name, write)
 }
 
 func (f watchedFile) Sync() error {
@@ -160,7 +155,7 @@ func TestFillOfManyTimesTheSize(t *testing.T) {
 
 func TestLoweredSizeShrinksTheIndexToo(t *testing.T) {
 	t.Parallel()
-	const posts, each = 25_000, 100
+	const posts, each = 30_000, 100
 	f := startSized(t, 0, Options{})
 	for first := 0; first < posts; first += each {
 		f.do(func(tx *Tx) (err error) {
@@ -173,7 +168,7 @@ func TestLoweredSizeShrinksTheIndexToo(t *testing.T) {
 		})
 	}
 	f.ok(f.checkpointIf(0))
-	equal(t, "the index alone is over the size", f.index.Size() > smallSize, true)
+	equal(t, "the index alone is over the size", f.load().index > smallSize, true)
 	f.stop()
 	losses := f.Losses()
 	f.SetSize(smallSize)
@@ -238,7 +233,7 @@ func TestStateBeyondTheSizeLosesNothing(t *testing.T) {
 
 func TestIndexNearItsLimitShortensToo(t *testing.T) {
 	t.Parallel()
-	const posts, limit = 2500, 384 << 10
+	const posts, limit = 2500, 128 << 10
 	shuffled := rand.New(rand.NewPCG(3, 4)).Perm(posts)
 	f := startSized(t, 1<<30, Options{IndexLimit: limit, Overlay: 40})
 	for _, n := range shuffled {

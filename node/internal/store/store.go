@@ -59,7 +59,7 @@ type Store struct {
 	mending       sync.Mutex
 	checkpointing sync.Mutex
 	writer        sync.Mutex // guards the three fields below
-	scratch       []byte     // the last transaction's records, for its room
+	scratch       scratch
 	closing       bool
 	settled       uint64 // the last frame that needs no settle after it
 
@@ -71,6 +71,7 @@ type Store struct {
 	changed   chan struct{}
 	tally     tally
 	unindexed int // octets of log since the last checkpoint
+	recent    *recent
 	archive   bool
 	closed    bool
 
@@ -152,7 +153,7 @@ func (s *Store) openFiles(segmentSize int64) (err error) {
 	if s.log, err = seglog.Open(s.disk, s.keys, segmentSize); err != nil {
 		return err
 	}
-	if s.index, err = index.Open(s.disk, s.keys, pageFill()); err != nil {
+	if s.index, err = index.Open(s.disk, s.keys); err != nil {
 		return err
 	}
 	if !stamped {
@@ -216,6 +217,7 @@ func (s *Store) Close() error { return s.close() }
 
 func (s *Store) shutDown() error {
 	s.stop()
+	s.index.Hurry()
 	s.writer.Lock()
 	s.closing = true
 	s.writer.Unlock()

@@ -115,6 +115,7 @@ func TestWithdrawnOctetsAreOverwritten(t *testing.T) {
 	f.do(func(tx *Tx) error {
 		return errors.Join(tx.SetKept(idOf(2), true), tx.PutBlob("b", []byte("blob"), f.time()))
 	})
+	f.ok(f.Sync())
 	sealed := map[string][]byte{}
 	f.ok(f.look(func(v *view) {
 		for what, key := range map[string]string{"moved": articleKey(3), "in a removed group": articleKey(40), "blob": f.blobKey("b")} {
@@ -158,7 +159,7 @@ func TestIdleStoreWritesNothing(t *testing.T) {
 }
 
 func TestOneFlushForAPostWithItsFacts(t *testing.T) {
-	f := start(t, Options{Disk: simdisk.New(t.TempDir())})
+	f := start(t, Options{Disk: simdisk.New()})
 	f.add(f.post(0, "a", 1700))
 	f.ok(f.Sync())
 	steps := f.sim.Steps()

@@ -8,7 +8,7 @@ import (
 )
 
 func TestLastTaggedIsTheEndOfTagged(t *testing.T) {
-	f := start(t, Options{Disk: simdisk.New(t.TempDir())})
+	f := start(t, Options{Disk: simdisk.New()})
 	f.ok(f.Update(func(tx *Tx) error {
 		must(tx.Add(New{ID: article.ID{99}, Group: "g", Date: f.time(), Raw: []byte{0}, Current: &Settings{Retention: day}}))
 		for n := range byte(10) {

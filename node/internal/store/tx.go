@@ -31,13 +31,13 @@ type Tx struct {
 	need     seglog.Need
 	class    seglog.Class
 	heaviest uint32 // size of the record that has decided the class
-	spared   bool   // it withdraws an article, or adds one that is not given up for room
+	added    []arrival
+	spared   bool // it withdraws an article, or adds one that is not given up for room
 }
 
 // look runs fn on the index as the transaction has left it.
 func (tx *Tx) look(fn func(*view)) error {
 	e := &tx.effect
-	e.now = tx.s.now()
 	tx.s.mu.RLock()
 	defer tx.s.mu.RUnlock()
 	if e.err == nil {
@@ -193,6 +193,7 @@ func (tx *Tx) add(v *view, a *New) (Entry, error) {
 	}
 	tx.spared = tx.spared || r.has(kept|current|spared) || g.terms.local || a.Unlisted
 	tx.counters.lastSeq++
+	tx.added = append(tx.added, arrival{r.seq(), a.ID, a.Group})
 	tx.write(v, r, f.encode(), a.Raw)
 	return v.entryOf(&r, &f), nil
 }

@@ -142,7 +142,7 @@ type Digest struct {
 // for no sync, checkpoint or cleaning. On a *Tx they also see that transaction's own writes.
 //
 // Only what is visible is returned: not deleted, its group not expired, and exempt from
-// retention, archived, or within its window by the clock of that very call. A record that fails its
+// retention, archived, or within its window by the clock of that very call or transaction. A record that fails its
 // seal is ErrNotFound, and is then forgotten so that it can be taken again; Losses grows.
 type View interface {
 	Seen(id article.ID) bool

@@ -68,9 +68,8 @@ func (s *Store) transact(fn func(*Tx) error) error {
 	s.updating.Store(true)
 	defer func() {
 		s.updating.Store(false)
-		if tx.effect.err = errOver; cap(tx.effect.data) <= maxRaw {
-			s.scratch = tx.effect.data[:0]
-		}
+		tx.effect.err = errOver
+		s.scratch.keep(tx)
 	}()
 	if err := fn(tx); err != nil || tx.effect.err != nil {
 		return cmp.Or(tx.effect.err, err) // whatever fn made of a failed read, the write is deferred
@@ -89,9 +88,24 @@ func (s *Store) transact(fn func(*Tx) error) error {
 	return s.commit(tx)
 }
 
+// scratch is the memory of the last transaction, which the next uses again.
+type scratch struct {
+	data           []byte
+	ops            []op
+	draft, applied index.Batch
+}
+
+func (c *scratch) keep(tx *Tx) {
+	if c.draft = tx.effect.batch; cap(tx.effect.data) <= maxRaw && cap(tx.ops) <= 16 {
+		c.data, c.ops = tx.effect.data[:0], tx.ops[:0]
+	}
+	c.draft = c.draft.Emptied()
+}
+
 func (s *Store) begin() *Tx {
-	tx := &Tx{counters: s.written.counters, need: seglog.Removing}
-	tx.reads, tx.effect.view = reads{s, tx}, view{s: s, tx: true, data: s.scratch}
+	tx := &Tx{counters: s.written.counters, need: seglog.Removing, ops: s.scratch.ops}
+	tx.reads, tx.effect.batch = reads{s, tx}, s.scratch.draft
+	tx.effect.view = view{s: s, now: s.now(), tx: true, data: s.scratch.data}
 	return tx
 }
 
@@ -125,6 +139,7 @@ func (s *Store) commit(tx *Tx) error {
 	if s.notice(err) == nil { // otherwise the rebuild finds the frame
 		s.publish(e)
 	}
+	s.noteArrivals(tx.added)
 	for _, r := range e.rises {
 		if known := s.rises[r.group]; len(known) == 0 || known[len(known)-1].txn != frame.Txn {
 			r.txn = frame.Txn

@@ -15,10 +15,19 @@ type view struct {
 	s     *Store
 	index index.View
 	now   time.Time
-	tx    bool   // it sees what is not synced, too
-	ahead bool   // it sees writes that are not committed
-	data  []byte // the records of that transaction
+	tx    bool    // it sees what is not synced, too
+	data  []byte  // the records of that transaction
+	room  *[]byte // if set, each record is read into it
 	err   error
+
+	// What its own writes, which are not committed, have done to the outlines.
+	stirred []seal.Hash // these no longer hold
+	thinned []place     // these articles are gone
+}
+
+type place struct {
+	group  seal.Hash
+	number int64
 }
 
 // look runs fn on the index with top laid over it. The caller holds the lock.

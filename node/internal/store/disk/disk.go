@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -24,10 +25,11 @@ type Disk interface {
 	Remove(name string) error
 	Sync() error
 	Free() (int64, error)
-	// Path and Change serve bbolt, which needs a real file. Every write to
-	// such a file happens inside Change, which returns with the file synced.
+	// Path is for messages.
 	Path(name string) string
-	Change(name string, write func(path string) error) error
+	// Map makes a file that will not change readable until Unmap, even if it is removed.
+	Map(name string) ([]byte, error)
+	Unmap(mapping []byte)
 	Close() error
 }
 
@@ -96,9 +98,29 @@ func (d directory) Close() error {
 	return errors.Join(unix.Flock(int(d.handle.Fd()), unix.LOCK_UN), d.handle.Close())
 }
 
-func (d directory) Change(name string, write func(path string) error) error {
-	return write(d.Path(name))
+func (d directory) Map(name string) ([]byte, error) {
+	f, err := os.Open(d.Path(name))
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	size, err := file{f}.Size()
+	if err != nil {
+		return nil, err
+	}
+	mapping, err := unix.Mmap(int(f.Fd()), 0, int(min(size, math.MaxInt)), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		return nil, &os.PathError{Op: "mmap", Path: f.Name(), Err: err}
+	}
+	_ = unix.Madvise(mapping, unix.MADV_RANDOM) // only advice
+	return mapping, nil
 }
+
+func (directory) Unmap(mapping []byte) { _ = unix.Munmap(mapping) } // fails only for what is no mapping
+
+// Prefetch says that a part of a mapping, which begins at a page, is about to be read.
+// A card is far quicker in order than page by page.
+func Prefetch(part []byte) { _ = unix.Madvise(part, unix.MADV_WILLNEED) }
 
 func (d directory) List() ([]string, error) {
 	entries, err := os.ReadDir(d.handle.Name())

@@ -1,101 +1,176 @@
 package index
 
-// cursor walks one tree in key order. Unlike bbolt's it survives any content:
-// it stops, and says that the tree is damaged.
+import (
+	"bytes"
+
+	"unseenet-box/node/internal/store/disk"
+)
+
+// readAhead is fetched from the card at once, when a cursor has shown that it reads on.
+const readAhead = 256 << 10
+
+// cursor walks a batch or a run in the order of the keys.
 type cursor struct {
-	tree    *tree
-	path    [maxDepth]step
-	depth   int
-	last    []byte
-	damaged bool
+	key, value []byte // the key is nil at the end, the value if the key is deleted
+	age        int    // among cursors at one key the youngest counts
+
+	batch     *Batch
+	shelf, at int
+
+	run     *run
+	path    [maxHeight]step // the leaf first
+	passed  int             // leaves
+	fetched uint64          // how far the file has been asked for
+	space   [maxKey]byte
 }
 
 type step struct {
-	page  page
-	index int
+	block
+	at int
 }
 
-func (c *cursor) valid() bool       { return c.depth > 0 }
-func (c *cursor) here() (page, int) { return c.path[c.depth-1].page, c.path[c.depth-1].index }
-func (c *cursor) fail()             { c.depth, c.damaged = 0, true }
-
-// push goes down to the place of key in the tree under p.
-func (c *cursor) push(p page, key string) {
-	for p.node() && c.depth < maxDepth {
-		i := 0
-		if key != "" {
-			i = p.above(key)
-		}
-		if i > 0 && (!p.leaf() || string(p.key(i-1)) == key) {
-			i--
-		}
-		c.path[c.depth] = step{p, i}
-		c.depth++
-		if p.leaf() {
-			return
-		}
-		p = c.tree.descend(p, i)
+// seek goes to the first key that is not less than key.
+func (c *cursor) seek(key []byte) error {
+	if c.batch != nil {
+		c.shelf, c.at, _ = c.batch.search(key)
+		return c.settle()
 	}
-	c.fail()
+	if c.run.height == 0 {
+		return nil
+	}
+	b, ok := c.run.top()
+	for level := c.run.height - 1; ok && level > 0; level-- {
+		c.path[level] = step{b, b.branch(key)}
+		b, ok = c.run.child(&b, c.path[level].at)
+	}
+	if !ok {
+		return c.run.fail()
+	}
+	at, _ := b.search(key)
+	c.path[0] = step{b, at}
+	return c.settle()
 }
 
-// settle moves on from the end of a leaf to the start of the next.
-func (c *cursor) settle() {
-	for c.valid() {
-		p, i := c.here()
-		switch {
-		case i < p.count() && p.leaf():
-			return
-		case i < p.count():
-			c.push(c.tree.descend(p, i), "")
-		default:
-			if c.depth--; c.valid() {
-				c.path[c.depth-1].index++
+func (c *cursor) next() error {
+	c.at++
+	c.path[0].at++
+	return c.settle()
+}
+
+// settle reads the entry that the cursor is at, or at the end of a shelf or a leaf the one that follows.
+func (c *cursor) settle() error {
+	c.key, c.value = nil, nil
+	if b := c.batch; b != nil {
+		if c.at == len(b.shelves[c.shelf]) {
+			c.shelf, c.at = c.shelf+1, 0
+		}
+		if c.shelf < len(b.shelves) {
+			s := &b.shelves[c.shelf][c.at]
+			c.key, c.value = b.key(s), b.value(s)
+		}
+		return nil
+	}
+	leaf := &c.path[0]
+	if leaf.at == leaf.count() {
+		if more, err := c.nextLeaf(); !more {
+			return err
+		}
+	}
+	rest, value, ok := leaf.entry(leaf.at)
+	c.key, c.value = append(append(c.space[:0], leaf.common()...), rest...), value
+	if !ok || len(c.key) == 0 || len(c.key) > maxKey {
+		return c.run.fail()
+	}
+	return nil
+}
+
+func (c *cursor) nextLeaf() (more bool, err error) {
+	level := 1
+	for level < int(c.run.height) && c.path[level].at+1 == c.path[level].count() {
+		level++
+	}
+	if level >= int(c.run.height) {
+		return false, nil
+	}
+	for c.path[level].at++; level > 0; level-- {
+		b, ok := c.run.child(&c.path[level].block, c.path[level].at)
+		// No run has more leaves than entries, so blocks that share their children cannot keep a scan going.
+		if !ok || uint64(c.passed) > c.run.entries {
+			return false, c.run.fail()
+		}
+		c.path[level-1] = step{block: b}
+	}
+	c.passed++
+	if at := uint64(cap(c.run.data) - cap(c.path[0].entries)); c.passed > readAhead/blockSize/4 && at >= c.fetched {
+		from := at / readAhead * readAhead
+		c.fetched = from + readAhead
+		disk.Prefetch(c.run.data[from:min(from+2*readAhead, c.run.size)])
+	}
+	return true, nil
+}
+
+// merger gives each key of several cursors once, with its newest value.
+type merger struct {
+	cursors []cursor
+	queue   []*cursor // those with more to give, by key and then by age
+	prefix  []byte
+}
+
+// add takes the newest first.
+func (m *merger) add(b *Batch, r *run) {
+	m.cursors = append(m.cursors, cursor{age: len(m.cursors), batch: b, run: r})
+}
+
+// each visits the keys at or after from that begin with prefix, deleted ones too, until visit returns false.
+func (m *merger) each(prefix, from string, visit func(key, value []byte) bool) error {
+	m.prefix = append(m.prefix[:0], prefix...)
+	for i := range m.cursors {
+		c := &m.cursors[i]
+		if err := c.seek([]byte(from)); err != nil {
+			return err
+		}
+		m.queue = append(m.queue, nil)
+		copy(m.queue[1:], m.queue)
+		m.queue[0] = c
+		m.sink(0)
+	}
+	for len(m.queue) > 0 && visit(m.queue[0].key, m.queue[0].value) {
+		for len(m.queue) > 1 && bytes.Equal(m.queue[0].key, m.queue[1].key) {
+			if err := m.advance(1); err != nil {
+				return err
 			}
 		}
-	}
-}
-
-func (c *cursor) seek(root page, key string) {
-	c.push(root, key)
-	c.settle()
-}
-
-// seekEntry goes to the first entry at or after key in key's table. It checks
-// the entry before it too, so that an altered key is not taken for an absent one.
-func (c *cursor) seekEntry(key string) {
-	root := c.tree.tables[key[0]]
-	if root == nil {
-		return
-	}
-	if c.push(root, key); !c.valid() {
-		return
-	}
-	if p, i := c.here(); i > 0 {
-		if _, _, _, ok := p.entry(i - 1); !ok {
-			c.fail()
+		if err := m.advance(0); err != nil {
+			return err
 		}
 	}
-	c.settle()
+	return nil
 }
 
-func (c *cursor) next() {
-	c.path[c.depth-1].index++
-	c.settle()
+func (m *merger) advance(i int) error {
+	err := m.queue[i].next()
+	m.sink(i)
+	return err
 }
 
-// entry is read once for each position; the key is nil at the end. Keys must
-// rise, so no page can be walked twice.
-func (c *cursor) entry() (key, value []byte, sum uint32) {
-	if !c.valid() {
-		return nil, nil, 0
+// sink moves a cursor back to its place in the queue, or out of it.
+func (m *merger) sink(i int) {
+	c := m.queue[i]
+	if c.key == nil || !bytes.HasPrefix(c.key, m.prefix) {
+		m.queue = append(m.queue[:i], m.queue[i+1:]...)
+		return
 	}
-	p, i := c.here()
-	key, value, sum, ok := p.entry(i)
-	if !ok || string(key) <= string(c.last) {
-		c.fail()
-		return nil, nil, 0
+	for ; i+1 < len(m.queue); i++ {
+		other := m.queue[i+1]
+		if order := bytes.Compare(c.key, other.key); order < 0 || order == 0 && c.age < other.age {
+			return
+		}
+		m.queue[i], m.queue[i+1] = other, c
 	}
-	c.last = key
-	return key, value, sum
+}
+
+// release leaves no pointer into a mapping, which may be gone before the merger is used again.
+func (m *merger) release() {
+	clear(m.cursors)
+	m.cursors, m.queue = m.cursors[:0], m.queue[:0]
 }

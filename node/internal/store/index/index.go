@@ -1,25 +1,20 @@
-// Package index is an ordered map: a bbolt file that changes only at checkpoints,
-// under an overlay in memory. A key's first octet, from 1 to 254, names its table,
-// which is one bucket.
+// Package index is an ordered map. Changes gather in memory, and a checkpoint writes them as
+// a sorted run: a file that never changes, until it is merged with newer ones into another.
+// So the card is written only in order, however the keys are scattered. Each read checks
+// the few hundred octets that it uses, so a start need not check the rest.
 //
-// bbolt writes the file, but never serves a read: on a cycle of pages its cursor
-// overflows the stack, which no program survives. This package reads the pages
-// itself, and inspects each before bbolt gets to it.
-//
-// The caller has one read-write lock. It holds it for reading around View, Pending,
-// Size and InUse, and for writing around Publish, Freeze, Reset, Discard and Close.
+// The caller has one read-write lock. It holds it for reading around View, Pending
+// and Size, and for writing around Publish, Freeze, Reset and Close.
 package index
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math/bits"
 	"os"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sys/unix"
 
 	"unseenet-box/node/internal/store/disk"
 	"unseenet-box/node/internal/store/seal"
@@ -28,77 +23,43 @@ import (
 // ErrDamaged calls for Reset.
 var ErrDamaged = errors.New("the index is damaged, and is being rebuilt from the logs")
 
-const (
-	fileName  = "index.db"
-	asideName = "index.damaged"
-
-	stampKey      = "\x00stamp"
-	totalKey      = "\x00total"
-	journalPrefix = "\xff"
-
-	// maxSize is 512 MiB on 32-bit machines, where the file is mapped twice
-	// during a checkpoint, and 64 GiB elsewhere.
-	maxSize = 512 << 20 << (7 * (bits.UintSize / 64))
-	// Limit is how much may be in use before the index should take no more articles.
-	Limit = maxSize - maxSize/8
-)
+// Limit is the Size from which the index should take no more articles: 448 MiB on
+// 32-bit machines, where it is mapped twice during a merge, and 56 GiB elsewhere.
+const Limit = 448 << 20 << (7 * (bits.UintSize / 64))
 
 // Index is the map.
 type Index struct {
 	disk disk.Disk
 	keys *seal.Keys
-	fill map[byte]float64
 
-	file    *os.File // nil until the first checkpoint
-	mapping []byte
-	base    *tree
-	frozen  *Batch // what a checkpoint is writing
-	active  *Batch
+	runs   []*run // the newest first
+	frozen *Batch // what a checkpoint is writing
+	active *Batch
+
+	lastID  uint64 // of any run that is or was on the disk
+	culprit string // the file that Open could not use
 	aside   atomic.Int64
+	hurried atomic.Bool
+	mergers sync.Pool
 }
 
-// Open checks the whole file, and changes nothing. If it is missing or damaged the
-// index is empty, and Reset must follow. fill says how full to pack the pages of
-// tables whose keys do not come at random.
-func Open(d disk.Disk, keys *seal.Keys, fill map[byte]float64) (*Index, error) {
-	x := &Index{disk: d, keys: keys, fill: fill, base: &tree{}, active: &Batch{}}
-	if info, err := os.Stat(d.Path(asideName)); err == nil {
-		x.aside.Store(info.Size())
+// Open changes nothing. If a file is missing or found damaged the index is empty, and Reset must follow.
+func Open(d disk.Disk, keys *seal.Keys) (*Index, error) {
+	x := &Index{disk: d, keys: keys, active: &Batch{}}
+	names, err := d.List()
+	if err != nil {
+		return nil, err
 	}
-	err := Guard(x.open)
-	if err == nil {
-		return x, nil
+	if err = x.load(names); err != nil {
+		x.Close()
 	}
-	x.Close()
 	if seal.Foreign(err) || errors.Is(err, os.ErrPermission) {
-		return nil, fmt.Errorf("%s: %w", d.Path(fileName), err)
+		return nil, fmt.Errorf("%s: %w", d.Path(x.culprit), err)
 	}
 	return x, nil
 }
 
-func (x *Index) open() error {
-	if err := x.load(Exclusive{}); err != nil {
-		return err
-	}
-	stamp, _, err := x.base.find(stampKey)
-	if err != nil {
-		return err
-	}
-	if err := x.keys.CheckStamp(stamp); err != nil {
-		return err
-	}
-	if _, err := io.Copy(io.Discard, x.file); err != nil { // a card is far quicker in order than page by page
-		return err
-	}
-	if err := x.base.check(); err != nil {
-		return err
-	}
-	x.frozen, err = x.base.journal()
-	_ = unix.Madvise(x.mapping, unix.MADV_DONTNEED) // the check is no reason to stay resident
-	return err
-}
-
-// Guard runs fn, and turns a fault in the mapping, as when the file was cut short
+// Guard runs fn, and turns a fault in a mapping, as when the file was cut short
 // or the card cannot read it, into ErrDamaged.
 func Guard(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
@@ -119,41 +80,40 @@ func (x *Index) Publish(b *Batch) { x.active.absorb(b) }
 
 // Pending counts the changes that no finished checkpoint holds.
 func (x *Index) Pending() int {
-	n := x.active.changes.Len()
-	if x.frozen != nil {
-		n += x.frozen.changes.Len()
+	if x.frozen == nil {
+		return x.active.count
 	}
-	return n
+	return x.active.count + x.frozen.count
 }
 
-// Size is the file's length.
-func (x *Index) Size() int64 { return int64(len(x.base.data)) }
-
-// InUse is Size less the free pages.
-func (x *Index) InUse() int64 { return int64(len(x.base.data) - len(x.base.free)/8*pageSize) }
+// Size is the length of the runs together. A merge may need as much again.
+func (x *Index) Size() (size int64) {
+	for _, r := range x.runs {
+		size += int64(r.size)
+	}
+	return size
+}
 
 // Aside is the length of the file that Reset set aside, or 0.
 func (x *Index) Aside() int64 { return x.aside.Load() }
 
-// Reset empties the index. The old file is set aside if the disk has room to spare.
+// Reset empties the index. The damaged file is set aside if the disk has room to spare.
 func (x *Index) Reset() error {
+	culprit := x.culprit
+	for _, r := range x.runs {
+		if r.damaged.Load() {
+			culprit = runName(r.id)
+		}
+	}
 	x.Close()
-	info, err := os.Stat(x.disk.Path(fileName))
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
+	x.culprit = listName
+	if err := x.setAside(culprit); err != nil {
+		return err
 	}
-	if free, _ := x.disk.Free(); err == nil && free > 8*info.Size() {
-		x.aside.Store(info.Size())
-		return x.disk.Rename(fileName, asideName)
+	if err := x.disk.Remove(listName); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
 	}
-	return x.disk.Remove(fileName)
-}
-
-// Discard is Reset for a sound index, which nobody will want to look at.
-func (x *Index) Discard() error {
-	if x.Close(); x.disk.Remove(fileName) != nil {
-		return x.Reset()
-	}
+	x.Tidy()
 	return nil
 }
 
@@ -163,11 +123,15 @@ func (x *Index) DropAside() {
 	x.aside.Store(0)
 }
 
-// Close lets go of the file and of the overlay.
+// Close lets go of the files and of the changes in memory.
 func (x *Index) Close() {
-	unmap(x.mapping)
-	if x.file != nil {
-		_ = x.file.Close() // it was only read
+	for _, r := range x.runs {
+		x.unmap(r)
 	}
-	x.file, x.mapping, x.base, x.frozen, x.active = nil, nil, &tree{}, nil, &Batch{}
+	x.runs, x.frozen, x.active = nil, nil, &Batch{}
+}
+
+func (x *Index) unmap(r *run) {
+	x.disk.Unmap(r.data)
+	r.data = nil
 }

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"unseenet-box/node/internal/store/disk"
 	"unseenet-box/node/internal/store/seal"
 )
 
@@ -14,19 +15,9 @@ const (
 	maxSegment = 32 << 20
 	// A segment grows by this many zeros, so that most syncs change no metadata.
 	maxStep = 64 << 10
+	// keptTail is the most memory that a head keeps between two bursts.
+	keptTail = 512 << 10
 )
-
-// write is kept until it is synced, to be repeated if the flush fails.
-type write struct {
-	segment *segment
-	offset  uint32
-	data    []byte
-}
-
-func (w write) do() error {
-	_, err := w.segment.file.WriteAt(w.data, int64(w.offset))
-	return err
-}
 
 // limit is the size at which a segment is closed: about a thirty-second of the
 // store, so that a small store is cleaned in small steps and a large one has few files.
@@ -39,16 +30,14 @@ func (l *Log) limit() int64 {
 	return min(max(int64(1)<<bits.Len64(uint64(l.bytes/64)), minSegment), l.largest)
 }
 
-// Append writes the next frame, and does not wait for the disk. If it fails, the frame never counts.
+// Append takes the next frame, and claims its room on the disk; Flush writes it.
+// If it fails, the frame never counts.
 func (l *Log) Append(class Class, need Need, head, data []byte) (Frame, error) {
 	if len(head)+len(data) > MaxFrame {
 		return Frame{}, fmt.Errorf("a transaction holds at most %d MiB; split it", MaxFrame>>20)
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if err := l.unspoil(); err != nil {
-		return Frame{}, err
-	}
 	var f Frame
 	err := l.reserve.spend(need, l.limit(), func() (err error) {
 		f, err = l.append(class, head, data)
@@ -67,24 +56,25 @@ func (l *Log) append(class Class, head, data []byte) (Frame, error) {
 		s = l.heads[class]
 	}
 	f := Frame{Txn: l.txn + 1, Head: head, synced: l.synced, floor: l.floor, next: l.next}
-	w := write{s, s.End, l.encode(&f, s, data)}
+	start := l.encode(&f, s, data)
 	if err := l.grow(s, int64(f.end())); err != nil {
 		return Frame{}, err
 	}
-	if err := w.do(); err != nil {
-		l.spoilt = s
-		return Frame{}, errors.Join(err, l.unspoil())
-	}
-	l.await(w)
 	l.txn = f.Txn
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.await(s, int64(f.start), start)
+	l.await(s, int64(f.Data.Offset), data)
 	s.End, s.LastTxn = f.end(), f.Txn
 	return f, nil
 }
 
-func (l *Log) await(w write) {
-	l.unsynced, l.backlog = append(l.unsynced, w), l.backlog+len(w.data)
+// await adds to a segment's tail, which must be empty or end at that offset. The caller holds both locks.
+func (l *Log) await(s *segment, at int64, b []byte) {
+	if len(s.tail) == 0 {
+		s.tailAt, l.unsynced = at, append(l.unsynced, s)
+	}
+	s.tail, l.backlog = append(s.tail, b...), l.backlog+len(b)
 }
 
 func (l *Log) create(class Class) error {
@@ -95,14 +85,13 @@ func (l *Log) create(class Class) error {
 	}
 	s := &segment{Segment: Segment{ID: l.next, End: seal.StampSize}, class: class, file: file}
 	l.next++
-	w := write{s, 0, l.keys.Stamp()}
-	if err := w.do(); err != nil {
+	if _, err := file.WriteAt(l.keys.Stamp(), 0); err != nil {
 		return errors.Join(err, file.Close(), l.disk.Remove(name))
 	}
-	l.await(w)
 	l.newNames = true
 	l.mu.Lock()
 	l.segments[s.ID] = s
+	l.await(s, 0, l.keys.Stamp())
 	l.mu.Unlock()
 	l.resize(s, seal.StampSize)
 	l.setHead(class, s)
@@ -132,19 +121,6 @@ func (l *Log) zero(s *segment, from, to int64) error {
 	return nil
 }
 
-// unspoil removes for good what a failed write left, before its number is used again.
-func (l *Log) unspoil() error {
-	if l.spoilt == nil {
-		return nil
-	}
-	if err := l.cut(l.spoilt, l.spoilt.End); err != nil {
-		l.rewrite = true
-		return err
-	}
-	l.spoilt = nil
-	return nil
-}
-
 func (l *Log) cut(s *segment, end uint32) error {
 	if err := s.file.Truncate(int64(end)); err != nil {
 		return err
@@ -166,47 +142,59 @@ func (l *Log) Flush() error {
 	defer l.flushing.Unlock()
 
 	l.writing.Lock()
-	writes, txn, newNames, rewrite := l.unsynced, l.txn, l.newNames, l.rewrite
-	l.newNames, l.rewrite = false, false
+	txn, newNames := l.txn, l.newNames
+	l.newNames = false
+	writes := make([]write, len(l.unsynced))
+	for i, s := range l.unsynced {
+		writes[i] = write{s, s.tailAt, s.tail}
+	}
 	l.writing.Unlock()
 
-	err := l.flush(writes, rewrite)
-	if err == nil && newNames {
-		err = l.disk.Sync()
-	}
+	err := l.flush(writes, newNames)
 
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if err == nil && l.rewrite {
-		err = errors.New("the disk reported a failed write")
+	if disk.IsFull(err) { // a file system that copies on write wants the room again
+		err = l.reserve.spend(Removing, l.limit(), func() error { return l.flush(writes, newNames) })
 	}
 	if err != nil {
-		l.newNames, l.rewrite = l.newNames || newNames, true
+		l.newNames = l.newNames || newNames
 		return err
 	}
+	l.synced = txn
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	for _, w := range writes {
-		l.backlog -= len(w.data)
+		s, n := w.segment, len(w.data)
+		s.tail, s.tailAt, l.backlog = s.tail[:copy(s.tail, s.tail[n:])], s.tailAt+int64(n), l.backlog-n
+		if len(s.tail) == 0 && (!s.Head || cap(s.tail) > keptTail) {
+			s.tail = nil
+		}
 	}
-	l.unsynced, l.synced = append([]write(nil), l.unsynced[len(writes):]...), txn
+	l.unsynced = slices.DeleteFunc(l.unsynced, func(s *segment) bool { return len(s.tail) == 0 })
 	return nil
 }
 
-func (l *Log) flush(writes []write, rewrite bool) error {
-	var files []*segment
+// write is a tail as a flush found it.
+type write struct {
+	segment *segment
+	at      int64
+	data    []byte
+}
+
+func (l *Log) flush(writes []write, newNames bool) error {
 	for _, w := range writes {
-		if rewrite {
-			if err := w.do(); err != nil {
-				return err
-			}
-		}
-		if !slices.Contains(files, w.segment) {
-			files = append(files, w.segment)
-		}
-	}
-	for _, s := range files {
-		if err := s.file.Sync(); err != nil {
+		if _, err := w.segment.file.WriteAt(w.data, w.at); err != nil {
 			return err
 		}
+	}
+	for _, w := range writes {
+		if err := w.segment.file.Sync(); err != nil {
+			return err
+		}
+	}
+	if newNames {
+		return l.disk.Sync()
 	}
 	return nil
 }

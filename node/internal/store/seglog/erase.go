@@ -3,6 +3,7 @@ package seglog
 import (
 	"errors"
 	"os"
+	"slices"
 )
 
 // Extent is a run of octets in a frame's data.
@@ -16,7 +17,7 @@ type Extent struct {
 func (l *Log) Wipe(extents []Extent) error {
 	l.flushing.Lock()
 	defer l.flushing.Unlock()
-	var touched []write
+	var touched []*segment
 	for _, e := range extents {
 		if !l.Holds(e.At, 1) {
 			continue
@@ -28,15 +29,16 @@ func (l *Log) Wipe(extents []Extent) error {
 		if err := l.zero(s, int64(e.At.Offset), end); err != nil {
 			return err
 		}
-		touched = append(touched, write{segment: s})
+		if !slices.Contains(touched, s) {
+			touched = append(touched, s)
+		}
 	}
-	err := l.flush(touched, false)
-	if err != nil { // the failure may have been a frame's
-		l.writing.Lock()
-		defer l.writing.Unlock()
-		l.rewrite = true
+	for _, s := range touched {
+		if err := s.file.Sync(); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // Retire makes sure that a segment takes no more frames, and describes it as it stays.

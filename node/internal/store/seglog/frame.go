@@ -44,8 +44,9 @@ func place(segment, offset uint32) []byte {
 	return binary.BigEndian.AppendUint64(nil, uint64(segment)<<32|uint64(offset))
 }
 
+// encode gives what goes before the data, which is valid until the next call.
 func (l *Log) encode(f *Frame, s *segment, data []byte) []byte {
-	plain := make(codec.Writer, 0, len(f.Head)+40)
+	plain := codec.Writer(l.framing[:0])
 	plain.Uint(f.Txn)
 	plain.Uint(f.Txn - f.synced)
 	plain.Uint(f.floor)
@@ -54,16 +55,18 @@ func (l *Log) encode(f *Frame, s *segment, data []byte) []byte {
 	plain.Uint(uint64(dataSum(data)))
 	plain.Bytes(f.Head)
 
-	b := make([]byte, 0, prefixSize+len(plain)+seal.Overhead+len(data))
-	b = binary.BigEndian.AppendUint32(append(b, marker...), uint32(len(plain)+seal.Overhead))
-	b = l.keys.Seal(b, plain, place(s.ID, s.End))
+	b := binary.BigEndian.AppendUint32(append(plain, marker...), uint32(len(plain)+seal.Overhead))
+	if b = l.keys.Seal(b, plain, place(s.ID, s.End)); cap(b) <= maxStep {
+		l.framing = b
+	}
+	b = b[len(plain):]
 	f.start, f.Data, f.Size = s.End, Position{s.ID, s.End + uint32(len(b))}, uint32(len(data))
-	return append(b, data...)
+	return b
 }
 
 // scanner finds a segment's frames, stepping over whatever is not one.
 type scanner struct {
-	keys    *seal.Keys
+	log     *Log
 	segment *segment
 	at, end int64
 
@@ -74,7 +77,7 @@ type scanner struct {
 func (l *Log) scan(s *segment, from uint32) *scanner {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return &scanner{keys: l.keys, segment: s, at: int64(max(from, seal.StampSize)), end: min(s.size, 1<<30)}
+	return &scanner{log: l, segment: s, at: int64(max(from, seal.StampSize)), end: min(s.size, 1<<30)}
 }
 
 // peek returns at least n octets from s.at, or nil if the file ends before.
@@ -85,7 +88,7 @@ func (s *scanner) peek(n int64) []byte {
 	if s.at+n > s.from+int64(len(s.window)) {
 		size := int(min(max(n, readAhead), s.end-s.at))
 		s.from, s.window = s.at, slices.Grow(s.window[:0], size)[:size]
-		if got, _ := s.segment.file.ReadAt(s.window, s.from); got < size {
+		if s.log.readAt(s.segment, s.window, s.from) < size {
 			s.salvage()
 		}
 	}
@@ -96,8 +99,7 @@ func (s *scanner) peek(n int64) []byte {
 func (s *scanner) salvage() {
 	for at, rest := s.from, s.window; len(rest) > 0; {
 		block := rest[:min(int(4096-at%4096), len(rest))]
-		got, _ := s.segment.file.ReadAt(block, at)
-		clear(block[got:])
+		clear(block[s.log.readAt(s.segment, block, at):])
 		at, rest = at+int64(len(block)), rest[len(block):]
 	}
 }
@@ -127,7 +129,7 @@ func (s *scanner) decode(size int64) (Frame, bool) {
 	if size > MaxFrame+4096 || s.peek(size) == nil {
 		return Frame{}, false
 	}
-	plain, ok := s.keys.Open(slices.Clone(s.peek(size)[prefixSize:size]), place(s.segment.ID, uint32(s.at)))
+	plain, ok := s.log.keys.Open(slices.Clone(s.peek(size)[prefixSize:size]), place(s.segment.ID, uint32(s.at)))
 	r := codec.Read(plain)
 	f := Frame{start: uint32(s.at), Data: Position{s.segment.ID, uint32(s.at + size)}}
 	f.Txn = r.Uint()

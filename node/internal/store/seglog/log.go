@@ -44,6 +44,10 @@ type segment struct {
 	class Class
 	file  disk.File
 	size  int64 // of the file, which is written ahead with zeros
+
+	// tail is what stands from tailAt on and is not synced. Only a flush writes it, and again until one succeeds.
+	tail   []byte
+	tailAt int64
 }
 
 func segmentName(id uint32, class Class) string { return fmt.Sprintf("%08d.%s", id, class) }
@@ -65,11 +69,10 @@ type Log struct {
 	floor    uint64 // the last frame that went with a removed segment
 	next     uint32
 	heads    [Classes]*segment
-	unsynced []write
-	backlog  int      // octets in unsynced
-	newNames bool     // the directory needs a sync
-	rewrite  bool     // a flush failed, so the kernel may have dropped what is unsynced
-	spoilt   *segment // may hold a frame whose Append failed
+	unsynced []*segment // those with a tail
+	backlog  int        // octets in the tails
+	newNames bool       // the directory needs a sync
+	framing  []byte     // scratch
 
 	mu       sync.RWMutex // guards the map, and is held to change a segment's fields
 	segments map[uint32]*segment
@@ -166,17 +169,36 @@ func (l *Log) Holds(at Position, size uint32) bool {
 	return s != nil && int64(at.Offset)+int64(size) <= s.size
 }
 
-// Read returns nil if the octets cannot be read.
-func (l *Log) Read(at Position, size uint32) []byte {
+// Read returns nil if the octets cannot be read. They lie in room, if that is large enough.
+func (l *Log) Read(room []byte, at Position, size uint32) []byte {
 	s := l.segment(at.Segment)
 	if s == nil || size > MaxFrame {
 		return nil
 	}
-	b := make([]byte, size)
-	if n, _ := s.file.ReadAt(b, int64(at.Offset)); n < len(b) {
+	if room == nil || cap(room) < int(size) {
+		room = make([]byte, size)
+	}
+	if l.readAt(s, room[:size], int64(at.Offset)) < int(size) {
 		return nil
 	}
-	return b
+	return room[:size]
+}
+
+// readAt reads the file with the tail laid over it.
+func (l *Log) readAt(s *segment, b []byte, at int64) (n int) {
+	l.mu.RLock()
+	from, to := max(at, s.tailAt), min(at+int64(len(b)), s.tailAt+int64(len(s.tail)))
+	if from >= to {
+		l.mu.RUnlock()
+		n, _ = s.file.ReadAt(b, at)
+		return n
+	}
+	defer l.mu.RUnlock()
+	if n = len(b); to-from < int64(n) {
+		n, _ = s.file.ReadAt(b, at)
+	}
+	copy(b[from-at:], s.tail[from-s.tailAt:to-s.tailAt])
+	return n
 }
 
 // resize records a new length of the file.
@@ -191,7 +213,9 @@ func (l *Log) setHead(class Class, s *segment) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if old := l.heads[class]; old != nil {
-		old.Head = false
+		if old.Head = false; len(old.tail) == 0 {
+			old.tail = nil
+		}
 	}
 	if l.heads[class] = s; s != nil {
 		s.Head = true

@@ -148,12 +148,15 @@ func (l *Log) Recover(from Mark) (Recovery, error) {
 // takeUp reports whether a frame is whole. It may be so only in the kernel's
 // memory, even after a failed flush, so it is written again.
 func (l *Log) takeUp(f Frame) bool {
-	b := l.Read(Position{f.Data.Segment, f.start}, f.end()-f.start)
-	if b == nil || dataSum(b[f.Data.Offset-f.start:]) != f.sum {
+	s, from := l.segments[f.Data.Segment], f.start
+	if len(s.tail) > 0 {
+		from = s.End
+	}
+	b := l.Read(nil, Position{s.ID, from}, f.end()-from)
+	if b == nil || dataSum(b[f.Data.Offset-from:]) != f.sum {
 		return false
 	}
-	l.await(write{l.segments[f.Data.Segment], f.start, b})
-	l.rewrite = true
+	l.await(s, int64(from), b)
 	return true
 }
 

@@ -12,9 +12,6 @@ type file struct {
 	data    []byte // as reads see it
 	durable []byte
 	edits   []edit // since the last sync
-
-	mirrored bool     // bbolt writes it
-	versions [][]byte // its last few contents
 }
 
 // edit writes data at offset, or if data is nil makes offset the size.

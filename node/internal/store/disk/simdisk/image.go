@@ -3,20 +3,15 @@ package simdisk
 import (
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 )
 
-const (
-	sector = 512
-	page   = 4096
-)
+const sector = 512
 
 // Image is a disk's content, by name.
 type Image map[string][]byte
 
 // PowerCut returns what the disk might hold if the power went now. The disk itself carries on.
-// bbolt's file is treated worse than any card would: it may be stale, torn or missing even though it was synced.
 func (d *Disk) PowerCut(random *rand.Rand) Image {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -30,11 +25,7 @@ func (d *Disk) PowerCut(random *rand.Rand) Image {
 	}
 	image := Image{}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if f := names[name]; !f.mirrored {
-			image[name] = f.afterCut(survives)
-		} else if random.IntN(8) > 0 {
-			image[name] = f.anyVersion(random)
-		}
+		image[name] = names[name].afterCut(survives)
 	}
 	return image
 }
@@ -57,37 +48,23 @@ func (f *file) afterCut(survives func() bool) []byte {
 	return data
 }
 
-func (f *file) anyVersion(random *rand.Rand) []byte {
-	data := slices.Clone(f.data)
-	if len(f.versions) == 0 {
-		return data
+// Image returns the content as reads see it, which is what a process leaves when it dies.
+func (d *Disk) Image() Image {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	image := Image{}
+	for name, f := range d.names {
+		image[name] = slices.Clone(f.data)
 	}
-	older := f.versions[random.IntN(len(f.versions))]
-	switch random.IntN(7) {
-	case 0, 1:
-		return slices.Clone(older)
-	case 2:
-		for at := 0; at < min(len(data), len(older)); at += page {
-			if random.IntN(4) == 0 {
-				copy(data[at:], older[at:min(at+page, len(older))])
-			}
-		}
-	}
-	return data
+	return image
 }
 
-// Load makes a disk of an image. dir must be an empty directory; mirrored names bbolt's file.
-func Load(dir string, image Image, mirrored string) (*Disk, error) {
-	d := New(dir)
+// Load makes a disk of an image.
+func Load(image Image) *Disk {
+	d := New()
 	for name, data := range image {
-		f := &file{disk: d, name: name, data: slices.Clone(data), durable: slices.Clone(data), mirrored: name == mirrored}
+		f := &file{disk: d, name: name, data: slices.Clone(data), durable: slices.Clone(data)}
 		d.names[name], d.durable[name] = f, f
-		if !f.mirrored {
-			continue
-		}
-		if err := os.WriteFile(d.Path(name), data, 0o600); err != nil {
-			return nil, err
-		}
 	}
-	return d, nil
+	return d
 }

@@ -6,10 +6,8 @@ import (
 	"maps"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 
 	"unseenet-box/node/internal/store/disk"
 )
@@ -24,13 +22,10 @@ const (
 	Sync    Op = "sync"
 	Name    Op = "name" // a file is created, renamed or removed
 	SyncDir Op = "sync directory"
-	Change  Op = "change"
 )
 
-// Disk keeps its files in memory, but for those that bbolt writes, which are also in a real directory.
+// Disk keeps its files in memory.
 type Disk struct {
-	dir string
-
 	mu       sync.Mutex
 	names    map[string]*file
 	durable  map[string]*file
@@ -53,9 +48,9 @@ func (r rename) apply(names map[string]*file) {
 	}
 }
 
-// New makes an empty disk. dir must be an empty directory.
-func New(dir string) *Disk {
-	return &Disk{dir: dir, names: map[string]*file{}, durable: map[string]*file{}, capacity: math.MaxInt32}
+// New makes an empty disk.
+func New() *Disk {
+	return &Disk{names: map[string]*file{}, durable: map[string]*file{}, capacity: math.MaxInt32}
 }
 
 // Before has hook called before each step, which fails with any error that it returns.
@@ -119,7 +114,7 @@ func (d *Disk) List() ([]string, error) {
 }
 
 // Path implements disk.Disk.
-func (d *Disk) Path(name string) string { return filepath.Join(d.dir, name) }
+func (d *Disk) Path(name string) string { return name }
 
 // Close leaves the disk ready to be opened again.
 func (d *Disk) Close() error { return nil }
@@ -166,10 +161,7 @@ func (d *Disk) Rename(from, to string) error {
 		} else {
 			d.rename(rename{from: from})
 		}
-		if !f.mirrored {
-			return nil
-		}
-		return os.Remove(d.Path(from))
+		return nil
 	})
 }
 
@@ -184,44 +176,15 @@ func (d *Disk) Sync() error {
 	})
 }
 
-// Change implements disk.Disk. A change that does not fit is undone.
-func (d *Disk) Change(name string, write func(path string) error) error {
-	return d.step(Change, name, func(verdict error) error {
-		if verdict != nil {
-			return verdict
-		}
-		if d.names[name] == nil {
-			d.rename(rename{to: name, file: &file{disk: d, name: name, mirrored: true}})
-		}
-		f := d.names[name]
-		failure := write(d.Path(name))
-		data, err := os.ReadFile(d.Path(name))
-		if err != nil {
-			return err
-		}
-		if int64(len(data)-len(f.data)) > d.free() {
-			if err := overwrite(d.Path(name), f.data); err != nil {
-				return err
-			}
-			return syscall.ENOSPC
-		}
-		f.versions = append(f.versions[max(len(f.versions)-7, 0):], f.data)
-		f.data = data
-		return failure
-	})
+// Map implements disk.Disk.
+func (d *Disk) Map(name string) ([]byte, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.names[name] == nil {
+		return nil, os.ErrNotExist
+	}
+	return slices.Clone(d.names[name].data), nil
 }
 
-// overwrite never makes the file shorter than data, which may be mapped.
-func overwrite(path string, data []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	if _, err := f.Write(data); err != nil {
-		return err
-	}
-	if err := f.Truncate(int64(len(data))); err != nil {
-		return err
-	}
-	return f.Close()
-}
+// Unmap spoils the mapping, so that any later use of it shows.
+func (d *Disk) Unmap(mapping []byte) { clear(mapping) }
