@@ -1,0 +1,133 @@
+package usenet
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"mime/quotedprintable"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"unseenet-box/gateway/internal/network"
+	"unseenet-box/internal/article"
+)
+
+const fold = "\r\n "
+
+// CheckExport says what is wrong with the host and the abuse address of a gateway that exports (UN-RFC 0024 section 2).
+func CheckExport(host, abuse string) error {
+	const maxName = 254
+	if !madeOf(host, ".-_") || !madeOf(host[:1], "") || len(host) > maxName {
+		return fmt.Errorf("%s cannot name the gateway on Usenet; set host to a domain name of yours, like gateway.example.org", article.Quote(host))
+	}
+	if local, domain, _ := strings.Cut(abuse, "@"); !madeOf(local, ".!#$%&'*+-/=?^_`{|}~") || !madeOf(domain, ".-") || len(abuse) > maxName {
+		return fmt.Errorf("%s is no mail address, and Usenet needs one for complaints; set abuse to one like abuse@example.org", article.Quote(abuse))
+	}
+	return nil
+}
+
+// Prepare follows UN-RFC 0024 section 5.1. Of the author's words, only a name and a subject reach the headers.
+func (s *Source) Prepare(_ context.Context, o network.Outgoing) (network.Prepared, error) {
+	options, fingerprint := s.server.options, o.Author.Fingerprint()
+	if err := CheckExport(options.Host, options.Abuse); err != nil {
+		return network.Prepared{}, err
+	}
+	body := withLF(strings.ReplaceAll(strings.ToValidUTF8(o.Body, "\uFFFD"), "\x00", ""))
+	if isBinary(body) {
+		return network.Prepared{}, network.Refused{Why: "it holds an encoded file, and only text is passed on to Usenet"}
+	}
+	name := fmt.Sprintf("%s (%.4s)", cmp.Or(oneLine(o.From, maxFrom), "anonymous"), fingerprint)
+	headers := []string{
+		"From: " + phrase(name) + " <" + fingerprint + "@unseenet.invalid>",
+		"Subject: " + subject(cmp.Or(oneLine(o.Subject, maxSubject), noSubject)),
+		"Cancel-Lock: " + cancelLock(options.Secret[:], o.ID.String()),
+		"Unseenet-Author-Key: " + o.Author.String(),
+	}
+	if ids := references(o.Parents); len(ids) > 0 {
+		headers = append(headers, "References: "+strings.Join(ids, fold))
+	}
+	return network.Prepared{Bytes: s.compose(o.ID.String(), fingerprint, cmp.Or(o.Date, article.Rounded(o.Now)), headers, body)}, nil
+}
+
+// compose adds what exports and their cancels have in common.
+func (s *Source) compose(id, account string, date time.Time, headers []string, body string) []byte {
+	o := s.server.options
+	// A server that is posted to writes this header itself, and refuses it from others (RFC 5537 section 3.4.1).
+	complaints := "Abuse-Reports-To: " + o.Abuse
+	if o.IHave {
+		complaints = fmt.Sprintf("Injection-Info: %s; posting-account=%q; mail-complaints-to=%q", o.Host, account, o.Abuse)
+	}
+	transfer, text := encodeBody(body)
+	headers = slices.Concat(
+		[]string{"Path: " + o.Host + "!not-for-mail", "Message-ID: " + id, "Newsgroups: " + s.newsgroup, "Date: " + date.UTC().Format(time.RFC1123Z)},
+		headers,
+		[]string{complaints, "MIME-Version: 1.0", "Content-Type: text/plain; charset=utf-8", "Content-Transfer-Encoding: " + transfer})
+	return []byte(strings.Join(headers, "\r\n") + "\r\n\r\n" + text)
+}
+
+// encodeBody leaves a text as it is unless a line is too long for RFC 5536.
+func encodeBody(body string) (transfer, text string) {
+	body = strings.TrimRight(body, "\n") + "\n"
+	if !slices.ContainsFunc(strings.Split(body, "\n"), func(line string) bool { return len(line) > maxHeader }) {
+		return "8bit", strings.ReplaceAll(body, "\n", "\r\n")
+	}
+	var encoded bytes.Buffer
+	w := quotedprintable.NewWriter(&encoded)
+	_, _ = w.Write([]byte(body)) // a buffer takes all
+	_ = w.Close()
+	return "quoted-printable", encoded.String()
+}
+
+// references are trimmed as RFC 5537 section 3.4.4 says.
+func references(parents []network.Place) (ids []string) {
+	for _, parent := range parents {
+		if isMessageID(parent.ID) {
+			ids = append(ids, parent.ID)
+		}
+	}
+	for len("References: "+strings.Join(ids, " ")) > maxHeader {
+		ids = slices.Delete(ids, 1, 2)
+	}
+	return ids
+}
+
+// subject keeps "Re: " readable, and hides a "cmsg" from old servers, which would obey it.
+func subject(text string) string {
+	if isPlain(text) && !strings.HasPrefix(strings.ToLower(text), "cmsg") {
+		return text
+	}
+	if rest, isReply := strings.CutPrefix(text, "Re: "); isReply {
+		return "Re: " + encodeWords(rest)
+	}
+	return encodeWords(text)
+}
+
+func phrase(name string) string {
+	if isPlain(name) {
+		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"`
+	}
+	return encodeWords(name) + "\r\n"
+}
+
+// isPlain is false also for what a newsreader would decode into something else.
+func isPlain(text string) bool {
+	return !strings.Contains(text, "=?") && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+// encodeWords follows RFC 2047. The library's encoder neither folds nor can be made to encode ASCII.
+func encodeWords(text string) string {
+	const octets = 36 // for lines of 76
+	var words []string
+	for text != "" {
+		n := min(len(text), octets)
+		for n < len(text) && !utf8.RuneStart(text[n]) {
+			n--
+		}
+		words, text = append(words, "=?utf-8?b?"+base64.StdEncoding.EncodeToString([]byte(text[:n]))+"?="), text[n:]
+	}
+	return strings.Join(words, fold)
+}

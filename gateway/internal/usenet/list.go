@@ -1,0 +1,187 @@
+package usenet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"unseenet-box/gateway/internal/network"
+	"unseenet-box/internal/onntp"
+)
+
+const (
+	pageSize = 100
+	// maxArticle is what is fetched at most. It leaves room for an encoding and for the same text in HTML.
+	maxArticle = 512 << 10
+	// unsettled numbers at a group's end are asked for again while they are missing: a server may count an article before it lists it.
+	unsettled = 100
+)
+
+// List goes by the server's numbers, so that no date can hide an article. Cancels follow once the group is read.
+func (s *Source) List(ctx context.Context, stored []byte, since time.Time) (page network.Page, err error) {
+	at, err := readCursor(stored)
+	if err != nil {
+		return page, err
+	}
+	err = s.in(ctx, func(c *conn, b bounds) error {
+		if at, err = s.place(c, at, b, since); err != nil {
+			return err
+		}
+		reached, err := s.read(c, &at, b, &page)
+		switch {
+		case errors.Is(err, onntp.ErrEndless) && len(page.Messages) > 0:
+			page.More = true
+		case err != nil:
+			return err
+		case reached < b.high:
+			// The engine tells history from news by the end of the first listing.
+			page.More = reached < at.Until || at.Taken > 0 && at.Taken < s.server.options.MaxPerRun
+		default:
+			return s.readCancels(c, &at, &page)
+		}
+		return nil
+	})
+	if err != nil {
+		return network.Page{}, err
+	}
+	if !page.More {
+		at.Taken = 0
+	}
+	page.Cursor = at.bytes()
+	return page, nil
+}
+
+// read adds the next articles to the page, and gives the number up to which it has looked.
+func (s *Source) read(c *conn, at *cursor, b bounds, page *network.Page) (int64, error) {
+	most := min(pageSize, s.server.options.MaxPerRun)
+	if left := s.server.options.MaxPerRun - at.Taken; left > 0 {
+		most = min(most, left)
+	}
+	entries, reached, err := c.first(most, bounds{max(at.Next, b.low), b.high})
+	if err != nil {
+		return 0, err
+	}
+	wanted := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool {
+		return e.id == "" || e.number <= at.Until && e.date.Before(at.Floor)
+	})
+	done, err := s.take(c, wanted, page)
+	if err != nil && (done == 0 || !errors.Is(err, onntp.ErrEndless) && !errors.As(err, new(answer))) {
+		return 0, err
+	}
+	if done < len(wanted) {
+		reached = wanted[done].number - 1
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.number > reached })
+	}
+	if !b.empty() {
+		at.Next = max(at.Next, min(reached, b.high-unsettled)+1)
+	}
+	if len(entries) == 0 {
+		at.Taken = 0
+	} else {
+		last := entries[len(entries)-1]
+		at.Next, at.Number, at.Anchor, at.Taken = max(at.Next, last.number+1), last.number, last.id, at.Taken+len(entries)
+		if date := earliest(entries); !date.IsZero() && date.Before(s.server.options.Now()) {
+			at.At = date
+		}
+	}
+	if errors.Is(err, onntp.ErrEndless) {
+		return reached, err
+	}
+	return reached, nil
+}
+
+// take fetches and converts, and says how many of the entries it is done with.
+func (s *Source) take(c *conn, entries []entry, page *network.Page) (done int, err error) {
+	var names []string
+	for _, e := range entries {
+		if e.size <= maxArticle {
+			names = append(names, strconv.FormatInt(e.number, 10))
+		}
+	}
+	fault := func(e entry, why string) network.Message {
+		return network.Message{Place: network.Place{ID: e.id, Author: e.from}, Time: cmp.Or(e.date, s.server.options.Now()), Fault: why}
+	}
+	tooLarge := fmt.Sprintf("it is larger than %d KiB", maxArticle>>10)
+
+	// A refusal may be of the article or of the account. Only an article that comes after it tells which.
+	var pending []network.Message
+	var refusal error
+	next := 0
+	settle := func() { page.Messages, pending, refusal, done = append(page.Messages, pending...), nil, nil, next }
+	passLarge := func() {
+		for ; next < len(entries) && entries[next].size > maxArticle; next++ {
+			pending = append(pending, fault(entries[next], tooLarge))
+		}
+		if refusal == nil {
+			settle()
+		}
+	}
+	passLarge()
+	err = c.fetch("ARTICLE", names, func(f fetched) {
+		switch e := entries[next]; {
+		case f.missing():
+		case f.code/100 != 2:
+			pending, refusal = append(pending, fault(e, "the news server withholds it: "+f.Error())), f.answer
+		case f.tooLarge:
+			pending, refusal = append(pending, fault(e, tooLarge)), nil
+		default:
+			messages, err := s.convert(f.raw)
+			if err != nil {
+				messages = []network.Message{fault(e, err.Error())}
+			}
+			pending, refusal = append(pending, messages...), nil
+		}
+		next++
+		passLarge()
+	})
+	return done, cmp.Or(err, refusal)
+}
+
+// readCancels looks where servers file them (RFC 5537 section 3.7). One that shows none to readers is no fault.
+func (s *Source) readCancels(c *conn, at *cursor, page *network.Page) error {
+	err := s.cancelsIn(c, "control.cancel", at, page)
+	if a, _ := errors.AsType[answer](err); a.code == noGroup {
+		err = s.cancelsIn(c, "control", at, page)
+	}
+	if a, refused := errors.AsType[answer](err); refused && a.code != closing {
+		return nil
+	}
+	return err
+}
+
+func (s *Source) cancelsIn(c *conn, group string, at *cursor, page *network.Page) error {
+	const window, maxBehind = 1000, 100_000
+	b, err := c.group(group)
+	if err != nil {
+		return err
+	}
+	if at.Cancels == 0 || at.Cancels > b.high+1 {
+		at.Cancels = max(b.high+1-window, 1)
+	}
+	in := bounds{low: max(at.Cancels, b.low, b.high-maxBehind)}
+	if in.high = min(in.low+window-1, b.high); in.empty() {
+		return nil
+	}
+	// A cancel is posted to the groups of its target (RFC 5537 section 5.3).
+	var names []string
+	if err := c.numbered("HDR Newsgroups", in, func(n int64, groups string) {
+		if slices.Contains(newsgroups(groups), s.newsgroup) {
+			names = append(names, strconv.FormatInt(n, 10))
+		}
+	}); err != nil {
+		return err
+	}
+	if err := c.fetch("HEAD", names, func(f fetched) {
+		if m, err := parse(f.raw); err == nil {
+			page.Messages = append(page.Messages, s.retraction(m.Header)...)
+		}
+	}); err != nil {
+		return err
+	}
+	at.Cancels, page.More = in.high+1, in.high < b.high
+	return nil
+}

@@ -1,0 +1,112 @@
+package usenet
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"unseenet-box/internal/onntp"
+)
+
+const maxLogin = onntp.MaxLine - len("AUTHINFO PASS \r\n")
+
+func (s *Server) dial(ctx context.Context) (*conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.options.Patience)
+	defer cancel()
+	socket, err := s.options.Dial(ctx, s.options.Address)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{socket: socket, patience: s.options.Patience}
+	c.speakOver(socket)
+	defer context.AfterFunc(ctx, c.close)()
+	if err := s.begin(ctx, c); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// begin never asks for CAPABILITIES, at which some providers hang up. Trying a command tells as much.
+func (s *Server) begin(ctx context.Context, c *conn) error {
+	if s.options.TLS == Implicit {
+		if err := s.encrypt(ctx, c); err != nil {
+			return err
+		}
+	}
+	greeting, err := c.answer()
+	if err != nil {
+		return fmt.Errorf("no greeting came, so check its port and whether that is one for TLS: %w", err)
+	} else if greeting.code != 200 && greeting.code != 201 {
+		return greeting
+	}
+	// This must come before TLS and the login (RFC 4642 section 2.2.2, RFC 4643 section 2.2).
+	mode, err := c.ask("MODE READER")
+	if err != nil {
+		return err
+	}
+	if s.options.TLS == StartTLS {
+		if err := s.startTLS(ctx, c); err != nil {
+			return err
+		}
+	}
+	if err := s.logIn(c); err != nil {
+		return err
+	}
+	if mode.code == needsLogin || mode.code == needsTLS {
+		_, err = c.ask("MODE READER")
+	}
+	return err
+}
+
+func (s *Server) startTLS(ctx context.Context, c *conn) error {
+	switch a, err := c.ask("STARTTLS"); {
+	case err != nil:
+		return err
+	case a.code == 382:
+		return s.encrypt(ctx, c)
+	case s.mayBeClear:
+		return nil
+	default:
+		return fmt.Errorf(`it offers no TLS on this port, so nothing was sent; use its port for TLS, mostly 563, or allow clear text with tls = "none": %w`, a)
+	}
+}
+
+// encrypt drops what was read ahead in clear, which anybody on the way could have written.
+func (s *Server) encrypt(ctx context.Context, c *conn) error {
+	host, _, _ := net.SplitHostPort(s.options.Address)
+	secure := tls.Client(c.socket, &tls.Config{ServerName: host, RootCAs: s.options.Roots, Time: s.options.Now})
+	switch err := secure.HandshakeContext(ctx); {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return fmt.Errorf("its certificate is not trusted; check the server's name and this machine's clock: %w", err)
+	case err != nil:
+		return fmt.Errorf("it does not speak TLS there; check the port: %w", err)
+	}
+	c.speakOver(secure)
+	return nil
+}
+
+func (c *conn) speakOver(stream net.Conn) {
+	c.r, c.w = bufio.NewReader(stream), bufio.NewWriter(stream)
+}
+
+// logIn follows RFC 4643 section 2.3.
+func (s *Server) logIn(c *conn) error {
+	o := s.options
+	if o.User == "" {
+		return nil
+	}
+	a, err := c.ask("AUTHINFO USER " + o.User)
+	if err == nil && a.code == 381 && o.Password != "" {
+		a, err = c.ask("AUTHINFO PASS " + o.Password)
+		a.text = strings.ReplaceAll(a.text, o.Password, "…")
+	}
+	if err != nil || a.code == 281 {
+		return err
+	}
+	return fmt.Errorf("it refuses the login; check the user and the password: %w", a)
+}
