@@ -236,11 +236,6 @@ from unseenet.core import ripening
 began = time.process_time()
 segment = ripening.prove_segment(bytes.fromhex(sys.argv[1]), ripening.GENERATOR, int(sys.argv[2]))
 print(time.process_time() - began, (segment.y + segment.pi).hex())`
-	cpuSeconds := func() float64 {
-		var now unix.Timespec
-		_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now)
-		return time.Duration(now.Nano()).Seconds()
-	}
 	var ours, theirs float64
 	for key := (keys.Public{}); b.Loop(); key[0]++ {
 		began := cpuSeconds()

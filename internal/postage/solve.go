@@ -2,7 +2,6 @@ package postage
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"math/bits"
@@ -57,26 +56,27 @@ func searchOnAllCores(ctx context.Context, prefix [prefixSize]byte, bits int) []
 	return nonce
 }
 
-// search tries the counters first, first+step and so on, and gives nil if ctx
-// ends first. Prefix, counter and padding fit one block of SHA-256, so a try is
-// one compression however long the article is.
-//
-// The nonce is the counter without its leading zeros, as other clients write
-// it: a shape of our own would mark an article as made by a box.
+// search tries the counters first, first+step and so on, and gives nil if ctx ends first.
 func search(ctx context.Context, prefix [prefixSize]byte, zeros int, first, step uint64) []byte {
-	var message [prefixSize + 8]byte
-	copy(message[:], prefix[:])
+	var b block
+	copy(b[:], prefix[:])
+	hash := newHasher(&b)
 	for counter := first; ctx.Err() == nil; {
 		for range batch {
-			unused := bits.LeadingZeros64(counter|1) / 8
-			binary.BigEndian.PutUint64(message[prefixSize:], counter<<(8*unused))
-			end := len(message) - unused
-			digest := sha256.Sum256(message[:end])
-			if bits.LeadingZeros64(binary.BigEndian.Uint64(digest[:])) >= zeros {
-				return slices.Clone(message[prefixSize:end])
+			if nonce := b.setNonce(counter); bits.LeadingZeros64(hash(&b)) >= zeros {
+				return slices.Clone(nonce)
 			}
 			counter += step
 		}
 	}
 	return nil
+}
+
+// setNonce writes a counter below 2^56 without its leading zeros, as other clients
+// do: a shape of our own would mark an article as made by a box.
+func (b *block) setNonce(counter uint64) []byte {
+	size := (bits.Len64(counter|1) + 7) / 8
+	binary.BigEndian.PutUint64(b[prefixSize:], (counter<<8|0x80)<<uint(56-8*size))
+	binary.BigEndian.PutUint64(b[len(b)-8:], uint64(8*(prefixSize+size)))
+	return b[prefixSize : prefixSize+size]
 }
