@@ -16,34 +16,36 @@ type digits [34]byte
 // a table holds the sum for every column there can be. That is k itself and not a
 // residue, so the product is also right for a point with a part of small order.
 type comb struct {
-	point          edwards25519.Point
 	teeth, columns int
-	// sums has the columns that end in a plus. Bit j of the index is the digit in row j.
-	sums []edwards25519.Point
+	point          addend
+	// table has the columns that end in a plus. Bit j of the index is the digit in row j.
+	table []addend
 }
 
 func newComb(point *edwards25519.Point, teeth int) *comb {
-	c := &comb{point: *point, teeth: teeth, columns: (scalarBits + teeth - 1) / teeth, sums: make([]edwards25519.Point, 1<<(teeth-1))}
+	columns, size := (scalarBits+teeth-1)/teeth, 1<<(teeth-1)
 	// steps[j] turns row j's minus into a plus.
 	steps, tooth, below := make([]edwards25519.Point, teeth-1), *point, edwards25519.NewIdentityPoint()
 	for j := range steps {
 		below.Add(below, &tooth)
 		steps[j] = *tooth.Double(&tooth)
-		for range c.columns - 1 {
+		for range columns - 1 {
 			tooth.Double(&tooth)
 		}
 	}
-	c.sums[0].Subtract(&tooth, below)
+	points := make([]edwards25519.Point, size, size+1)
+	points[0].Subtract(&tooth, below)
 	for j := range steps {
 		for i := range 1 << j {
-			c.sums[1<<j+i].Add(&c.sums[i], &steps[j])
+			points[1<<j+i].Add(&points[i], &steps[j])
 		}
 	}
-	return c
+	addends := addendsOf(append(points, *point))
+	return &comb{teeth: teeth, columns: columns, point: addends[size], table: addends[:size]}
 }
 
-// addColumn adds to sum what is to be doubled column more times.
-func (c *comb) addColumn(sum *edwards25519.Point, k *digits, column int) {
+// addColumn adds what is to be doubled column more times.
+func (c *comb) addColumn(s *sum, k *digits, column int) {
 	if column >= c.columns {
 		return
 	}
@@ -53,28 +55,28 @@ func (c *comb) addColumn(sum *edwards25519.Point, k *digits, column int) {
 		plus |= int(k[bit/8]>>(bit%8)&1) << j
 	}
 	if column == c.columns-1 {
-		plus |= len(c.sums)
+		plus |= len(c.table)
 	}
-	if plus >= len(c.sums) {
-		sum.Add(sum, &c.sums[plus-len(c.sums)])
-	} else {
-		sum.Subtract(sum, &c.sums[len(c.sums)-1-plus])
-	}
+	// A column that ends in a minus is the negative of the one with every digit turned.
+	minus := 1 - plus>>(c.teeth-1)
+	s.add(&c.table[(plus^-minus)&(len(c.table)-1)], minus)
 	if column == 0 && k[0]&1 == 0 { // the digits were those of k+1
-		sum.Subtract(sum, &c.point)
+		s.add(&c.point, 1)
 	}
 }
 
-// sumOfMultiples is a times p and b times q.
-func sumOfMultiples(a *edwards25519.Scalar, p *comb, b *edwards25519.Scalar, q *comb) *edwards25519.Point {
+// sumOfMultiples is the encoding of a times p and b times q.
+func sumOfMultiples(a *edwards25519.Scalar, p *comb, b *edwards25519.Scalar, q *comb) [32]byte {
 	var aBits, bBits digits
 	copy(aBits[:], a.Bytes())
 	copy(bBits[:], b.Bytes())
-	sum := edwards25519.NewIdentityPoint()
+	var s sum
+	s.Y.One()
+	s.Z.One()
 	for column := max(p.columns, q.columns) - 1; column >= 0; column-- {
-		sum.Double(sum)
-		p.addColumn(sum, &aBits, column)
-		q.addColumn(sum, &bBits, column)
+		s.double()
+		p.addColumn(&s, &aBits, column)
+		q.addColumn(&s, &bBits, column)
 	}
-	return sum
+	return s.encoded()
 }

@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// A key's table takes 2.5 KiB, and the base point's 40 KiB.
-	keyTeeth, baseTeeth = 5, 9
+	// A key's table takes 4 KiB, and the base point's 32 KiB.
+	keyTeeth, baseTeeth = 6, 9
 	maxSigners          = 1024
 )
 
-// Verifier gives the verdicts of Public.Verify, in half the time for a key that has
-// signed lately. It holds 3 MiB at most, and is safe for concurrent use. A nil Verifier
+// Verifier gives the verdicts of Public.Verify, in under half the time for a key that has
+// signed lately. It holds under 5 MiB, and is safe for concurrent use. A nil Verifier
 // remembers no key.
 type Verifier struct {
 	// newcomers have made one good signature. Most of a table's cost comes back at its
@@ -59,7 +59,7 @@ func (v *Verifier) Verify(p Public, purpose Purpose, message []byte, sig Signatu
 		h.Write(part)
 	}
 	k, err := new(edwards25519.Scalar).SetUniformBytes(h.Sum(nil))
-	return err == nil && [32]byte(sumOfMultiples(k, table, s, v.base()).Bytes()) == commitment
+	return err == nil && sumOfMultiples(k, table, s, v.base()) == commitment
 }
 
 // tableOf gives nil for a key that has made no good signature lately.

@@ -81,7 +81,7 @@ func TestCombsMultiplyAsTheLibraryDoes(t *testing.T) {
 	table := newComb(point, keyTeeth)
 	for i, a := range numbers {
 		b := numbers[len(numbers)-1-i]
-		if sumOfMultiples(a, table, b, base).Equal(new(edwards25519.Point).VarTimeDoubleScalarBaseMult(a, point, b)) != 1 {
+		if sumOfMultiples(a, table, b, base) != [32]byte(new(edwards25519.Point).VarTimeDoubleScalarBaseMult(a, point, b).Bytes()) {
 			t.Errorf("wrong for %x and %x", a.Bytes(), b.Bytes())
 		}
 	}
