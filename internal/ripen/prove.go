@@ -90,7 +90,7 @@ func (p *Prover) Finished() bool { return p.roundsDone == p.rounds }
 
 // Progress is the part of the segment's length that the work so far is worth, the proof included.
 func (p *Prover) Progress() uint64 {
-	const squaringsPerMultiplication = 1.7
+	const squaringsPerMultiplication = 1.8
 	proof := squaringsPerMultiplication * float64(multiplications(p.length, p.width, p.rounds))
 	done := float64(p.squarings) + proof*(float64(p.roundsDone)/float64(p.rounds))
 	return uint64(done / (float64(p.length) + proof) * float64(p.length))

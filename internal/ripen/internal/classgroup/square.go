@@ -29,7 +29,7 @@ func (g *Group) Square(z, e *Element) {
 		g.Multiply(z, e, e) // e is lopsided, as the first powers of the generator are
 		return
 	}
-	s.shorten(g.discriminant.BitLen() / 4)
+	s.shorten()
 	v, w := &g.work.last, &g.work.before
 	for column, numbers := range [...][2]*big.Int{{&v.r, &w.r}, {&v.y, &w.y}, {&v.q, &w.q}} {
 		s.v.store(numbers[0], column)
@@ -94,26 +94,30 @@ func (m *matrix) guess(x, y, z float64) bool {
 // excess is 0 for what may be an entry of a matrix.
 func excess(n int64) int64 { return (n + 1<<entryBits) >> (entryBits + 1) }
 
-// shorten does most of the form's reduction beforehand, while that is cheap: v and w come
-// some 50 bits too long and nearly parallel, so Euclid's algorithm on their r shortens all of them.
-func (s *squaring) shorten(bits int) {
-	for range 4 {
+// point is a vector, roughly.
+type point struct{ r, y, q float64 }
+
+// value is that of the square's form.
+func (p point) value() float64 { return p.r*p.r - p.y*p.q }
+
+// shorten is Gauss's reduction, done on the basis, which is cheaper than on the form. v and w come
+// some 50 bits too long. What rounding leaves undone is left to reduce.
+func (s *squaring) shorten() {
+	for rounds, done := 0, false; rounds < 4 && !done; rounds++ {
+		var v, w point
 		from := max(0, len(s.v)-3, len(s.w)-3)
-		x, _, _ := s.v.leading(from)
-		y, _, _ := s.w.leading(from)
-		bound := math.Ldexp(1, bits-32*from)
-		stop := max(bound, reach*(math.Abs(x)+math.Abs(y)))
+		v.r, v.y, v.q = s.v.leading(from)
+		w.r, w.y, w.q = s.w.leading(from)
 		var a, b, c, d int64 = 1, 0, 0, 1
-		for math.Abs(y) > stop {
-			ofX, q := nearest(x / y)
-			x, y = y, ofX*y-x
-			a, b, c, d = c, d, q*c-a, q*d-b
+		for last, stop := w.value(), (v.value()+w.value())*reach*reach; last > stop && !done; {
+			f, n := nearest((v.r*w.r - (v.y*w.q+w.y*v.q)/2) / last)
+			v, w = w, point{f*w.r - v.r, f*w.y - v.y, f*w.q - v.q}
+			if a, b, c, d = c, d, n*c-a, n*d-b; excess(c)|excess(d) != 0 {
+				return
+			}
+			next := w.value()
+			last, done = next, next >= last
 		}
-		if excess(a)|excess(b)|excess(c)|excess(d) != 0 {
-			return
-		}
-		if s.v, s.w = mix(s.v, s.w, a, b, c, d); stop == bound {
-			return
-		}
+		s.v, s.w = mix(s.v, s.w, a, b, c, d)
 	}
 }
