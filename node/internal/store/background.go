@@ -10,8 +10,8 @@ import (
 const (
 	syncDelay = 2 * time.Second
 	// Unsynced frames stay in memory. At the first size the timer is cut short; at the second, Update waits.
-	earlyBacklog = 2 << 20
-	maxBacklog   = 8 << 20
+	earlyBacklog = 1 << 20
+	maxBacklog   = 4 << 20
 
 	// A store that has gone quiet gives back the overlay's memory, if that is enough to be worth the wear.
 	quietDelay   = time.Minute

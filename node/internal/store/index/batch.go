@@ -104,6 +104,9 @@ func (b *Batch) put(key, value []byte, deleted bool) {
 		copy(b.octets[s.at+uint32(s.keySize):], value)
 	} else {
 		*s = slot{head: headOf(key), at: uint32(len(b.octets)), room: int32(len(value)), keySize: uint8(len(key))}
+		if len(b.octets)+len(key)+len(value) > cap(b.octets) { // in larger steps than append takes
+			b.octets = slices.Grow(b.octets, len(b.octets)+len(key)+len(value))
+		}
 		b.octets = append(append(b.octets, key...), value...)
 	}
 	if s.size = int32(len(value)); deleted {

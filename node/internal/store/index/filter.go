@@ -1,5 +1,7 @@
 package index
 
+import "runtime"
+
 // A run ends in a Bloom filter of its keys and their stems. Each sets bits in one line only,
 // and a line ends in its own checksum, so a look-up reads 64 octets and start-up reads none.
 const (
@@ -31,26 +33,48 @@ func (f fingerprint) line(length int) int {
 	return int(uint64(f>>32)*uint64(length/lineSize)>>32) * lineSize
 }
 
-func (f fingerprint) bit(i int) uint64 {
-	return uint64(f^f>>29) * golden >> (4 + 10*i) & 1023 * lineBits >> 10
+// bits gives ten for each that it sets in its line.
+func (f fingerprint) bits() uint64 { return uint64(f^f>>29) * golden >> 4 }
+
+func firstBit(bits uint64) uint64 { return bits & 1023 * lineBits >> 10 }
+
+// addPrints touches all the lines first, so that the processor waits for memory once and not for each.
+func addPrints(filter []byte, prints []fingerprint) {
+	var touched byte
+	for _, f := range prints {
+		touched |= filter[f.line(len(filter))]
+	}
+	runtime.KeepAlive(touched)
+	for _, f := range prints {
+		line, bits := (*[lineSize]byte)(filter[f.line(len(filter)):]), f.bits()
+		for range bitsPerPrint {
+			bit := firstBit(bits)
+			line[bit/8] |= 1 << (bit % 8)
+			bits >>= 10
+		}
+	}
 }
 
-func (f fingerprint) addTo(filter []byte) {
-	line := (*[lineSize]byte)(filter[f.line(len(filter)):])
-	for i := range bitsPerPrint {
-		bit := f.bit(i)
-		line[bit/8] |= 1 << (bit % 8)
+func (r *run) lineOf(f fingerprint) int { return int(r.filterAt) + f.line(len(r.data)-int(r.filterAt)) }
+
+// touchLines does the same for the lines that a look-up is about to read.
+func touchLines(runs []*run, f fingerprint) {
+	var touched byte
+	for _, r := range runs {
+		touched |= r.data[r.lineOf(f)]
 	}
+	runtime.KeepAlive(touched)
 }
 
 // mayHold is true as well if the line is damaged: the tree then gives the answer.
 func (r *run) mayHold(f fingerprint) bool {
-	at := int(r.filterAt) + f.line(len(r.data)-int(r.filterAt))
+	at, bits := r.lineOf(f), f.bits()
 	line := (*[lineSize]byte)(r.data[at:])
-	for i := range bitsPerPrint {
-		if bit := f.bit(i); line[bit/8]&(1<<(bit%8)) == 0 {
+	for range bitsPerPrint {
+		if bit := firstBit(bits); line[bit/8]&(1<<(bit%8)) == 0 {
 			return r.checked(extent{uint64(at), lineSize}) == nil
 		}
+		bits >>= 10
 	}
 	return true
 }

@@ -242,8 +242,8 @@ func TestTheFilterSparesMostReads(t *testing.T) {
 		t.Fatalf("%d of 10,000 keys that it lacks pass", wrong)
 	}
 	// Filters on people's cards were made with these.
-	if f := fingerprintOf([]byte("unseenet")); f != 0xec1669782c1df7aa || f.line(1<<20) != 966976 || f.bit(5) != 189 {
-		t.Fatalf("the format has changed: %#x, %d, %d", f, f.line(1<<20), f.bit(5))
+	if f := fingerprintOf([]byte("unseenet")); f != 0xec1669782c1df7aa || f.line(1<<20) != 966976 || firstBit(f.bits()>>50) != 189 {
+		t.Fatalf("the format has changed: %#x, %d, %d", f, f.line(1<<20), firstBit(f.bits()>>50))
 	}
 }
 

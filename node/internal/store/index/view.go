@@ -21,6 +21,7 @@ func (v View) Get(name string) ([]byte, error) {
 		}
 	}
 	f := fingerprintOf(key)
+	touchLines(v.x.runs, f)
 	for _, r := range v.x.runs {
 		if !r.mayHold(f) {
 			continue
@@ -47,6 +48,7 @@ func (v View) Scan(prefix, from string, visit func(key, value []byte) bool) erro
 		}
 	}
 	f := fingerprintOf([]byte(prefix[:min(len(prefix), Stem)]))
+	touchLines(v.x.runs, f)
 	for _, r := range v.x.runs {
 		if len(prefix) < Stem || r.mayHold(f) {
 			m.add(nil, r)

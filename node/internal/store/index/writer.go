@@ -24,9 +24,10 @@ type writer struct {
 	unsynced int
 	err      error
 
-	drafts [maxHeight]draft // the leaf first
-	filter []byte
-	last   []byte
+	drafts  [maxHeight]draft // the leaf first
+	filter  []byte
+	waiting []fingerprint // not yet in the filter
+	last    []byte
 }
 
 // newWriter is told how many fingerprints there may be.
@@ -51,7 +52,10 @@ func (w *writer) add(key, value []byte) {
 
 func (w *writer) print(key []byte) {
 	w.prints++
-	fingerprintOf(key).addTo(w.filter)
+	if w.waiting = append(w.waiting, fingerprintOf(key)); len(w.waiting) == 128 {
+		addPrints(w.filter, w.waiting)
+		w.waiting = w.waiting[:0]
+	}
 }
 
 func (w *writer) enter(level uint64, label, key, value []byte) {
@@ -110,6 +114,7 @@ func (w *writer) finish() error {
 	}
 	w.out = append(w.out, make([]byte, -(w.size+uint64(len(w.out)))%lineSize)...)
 	w.filterAt = w.size + uint64(len(w.out))
+	addPrints(w.filter, w.waiting)
 	for line := range slices.Chunk(w.filter, lineSize) {
 		from := len(w.out)
 		w.out = append(w.out, line[:lineSize-sumSize]...)

@@ -15,8 +15,6 @@ const (
 	maxSegment = 32 << 20
 	// A segment grows by this many zeros, so that most syncs change no metadata.
 	maxStep = 64 << 10
-	// keptTail is the most memory that a head keeps between two bursts.
-	keptTail = 512 << 10
 )
 
 // limit is the size at which a segment is closed: about a thirty-second of the
@@ -73,6 +71,12 @@ func (l *Log) append(class Class, head, data []byte) (Frame, error) {
 func (l *Log) await(s *segment, at int64, b []byte) {
 	if len(s.tail) == 0 {
 		s.tailAt, l.unsynced = at, append(l.unsynced, s)
+		if spare, ok := l.spareTails.Get().(*[]byte); ok {
+			s.tail = *spare
+		}
+	}
+	if len(s.tail)+len(b) > cap(s.tail) { // append's smaller steps would copy a burst many times
+		s.tail = append(make([]byte, 0, 2*len(s.tail)+len(b)), s.tail...)
 	}
 	s.tail, l.backlog = append(s.tail, b...), l.backlog+len(b)
 }
@@ -167,7 +171,8 @@ func (l *Log) Flush() error {
 	for _, w := range writes {
 		s, n := w.segment, len(w.data)
 		s.tail, s.tailAt, l.backlog = s.tail[:copy(s.tail, s.tail[n:])], s.tailAt+int64(n), l.backlog-n
-		if len(s.tail) == 0 && (!s.Head || cap(s.tail) > keptTail) {
+		if len(s.tail) == 0 {
+			l.spareTails.Put(new(s.tail))
 			s.tail = nil
 		}
 	}

@@ -60,6 +60,7 @@ type Log struct {
 	segmentSize int64 // 0: it grows with the store
 	reserve     reserve
 	zeros       [maxStep]byte
+	spareTails  sync.Pool
 
 	flushing sync.Mutex // taken first; one flush at a time
 
@@ -213,9 +214,7 @@ func (l *Log) setHead(class Class, s *segment) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if old := l.heads[class]; old != nil {
-		if old.Head = false; len(old.tail) == 0 {
-			old.tail = nil
-		}
+		old.Head = false
 	}
 	if l.heads[class] = s; s != nil {
 		s.Head = true
