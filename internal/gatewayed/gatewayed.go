@@ -119,6 +119,12 @@ func PortalGateways(m *manifest.Manifest, network, source string) (gateways []ke
 	return ranked(gateways)
 }
 
+// PortalEntry is what an owner adds to a manifest's portals, in JSON.
+func PortalEntry(network, source string, gateway keys.Public) string {
+	return string(canon.Value{}.With("network", canon.String(network)).With("source", canon.String(source)).
+		With("gateway", canon.Array(canon.String(gateway.String()))).Ordered())
+}
+
 func ranked(gateways []keys.Public) []keys.Public {
 	return slices.Compact(slices.SortedFunc(slices.Values(gateways), func(a, b keys.Public) int {
 		return strings.Compare(a.Fingerprint(), b.Fingerprint())

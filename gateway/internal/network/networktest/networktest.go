@@ -12,14 +12,15 @@ import (
 
 // World is one new and empty source on a server, with people in it.
 type World interface {
-	// Open makes an adapter as a new start of the gateway does. Each name is another gateway's account.
+	// Open makes an adapter as a new start of the gateway does. Each name is another gateway's account:
+	// "ours" or "theirs", who have both been let in before the first line.
 	Open(gateway string) network.Source
 	// Say writes as a person, and gives the Origin-IDs once the server has the lines.
 	Say(lines ...Line) []string
 	// TakeBack retracts a line as its author, and Drop makes the server stop serving it, where the profile has Authority.
 	TakeBack(id string)
 	Drop(id string)
-	// Texts gives the text of every message that the server holds.
+	// Texts gives the text of every message that the server holds, with the name of its author on Unseenet.
 	Texts() []string
 
 	// Trouble lasts until another, or None.
@@ -56,7 +57,7 @@ type PortalWorld interface {
 // Line is what a person says.
 type Line struct {
 	Text string
-	// At is the date on it, where people choose that. Zero is now.
+	// At is the date on it, where people choose that, or the nearest that the server takes. Zero is now.
 	At time.Time
 	// Parent is the Origin-ID that it answers.
 	Parent string
@@ -86,29 +87,45 @@ const (
 // PageCap is the size of ShortPages.
 const PageCap = 20
 
-// Run runs the suite, with a new world for each case.
+// Run runs the suite, with a new world for each case. It logs the cases for which the network lacks the ability.
 func Run(t *testing.T, can Abilities, create func(*testing.T) World) {
 	t.Helper()
 	for _, c := range []struct {
-		name string
-		run  func(*testing.T, World)
+		name    string
+		applies bool
+		run     func(*testing.T, World)
 	}{
-		{"describes its source", describes},
-		{"lists a conversation", listsConversation},
-		{"pages a backlog to its end", pagesBacklog},
-		{"misses nothing for its date", missesNoDate},
-		{"leaves out for good what is before the start", leavesOutOld},
-		{"gives again a page that was not stored", repeatsLostPage},
-		{"tells of news", tellsOfNews},
-		{"outlasts an outage", func(t *testing.T, w World) { outlasts(t, w, Down) }},
-		{"outlasts silence", func(t *testing.T, w World) { outlasts(t, w, Silent) }},
-		{"lists a retraction", listsRetraction},
-		{"tells a removal from trouble", tellsRemoval},
-		{"sends once", sendsOnce},
-		{"sends through trouble", sendsThroughTrouble},
-		{"threads replies", threadsReplies},
-		{"retracts its own alone", retractsOwn},
+		{"declares what it can", true, func(t *testing.T, w World) { declares(t, w, can) }},
+		{"describes its source", true, describes},
+		{"lists a conversation", true, listsConversation},
+		{"lists a backlog", !can.Pages, func(t *testing.T, w World) { pagesBacklog(t, w, None) }},
+		{"pages a backlog to its end", can.Pages, func(t *testing.T, w World) { pagesBacklog(t, w, ShortPages) }},
+		{"keeps the dates that people choose", can.Dates, keepsDates},
+		{"misses nothing for its date", true, missesNoDate},
+		{"leaves out for good what is before the start", true, leavesOutOld},
+		{"gives again a page that was not stored", true, repeatsLostPage},
+		{"tells of news", true, tellsOfNews},
+		{"outlasts an outage", true, func(t *testing.T, w World) { outlasts(t, w, Down) }},
+		{"outlasts silence", true, func(t *testing.T, w World) { outlasts(t, w, Silent) }},
+		{"lists a retraction", true, func(t *testing.T, w World) { listsRetraction(t, w, w.TakeBack) }},
+		{"lists a moderator's retraction", can.Moderated, func(t *testing.T, w World) { listsRetraction(t, w, w.(ModeratedWorld).Moderate) }},
+		{"believes no forged retraction", can.Locks, believesNoForgery},
+		{"tells a removal from trouble", true, tellsRemoval},
+		{"honours a request not to archive", can.NoArchive, honoursNoArchive},
+		{"refuses a source that is closed", can.Closes, refusesClosed},
+		{"sends once", true, sendsOnce},
+		{"sends through trouble", true, sendsThroughTrouble},
+		{"keeps text text", true, keepsText},
+		{"threads replies", true, threadsReplies},
+		{"retracts its own alone", true, retractsOwn},
+		{"carries edits", can.Edits, carriesEdits},
+		{"carries reactions", can.Reactions, carriesReactions},
+		{"founds a portal", can.Portals, foundsPortal},
 	} {
+		if !c.applies {
+			t.Logf("not for this network, as declared: %s", c.name)
+			continue
+		}
 		t.Run(c.name, func(t *testing.T) { c.run(t, create(t)) })
 	}
 }
@@ -127,6 +144,11 @@ func (r *Reader) Pass(t *testing.T) (messages []network.Message, err error) {
 	t.Helper()
 	if r.Seen == nil {
 		r.Seen = map[string]network.Message{}
+	}
+	if r.Source.Profile().JoinsToRead {
+		if err := r.Source.Join(t.Context()); err != nil {
+			return nil, err
+		}
 	}
 	for {
 		page, err := r.Source.List(t.Context(), r.Cursor, r.Since)

@@ -21,6 +21,7 @@ func describes(t *testing.T, w World) {
 	if !valid || !strings.HasPrefix(p.Group, p.Network+".") || p.Source == "" || p.Host == "" {
 		t.Errorf("its profile is %+v", p)
 	}
+	ready(t, source)
 	if d, err := source.Describe(t.Context()); err != nil || d.Title == "" {
 		t.Errorf("its description is %+v, %v", d, err)
 	}
@@ -39,14 +40,21 @@ func listsConversation(t *testing.T, w World) {
 	if m := r.Seen[first]; strings.TrimSpace(m.Body) != text || m.From == "" || m.Author == "" || m.Time.IsZero() || m.Fault != "" || m.Exported != "" {
 		t.Errorf("the first is %+v", m)
 	}
+	person, err := r.Source.Person(r.Seen[first].Author)
+	if typed, _ := r.Source.Person(" " + person + " "); err != nil || person == "" || typed != person {
+		t.Errorf("its author is %q, and typed %q: %v", person, typed, err)
+	}
+	if person, err := r.Source.Person("no such thing"); err == nil {
+		t.Errorf("words are taken for the person %q", person)
+	}
 	if parents := r.Seen[reply].Parents; !slices.Equal(parents, []string{first}) {
 		t.Errorf("the reply refers to %v", parents)
 	}
 }
 
-func pagesBacklog(t *testing.T, w World) {
+func pagesBacklog(t *testing.T, w World, trouble Trouble) {
 	ids := w.Say(Backlog(3*PageCap + 1)...)
-	w.Trouble(ShortPages)
+	w.Trouble(trouble)
 	r := Reader{Source: w.Open("ours")}
 	listed := slices.DeleteFunc(r.Must(t, ids...), func(m network.Message) bool { return !slices.Contains(ids, m.ID) })
 	if !slices.IsSortedFunc(listed, func(a, b network.Message) int { return a.Time.Compare(b.Time) }) {
@@ -119,25 +127,19 @@ func outlasts(t *testing.T, w World, trouble Trouble) {
 	r.Await(t, w.Say(Line{Text: "afterwards"})...)
 }
 
-func listsRetraction(t *testing.T, w World) {
-	id := w.Say(Line{Text: "a mistake"})[0]
-	r := Reader{Source: w.Open("ours")}
-	r.Must(t, id)
-	w.TakeBack(id)
-	if !slices.ContainsFunc(r.Must(t), func(m network.Message) bool {
-		return slices.Equal(m.Retracts, []string{id}) && m.Author == r.Seen[id].Author
-	}) {
-		t.Error("its author's retraction was not listed")
-	}
-}
-
 func tellsRemoval(t *testing.T, w World) {
 	source := w.Open("ours")
-	if source.Profile().Authority == 0 {
+	if p := source.Profile(); p.Authority == 0 && !p.KeepsIDs {
+		t.Log("its profile has the engine never ask what is served")
 		return
 	}
+	ready(t, source)
 	ids := w.Say(Backlog(2*PageCap + 1)...)
-	w.Drop(ids[0])
+	if source.Profile().Authority > 0 {
+		w.Drop(ids[0])
+	} else {
+		ids[0] = outgoing(t, "never sent").ID.String()
+	}
 	w.Trouble(ShortPages)
 	served, err := source.Serves(t.Context(), ids)
 	if err != nil || !slices.Equal(slices.Sorted(slices.Values(served)), slices.Sorted(slices.Values(ids[1:]))) {
