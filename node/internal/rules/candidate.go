@@ -30,44 +30,64 @@ func (c *candidate) isChain() bool {
 	return manifest.Is(c.Article) && manifest.KeyBoundName(c.Group) == manifest.RipeName
 }
 
+// stint is how many articles another core reads before it is let go. Go looks for connections
+// with input only when a core has nothing to do, or else after 10 ms, and a reader would wait that long.
+const stint = 12
+
+// reading is the work on a round's articles that needs no writer.
+type reading struct {
+	judge      *Judge
+	candidates []candidate
+	// taken counts the candidates that somebody has begun to read, and finished brings their places.
+	taken    atomic.Int64
+	finished chan int
+	helping  atomic.Int64
+	helpers  sync.WaitGroup
+}
+
 // readAll gives candidates in order. The other cores check signatures while the caller
 // stores those that are ready, and it joins them when there is none.
 func (j *Judge) readAll(offers []*offer) iter.Seq[*candidate] {
 	return func(yield func(*candidate) bool) {
-		candidates, finished := make([]candidate, len(offers)), make(chan int, len(offers))
-		var taken atomic.Int64
-		readNext := func() bool {
-			i := int(taken.Add(1)) - 1
-			if i >= len(offers) {
-				return false
-			}
-			candidates[i].offer = offers[i]
-			if err := j.read(&candidates[i]); err != nil {
-				offers[i].decide(err)
-			}
-			finished <- i
-			return true
+		r := &reading{judge: j, candidates: make([]candidate, len(offers)), finished: make(chan int, len(offers))}
+		for i, o := range offers {
+			r.candidates[i].offer = o
 		}
-		var others sync.WaitGroup
-		defer others.Wait()
-		for range min(len(offers), runtime.GOMAXPROCS(0)) - 1 {
-			others.Go(func() {
-				for readNext() {
+		defer r.helpers.Wait()
+		ready, others := make([]bool, len(offers)), int64(min(len(offers), runtime.GOMAXPROCS(0))-1)
+		for i := 0; i < len(offers); {
+			r.callHelpers(others)
+			if !ready[i] {
+				if len(r.finished) == 0 {
+					r.readNext()
 				}
-			})
-		}
-		ready := make([]bool, len(offers))
-		for i := range candidates {
-			for !ready[i] {
-				if len(finished) == 0 {
-					readNext()
-				}
-				ready[<-finished] = true
-			}
-			if !yield(&candidates[i]) {
+				ready[<-r.finished] = true
+			} else if i++; !yield(&r.candidates[i-1]) {
 				return
 			}
 		}
+	}
+}
+
+func (r *reading) callHelpers(most int64) {
+	for r.helping.Load() < min(most, int64(len(r.candidates))-r.taken.Load()) {
+		r.helping.Add(1)
+		r.helpers.Go(func() {
+			defer r.helping.Add(-1)
+			for range stint {
+				r.readNext()
+			}
+		})
+	}
+}
+
+// readNext does nothing once all are taken.
+func (r *reading) readNext() {
+	if i := r.taken.Add(1) - 1; i < int64(len(r.candidates)) {
+		if err := r.judge.read(&r.candidates[i]); err != nil {
+			r.candidates[i].decide(err)
+		}
+		r.finished <- int(i)
 	}
 }
 

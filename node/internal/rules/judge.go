@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -112,6 +113,11 @@ func (o *offer) decide(verdict error) { o.decided, o.verdict = true, verdict }
 // for stored and synced, or an *article.Refusal. Only the reason Later means
 // that the sender should try again. Accept keeps nothing that it is given.
 func (j *Judge) Accept(ctx context.Context, from Origin, raws ...[]byte) []error {
+	return j.Begin(ctx, from, raws...)()
+}
+
+// Begin is Accept up to the sync. finish waits for that and gives the results, on any goroutine.
+func (j *Judge) Begin(ctx context.Context, from Origin, raws ...[]byte) (finish func() []error) {
 	offers := make([]*offer, len(raws))
 	for i, raw := range raws {
 		offers[i] = &offer{raw: raw, from: from}
@@ -119,20 +125,24 @@ func (j *Judge) Accept(ctx context.Context, from Origin, raws ...[]byte) []error
 	for open := offers; len(open) > 0; {
 		open = j.round(ctx, open)
 	}
-	// "Duplicate" lets a sender forget the article, just as taking it does.
-	acknowledges := func(verdict error) bool { return verdict == nil || article.ReasonOf(verdict) == article.Duplicate }
-	synced, failure := from.Pulled, error(nil)
 	verdicts := make([]error, len(offers))
 	for i, o := range offers {
-		if verdicts[i] = o.verdict; !acknowledges(o.verdict) {
-			continue
-		}
-		if !synced {
-			synced, failure = true, j.verdictOf(j.store.Sync())
-		}
-		verdicts[i] = cmp.Or(failure, o.verdict)
+		verdicts[i] = o.verdict
 	}
-	return verdicts
+	// "Duplicate" lets a sender forget the article, just as taking it does.
+	acknowledges := func(verdict error) bool { return verdict == nil || article.ReasonOf(verdict) == article.Duplicate }
+	return func() []error {
+		if from.Pulled || !slices.ContainsFunc(verdicts, acknowledges) {
+			return verdicts
+		}
+		failure := j.verdictOf(j.store.Sync())
+		for i, verdict := range verdicts {
+			if acknowledges(verdict) {
+				verdicts[i] = cmp.Or(failure, verdict)
+			}
+		}
+		return verdicts
+	}
 }
 
 // Doubt is the refusal that every article gets while the clock is in doubt, or else nil.

@@ -32,7 +32,9 @@ func (s *session) serve(args []string, code string, withHead, withBody bool) {
 	if !ok {
 		return
 	}
-	a, err := s.o.Judge.Article(c.id)
+	room := s.rooms.Get().(*[]byte)
+	defer s.rooms.Put(room)
+	a, err := s.o.Judge.ArticleIn(room, c.id)
 	if !s.found(err, c.gone) {
 		return
 	}

@@ -42,7 +42,7 @@ func (s *session) blobPost(args []string) {
 	switch status := s.o.Judge.BlobStatus(id); {
 	case status == rules.BlobRefused:
 		s.reply("445 refused")
-	case slices.ContainsFunc(s.staged, func(b stagedBlob) bool { return b.id == id }), status == rules.BlobHeld && s.sync():
+	case slices.ContainsFunc(s.staged, func(b stagedBlob) bool { return b.id == id }), status == rules.BlobHeld && s.awaitSync():
 		s.reply(blobStaged)
 	case size < 1 || size > s.o.Settings.Blobs.MaxSize:
 		s.reply("445 size")

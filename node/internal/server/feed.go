@@ -2,12 +2,10 @@ package server
 
 import (
 	"errors"
-	"log/slog"
 	"slices"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/onntp"
-	"unseenet-box/node/internal/rules"
 )
 
 const peersOnly = "480 peer authentication required"
@@ -31,6 +29,8 @@ type offer struct {
 	verdict verdict
 }
 
+func (o offer) unjudged() bool { return o.verdict == unjudged }
+
 func (s *session) mayFeed() bool {
 	return s.isPeer() || !s.o.Settings.RequirePeerAuth && !s.login.barred
 }
@@ -40,7 +40,7 @@ func (s *session) check(args []string) {
 		s.refuseFeed("CHECK", args)
 		return
 	}
-	if slices.ContainsFunc(s.batch, func(o offer) bool { return o.verdict == unjudged && o.id == args[0] }) {
+	if slices.ContainsFunc(s.batch, func(o offer) bool { return o.unjudged() && o.id == args[0] }) {
 		s.settle()
 	}
 	s.enqueue(s.lookUp(args[0]))
@@ -113,60 +113,6 @@ func (s *session) receive(id string) (offer, bool) {
 	return offer{id: id, raw: raw}, true
 }
 
-// enqueue lets offers that follow one another share a visit to the judge and a sync.
-func (s *session) enqueue(o offer) {
-	s.batch = append(s.batch, o)
-	s.batchSize += cap(o.raw) + onntp.MaxLine // the ID keeps its whole line alive
-	full := len(s.batch) >= maxBatch || s.batchSize >= maxBatchSize || !s.isPeer() && s.batchSize >= maxStrangerBatchSize
-	if !s.fitBatch() || full {
-		s.settle()
-	}
-}
-
-// fitBatch holds room for the batch and the article being read, if it is to be had at once.
-func (s *session) fitBatch() bool {
-	return s.articleHold.resize(chargeable(s.batchSize + s.block.held))
-}
-
-// settle answers the batch, in order.
-func (s *session) settle() {
-	if len(s.batch) == 0 {
-		return
-	}
-	codes := [...]string{wanted: "238 ", had: "438 ", taken: "239 ", refused: "439 ", deferred: "431 "}
-	for _, o := range s.decide(s.batch) {
-		s.reply(codes[o.verdict], onntp.Printable(o.id))
-	}
-	s.batch, s.batchSize = nil, 0
-	s.fitBatch()
-}
-
-// decide gives every offer a verdict that may be sent.
-func (s *session) decide(offers []offer) []offer {
-	var raws [][]byte
-	var results []error
-	synced := true
-	for _, o := range offers {
-		if o.verdict == unjudged {
-			raws = append(raws, o.raw)
-		}
-	}
-	if len(raws) > 0 {
-		results = s.accept(rules.Origin{Peer: true, Name: s.login.peer}, raws...)
-	}
-	if slices.ContainsFunc(offers, func(o offer) bool { return o.verdict == had }) {
-		synced = s.sync()
-	}
-	for i, o := range offers {
-		if o.verdict == unjudged {
-			offers[i].verdict, results = verdictOf(results[0]), results[1:]
-		} else if o.verdict == had && !synced {
-			offers[i].verdict = deferred
-		}
-	}
-	return offers
-}
-
 func verdictOf(result error) verdict {
 	switch {
 	case result == nil:
@@ -175,16 +121,4 @@ func verdictOf(result error) verdict {
 		return deferred
 	}
 	return refused
-}
-
-// sync tells whether all that the store has shown so far is on the disk.
-func (s *session) sync() bool {
-	s.flush()
-	s.rest()
-	var err error
-	s.excused(func() { err = s.o.Store.Sync() })
-	if err != nil {
-		s.log.note(slog.LevelError, "cannot sync the store; senders are told to try again", slog.String("error", err.Error()))
-	}
-	return err == nil
 }

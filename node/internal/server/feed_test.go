@@ -153,6 +153,34 @@ func TestNothingIsAcknowledgedUnsynced(t *testing.T) {
 	}
 }
 
+// A long feed is judged ahead of its syncs.
+func TestLongFeedIsAnsweredInOrderAndOnlyOnceSynced(t *testing.T) {
+	var d watchedDisk
+	f := start(t, d.under)
+	c := f.peer()
+	for _, codes := range [][3]string{{"431 ", "431 ", "431 "}, {"239 ", "439 ", "438 "}} {
+		var all []*article.Article
+		var stream strings.Builder
+		for i := range 2 * maxBatchSize / (16 << 10) {
+			all = append(all, f.sign(fmt.Sprint(codes, i, strings.Repeat("x", 16<<10))))
+			stream.WriteString(takeThis(all[i]))
+		}
+		last := all[len(all)-1]
+		fmt.Fprint(&stream, takeThis(all[0]), "CHECK ", last.ID, "\r\nDATE\r\n")
+		d.failing.Store(codes[0] == "431 ")
+		c.send(stream.String())
+		for _, a := range all {
+			c.want(fmt.Sprint(codes[0], a.ID))
+			if e, err := f.Store.Entry(a.ID); err != nil || e.Seq > f.Store.LastSeq() != d.failing.Load() {
+				t.Errorf("%s: number %d with %d synced, %v", codes[0], e.Seq, f.Store.LastSeq(), err)
+			}
+		}
+		c.want(fmt.Sprint(codes[1], all[0].ID))
+		c.want(fmt.Sprint(codes[2], last.ID))
+		c.want("111 ")
+	}
+}
+
 func TestFeedSharesFlushes(t *testing.T) {
 	var d watchedDisk
 	f := start(t, d.under)

@@ -19,6 +19,9 @@ func (s *session) Read(p []byte) (n int, err error) {
 	if s.streaming {
 		n = s.conn.readNow(p)
 	}
+	if n == 0 && s.runAhead() {
+		n = s.conn.readNow(p) // what has come meanwhile
+	}
 	if n == 0 {
 		if n, err = s.await(p); n == 0 {
 			return 0, err

@@ -32,6 +32,8 @@ const (
 	fairRate = 32 << 10
 
 	maxBatch, maxBatchSize = 128, 256 << 10
+	// longBatchSize shows that a peer is streaming, and that more is likely to follow.
+	longBatchSize = 32 << 10
 	// A stranger's batch may wait long for a proof, and must leave room for others.
 	maxStrangerBatchSize = 96 << 10
 

@@ -24,7 +24,7 @@ func (s *session) post([]string) {
 	if s.o.Upstream.Handles() {
 		s.aside(func(ctx context.Context) { err = s.o.Upstream.Post(ctx, from, raw) })
 	} else {
-		err = s.accept(from, raw)[0]
+		s.aside(func(ctx context.Context) { err = s.o.Judge.Accept(ctx, from, raw)[0] })
 	}
 	if err != nil {
 		s.reply(fitted("441 " + err.Error()))
@@ -32,11 +32,6 @@ func (s *session) post([]string) {
 	}
 	s.dropStoredBlobs()
 	s.reply("240 article received")
-}
-
-func (s *session) accept(from rules.Origin, raws ...[]byte) (results []error) {
-	s.aside(func(ctx context.Context) { results = s.o.Judge.Accept(ctx, from, raws...) })
-	return results
 }
 
 // aside waits for something other than the client, without a turn. The answer so far must be empty.

@@ -54,7 +54,7 @@ type Server struct {
 	// Each kind has a budget of its own, so that a flood of one leaves the others alone.
 	articles, requests, answers, blobs *budget
 	turns                              *turns
-	outputs                            sync.Pool
+	outputs, rooms                     sync.Pool // for answers, and for the articles that go into them
 
 	meetings meetings
 	targets  *upstream.Targets
@@ -75,6 +75,7 @@ func newServer(o Options, l limits) *Server {
 		// More turns than cores, since some wait for the disk.
 		turns:   &turns{free: min(2*runtime.GOMAXPROCS(0), maxTurns)},
 		outputs: sync.Pool{New: func() any { return new([outputSize]byte) }},
+		rooms:   sync.Pool{New: func() any { return new([]byte) }},
 	}
 }
 

@@ -65,6 +65,7 @@ type session struct {
 
 	batch     []offer
 	batchSize int
+	syncing   <-chan []offer // brings the batch before that one; nil if it has been answered
 	staged    []stagedBlob
 
 	manifestsAsked, fetches, meetingOpens, meetingLookUps recent
@@ -95,6 +96,9 @@ func (s *session) run() {
 	s.converse()
 	s.end(errGone)
 	s.rest()
+	if s.syncing != nil {
+		<-s.syncing
+	}
 	for _, h := range []*hold{&s.articleHold, &s.requestHold, &s.answerHold, &s.blobHold} {
 		h.resize(0)
 	}
