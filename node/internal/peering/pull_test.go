@@ -65,12 +65,19 @@ func TestPullingIsPipelined(t *testing.T) {
 		posts := newPosts(t, group, 1200)
 		a.take(group)
 		a.take(posts...)
-		start(a, b)
-		within(t, time.Minute, "the pull begins", func() bool { return len(n.dialled("b>a")) > 0 })
-		b.gets(10*time.Second, posts...)
-		// The simulated clock stands still while the nodes compute, so this counts round trips alone.
-		if took := time.Since(n.dialled("b>a")[0]); took > time.Duration(len(posts))*time.Second/200 {
-			t.Errorf("%d articles took %s from dialling", len(posts), took)
+		h := n.home("a")
+		start(a, b, h.box)
+		// From a source and from a peer. The first begins sooner.
+		for _, puller := range []struct {
+			*box
+			link string
+		}{{h.box, "home>a"}, {b, "b>a"}} {
+			within(t, time.Minute, "the pull begins", func() bool { return len(n.dialled(puller.link)) > 0 })
+			puller.gets(10*time.Second, posts...)
+			// The simulated clock stands still while the nodes compute, so this counts round trips alone.
+			if took := time.Since(n.dialled(puller.link)[0]); took > time.Duration(len(posts))*time.Second/200 {
+				t.Errorf("%s: %d articles took %s from dialling", puller.link, len(posts), took)
+			}
 		}
 	})
 }
