@@ -1,0 +1,234 @@
+//go:build slow
+
+package bench
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/onntp"
+)
+
+// offered is an article as the server will take it.
+func (s *server) offered(p post) []byte {
+	if s.node == nil {
+		return forINN(p.raw)
+	}
+	return p.raw
+}
+
+// same compares only bodies for INN, which rewrites headers.
+func (s *server) same(p post, served []byte) bool {
+	sent := p.raw
+	if s.node == nil {
+		_, sent, _ = bytes.Cut(sent, []byte("\r\n\r\n"))
+		_, served, _ = bytes.Cut(served, []byte("\r\n\r\n"))
+	}
+	return bytes.Equal(sent, served)
+}
+
+func (s *server) takeThis(c *onntp.Client, p post) error {
+	return errors.Join(c.Send("TAKETHIS "+p.id.String()), c.SendBlock(s.offered(p)))
+}
+
+func (s *server) feed(t testing.TB, posts []post) cost {
+	t.Helper()
+	return s.feedAll(t, slices.Values([][]post{posts}))
+}
+
+// feedAll streams over one connection, without waiting for answers. All must be taken.
+func (s *server) feedAll(t testing.TB, batches iter.Seq[[]post]) cost {
+	t.Helper()
+	c := s.peer(t)
+	defer c.Close()
+	return s.costOf(func() {
+		awaited := make(chan []post, 16)
+		go func() {
+			defer close(awaited)
+			for batch := range batches {
+				select {
+				case awaited <- batch:
+				case <-t.Context().Done():
+					return
+				}
+				for _, p := range batch {
+					_ = s.takeThis(c, p) // whoever reads the answers reports a broken connection
+				}
+				_ = c.Flush()
+			}
+		}()
+		for batch := range awaited {
+			for _, p := range batch {
+				if answer, err := c.ReadAnswer(); err != nil || answer.Code != 239 || !strings.HasPrefix(answer.Text, p.id.String()) {
+					t.Fatalf("%s was not taken: %v (%v)", p.id, answer, err)
+				}
+			}
+		}
+	})
+}
+
+// drip feeds one article at a time, and calls after when it has been taken.
+func (s *server) drip(t testing.TB, posts []post, after func()) {
+	t.Helper()
+	c := s.peer(t)
+	defer c.Close()
+	for _, p := range posts {
+		must(t, s.takeThis(c, p))
+		_, err := c.Expect(239)
+		must(t, err)
+		after()
+	}
+}
+
+func (s *server) refuses(t testing.TB, forgery post) {
+	t.Helper()
+	c := s.peer(t)
+	defer c.Close()
+	must(t, s.takeThis(c, forgery))
+	if _, err := c.Expect(439); err != nil {
+		t.Fatalf("a forged signature was not refused: %v", err)
+	}
+}
+
+// post shares the posts out among some connections, each of which waits for its answers.
+func (s *server) post(t testing.TB, posts []post, connections int) cost {
+	t.Helper()
+	clients, failures := make([]*onntp.Client, connections), make([]error, connections)
+	for i := range clients {
+		clients[i] = s.reader(t)
+		defer clients[i].Close()
+	}
+	took := s.costOf(func() {
+		var posters sync.WaitGroup
+		var given atomic.Int64
+		for i, c := range clients {
+			posters.Go(func() {
+				for n := given.Add(1); n <= int64(len(posts)) && failures[i] == nil; n = given.Add(1) {
+					failures[i] = c.Post(s.offered(posts[n-1]))
+				}
+			})
+		}
+		posters.Wait()
+	})
+	must(t, errors.Join(failures...))
+	return took
+}
+
+// fetch asks for articles by Message-ID, pipelined. One that is not served is nil.
+func (s *server) fetch(t testing.TB, ids []article.ID) (served [][]byte, took cost) {
+	t.Helper()
+	c := s.reader(t)
+	defer c.Close()
+	served = make([][]byte, len(ids))
+	return served, s.costOf(func() {
+		go func() {
+			for _, id := range ids {
+				_ = c.Send("ARTICLE " + id.String()) // whoever reads the answers reports a broken connection
+			}
+			_ = c.Flush()
+		}()
+		for i := range ids {
+			var err error
+			if served[i], err = c.ReadArticle(); !errors.Is(err, onntp.ErrNoArticle) {
+				must(t, err)
+			}
+		}
+	})
+}
+
+// readBack fails unless each post is served as it was sent.
+func (s *server) readBack(t testing.TB, posts []post) cost {
+	t.Helper()
+	served, took := s.fetch(t, idsOf(posts))
+	for i, p := range posts {
+		if !s.same(p, served[i]) {
+			t.Fatalf("%s was taken, and is served as %.300q", p.id, served[i])
+		}
+	}
+	return took
+}
+
+// serves is readBack for articles that were not kept: each must prove its Message-ID and its postage.
+func (s *server) serves(t testing.TB, ids []article.ID) cost {
+	t.Helper()
+	served, took := s.fetch(t, ids)
+	for i, raw := range served {
+		if a, err := article.Read(raw); err != nil || a.ID != ids[i] || a.Paid() < 0 {
+			t.Fatalf("%s was taken, and is served as %.300q (%v)", ids[i], raw, err)
+		}
+	}
+	return took
+}
+
+// over asks twenty times for a group's newest rows, which must name the wanted articles and no
+// others. It gives the median CPU time, scaled to 1,000 rows.
+func (s *server) over(t testing.TB, group string, wanted []article.ID) time.Duration {
+	t.Helper()
+	c := s.reader(t)
+	defer c.Close()
+	numbers, err := c.Group(group)
+	must(t, err)
+	command := fmt.Sprintf("OVER %d-%d", numbers.High-int64(len(wanted))+1, numbers.High)
+	times := make([]time.Duration, 20)
+	for i := range times {
+		var rows []string
+		times[i] = s.costOf(func() {
+			must(t, c.List(command, 224, len(wanted), func(row string) error {
+				rows = append(rows, row)
+				return nil
+			}))
+		}).cpu
+		if !slices.EqualFunc(rows, wanted, func(row string, id article.ID) bool {
+			fields := strings.Split(row, "\t")
+			return len(fields) >= 8 && fields[4] == id.String()
+		}) {
+			t.Fatalf("%s gave %d rows that are not those of the group's newest %d articles", command, len(rows), len(wanted))
+		}
+	}
+	return percentile(times, 50) * 1000 / time.Duration(len(wanted))
+}
+
+// newestIn gives up to 1,000 Message-IDs, oldest first.
+func newestIn(group string, posts []post) (ids []article.ID) {
+	for _, p := range posts {
+		if p.group == group {
+			ids = append(ids, p.id)
+		}
+	}
+	return ids[max(0, len(ids)-1000):]
+}
+
+// waitsDuring gives how long each fetch took a reader who asks for one article, 10 ms after each answer.
+func (s *server) waitsDuring(t testing.TB, p post, work func()) (waits []time.Duration) {
+	t.Helper()
+	c := s.reader(t)
+	defer c.Close()
+	var failure error
+	stop := sample(10*time.Millisecond, func() {
+		if began := time.Now(); failure == nil {
+			_, failure = c.Article(p.id.String())
+			waits = append(waits, time.Since(began))
+		}
+	})
+	defer stop()
+	work()
+	if stop(); failure != nil {
+		t.Fatalf("a reader was not served meanwhile: %v", failure)
+	}
+	return waits
+}
+
+func percentile[T time.Duration | float64](values []T, percent int) T {
+	return slices.Sorted(slices.Values(values))[min(len(values)*percent/100, len(values)-1)]
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

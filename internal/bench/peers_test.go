@@ -1,0 +1,173 @@
+//go:build slow
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+// comparison puts the servers under the same loads, one after another.
+type comparison struct {
+	servers, rows []string
+	articles      int
+	realKDF       bool
+}
+
+// measurement is one name of -rows.
+type measurement struct {
+	name    string
+	servers []string
+	// filled is set if it needs the store that the feed leaves.
+	filled  bool
+	measure func(*subject, testing.TB)
+}
+
+func measurements() []measurement {
+	all, nodes := serverNames(), []string{box, reference}
+	return []measurement{
+		{"feed", all, true, func(*subject, testing.TB) {}},
+		{"idle", all, true, (*subject).idle},
+		{"article", all, true, (*subject).article},
+		{"over", all, true, (*subject).over},
+		{"pull", nodes, false, (*subject).pullSmall},
+		{"whole", []string{box}, true, (*subject).pullWhole},
+		{"far", []string{box}, true, (*subject).pullFar},
+		{"wear", all, true, (*subject).wear},
+		{"post", all, true, (*subject).post}, // after the others, since it adds to the store
+	}
+}
+
+func rowNames() (names []string) {
+	for _, m := range measurements() {
+		names = append(names, m.name)
+	}
+	return append(names, "gateway", "postage", "prover")
+}
+
+func comparedRows() []row {
+	return []row{
+		{"Feed, articles a CPU second", "feed/cpu-s", atLeast(20).times(reference)},
+		{"Feed, articles a second", "feed/s", goal{}},
+		{"Feed, cores busy", "feed-cores", atLeast(0.75 * float64(runtime.NumCPU()))},
+		{"First pull, articles a CPU second", "pull/cpu-s", atLeast(15).times(reference)},
+		{"First pull of the whole store, articles a CPU second", "whole/cpu-s", goal{}},
+		{"The same over 500 ms of round trip, articles a second", "far/s", atLeast(200)},
+		{"POST from 16 connections, a CPU second", "post/cpu-s", atLeast(12).times(reference)},
+		{"ARTICLE, a CPU second", "article/cpu-s", atLeast(8).times(reference)},
+		{"The same, beside INN", "article/cpu-s", atLeast(2).times(inn)},
+		{"OVER of 1,000 rows, a CPU second", "over/cpu-s", atLeast(40).times(reference)},
+		{"A reader's wait during the feed, p99, ms", "wait-p99-ms", atMost(1).times(inn)},
+		{"Idle RSS, MiB", "idle-MiB", atMost(0.75).times(reference)},
+		{"Device bytes for an article byte: burst", "burst", atMost(3.5)},
+		{"The same: trickle", "trickle", atMost(7)},
+		{"The same: sparse", "sparse", atMost(20)},
+		{"Device flushes for an article: burst", "burst-flushes", goal{}},
+		{"Postage with SHA instructions, hashes a CPU second", "sha/cpu-s", atLeast(10).times(reference)},
+		{"Postage without them", "plain/cpu-s", atLeast(3).times(reference)},
+		{"Ripening prover, iterations a CPU second (the reference's is chiavdf)", "prover/cpu-s", atLeast(1).times(reference)},
+		{"Gateway import, CPU ms for a message without its postage", "import-ms", atMost(0.1).times(reference)},
+	}
+}
+
+// loads are the same for every server. Each is made when it is first needed.
+type loads struct {
+	*corpus
+	manifests         []post
+	fed, posted, worn func() []post
+}
+
+// subject is one server's turn.
+type subject struct {
+	comparison
+	loads
+	column
+	// dir has the store that the feed has filled, and start starts the server on it.
+	dir   string
+	start func(testing.TB) *server
+}
+
+func (c comparison) run(t testing.TB) *table {
+	results := &table{
+		what: fmt.Sprint("With ", grouped(c.articles), " articles"), columns: c.servers, judged: []string{box}, rows: comparedRows(),
+	}
+	l := loads{corpus: newCorpus()}
+	l.manifests = l.corpus.manifests(time.Now())
+	once := func(name string, count int) func() []post {
+		return sync.OnceValue(func() []post { return l.take(name, count) })
+	}
+	l.fed, l.posted, l.worn = once("feed", c.articles), once("post", c.articles/5), once("wear", wornCount(c.articles))
+	for _, name := range c.servers {
+		step(t, name, func(t testing.TB) {
+			dir, err := os.MkdirTemp("", "") // t.TempDir is too long for INN's buffer; the rig removes this one
+			must(t, err)
+			s := &subject{comparison: c, loads: l, column: column{results, name}, dir: dir}
+			s.start = func(t testing.TB) *server { return s.startNode(t, s.dir, "") }
+			if name == inn {
+				s.start = innStarter(t, s.dir, s.groups)
+			}
+			fill := sync.OnceValue(func() bool { return step(t, "feed", s.feed) })
+			for _, m := range measurements() {
+				if slices.Contains(c.rows, m.name) && slices.Contains(m.servers, name) && (!m.filled || fill()) && m.name != "feed" {
+					step(t, m.name, func(t testing.TB) { m.measure(s, t) })
+				}
+			}
+		})
+	}
+	if slices.Contains(c.servers, box) {
+		c.compareWork(t, results)
+	}
+	return results
+}
+
+func (s *subject) startNode(t testing.TB, dir, settings string) *server {
+	return startNode(t, s.name, dir, nodeOptions{settings: settings, realKDF: s.realKDF})
+}
+
+func (s *subject) feed(t testing.TB) {
+	posts, server := s.fed(), s.start(t)
+	server.feed(t, s.manifests)
+	var took cost
+	waits := server.waitsDuring(t, s.manifests[0], func() { took = server.feed(t, posts) })
+	server.readBack(t, posts)
+	if server.node != nil {
+		server.refuses(t, s.forgery())
+	}
+	s.note(t, "feed/cpu-s", took.perCPUSecond(len(posts)))
+	s.note(t, "feed/s", took.perSecond(len(posts)))
+	s.note(t, "feed-cores", took.cpu.Seconds()/took.wall.Seconds())
+	s.note(t, "wait-p50-ms", milliseconds(percentile(waits, 50)))
+	s.note(t, "wait-p99-ms", milliseconds(percentile(waits, 99)))
+	s.note(t, "mean-octets", octets(posts)/float64(len(posts)))
+}
+
+func (s *subject) idle(t testing.TB) {
+	server := s.start(t)
+	time.Sleep(2 * time.Second) // the definition of idle
+	s.note(t, "idle-MiB", server.mib("VmRSS"))
+}
+
+func (s *subject) article(t testing.TB) {
+	posts, server := slices.Clone(s.fed()), s.start(t)
+	seeded("article").Shuffle(len(posts), func(i, j int) { posts[i], posts[j] = posts[j], posts[i] })
+	server.readBack(t, posts[:1])
+	s.note(t, "article/cpu-s", server.readBack(t, posts).perCPUSecond(len(posts)))
+}
+
+func (s *subject) over(t testing.TB) {
+	took := s.start(t).over(t, s.groups[0], newestIn(s.groups[0], s.fed()))
+	s.note(t, "over/cpu-s", 1/took.Seconds())
+}
+
+func (s *subject) post(t testing.TB) {
+	posts, server := s.posted(), s.start(t)
+	took := server.post(t, posts, 16)
+	server.readBack(t, posts)
+	s.note(t, "post/cpu-s", took.perCPUSecond(len(posts)))
+	s.note(t, "post/s", took.perSecond(len(posts)))
+}

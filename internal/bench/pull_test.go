@@ -1,0 +1,73 @@
+//go:build slow
+
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"unseenet-box/internal/onntp"
+)
+
+// smallPull is, with the manifests, about the longest list that the reference 0.5.0 can pull.
+const smallPull = 1300
+
+func (s *subject) pullSmall(t testing.TB) {
+	posts, source := s.fed(), s.startNode(t, t.TempDir(), "")
+	posts = posts[:min(len(posts), smallPull)]
+	source.feed(t, s.manifests)
+	source.feed(t, posts)
+	s.note(t, "pull/cpu-s", s.pull(t, source, posts, 0).perCPUSecond(len(posts)+groupCount))
+}
+
+func (s *subject) pullWhole(t testing.TB) {
+	took := s.pull(t, s.start(t), s.fed(), 0)
+	s.note(t, "whole/cpu-s", took.perCPUSecond(s.articles+groupCount))
+	s.note(t, "whole/s", took.perSecond(s.articles+groupCount))
+}
+
+func (s *subject) pullFar(t testing.TB) {
+	took := s.pull(t, s.start(t), s.fed(), 500*time.Millisecond)
+	s.note(t, "far/s", took.perSecond(s.articles+groupCount))
+}
+
+// pull starts a new node, and gives what it spends from its first connection until it serves the posts.
+func (s *subject) pull(t testing.TB, source *server, posts []post, roundTrip time.Duration) cost {
+	l := newLink(t, source.readers, roundTrip)
+	puller := s.startNode(t, t.TempDir(), fmt.Sprintf("%s[[peer]]\nname = \"source\"\naddress = %q\nkey = %q\ngroups = \"!*\"\n",
+		pullSoon, l.Addr(), source.key(t)))
+	c := puller.reader(t)
+	defer c.Close()
+	open := l.awaitCall(t)
+	took := puller.costOf(func() {
+		open()
+		// Asking for each would be a good part of the cost. Any gap shows below.
+		for i := (len(posts) - 1) % (len(posts) / 100); i < len(posts); i += len(posts) / 100 {
+			await(t, c, posts[i])
+		}
+	})
+	for _, p := range posts {
+		await(t, c, p)
+	}
+	puller.readBack(t, posts)
+	return took
+}
+
+// pullSoon has the box begin within five seconds. The reference waits up to a minute whatever it says.
+const pullSoon = "pull_interval = 5\n"
+
+// await looks often, where the rig's own waiting would add to the time that is measured.
+func await(t testing.TB, c *onntp.Client, p post) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		_, err := c.Ask("STAT "+p.id.String(), 223)
+		if answer, _ := errors.AsType[onntp.Answer](err); answer.Code != 430 || time.Now().After(deadline) {
+			if err != nil {
+				t.Fatalf("%s has not come: %v", p.id, err)
+			}
+			return
+		}
+	}
+}

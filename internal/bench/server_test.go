@@ -1,0 +1,137 @@
+//go:build slow
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/onntp"
+)
+
+// The servers, by their names in -servers.
+const (
+	box       = "box"
+	reference = "reference"
+	inn       = "inn"
+)
+
+func serverNames() []string { return []string{box, reference, inn} }
+
+const patience = 2 * time.Minute
+
+// server is a running program. The cleanup of the step that started it stops it.
+type server struct {
+	family
+	readers, peers string
+	stop           func()
+	// node is nil for INN.
+	node *rig.Process
+}
+
+// nodeOptions say how to start the box or the reference.
+type nodeOptions struct {
+	// settings go on from the table [node].
+	settings string
+	// realKDF seals the keys as a user's are, which has a bearing on the memory that a start leaves.
+	realKDF bool
+	env     []string
+}
+
+func feederKey() keys.Private { return articletest.Key("feeder") }
+
+// startNode keeps the node's data in dir. To the node, the benchmark is a peer that only pushes.
+func startNode(t testing.TB, program, dir string, o nodeOptions) *server {
+	n := rig.Node{Dir: filepath.Join(dir, "data"), Plain: true, Env: o.env}
+	n.Config = fmt.Sprintf("%s%s\n[limits]\nmax_clients = 2000\n[[peer]]\nname = \"feeder\"\naddress = %q\nkey = %q\ngroups = \"!*\"\npull = \"\"\n",
+		articletest.CheapNode, o.settings, rig.FreeAddr(t), feederKey().Public())
+	if o.realKDF {
+		n.Env = append(n.Env, "UNSEENET_INSECURE_FAST_KDF")
+	}
+	start := rig.StartBox
+	if program == reference {
+		start = rig.StartReference
+	} else if *boxFlag != "" {
+		n.Under = []string{"sh", "-c", `shift; exec "$0" "$@"`, *boxFlag}
+	}
+	p := start(t, n)
+	return &server{family: family{p.Pid()}, readers: p.Addr, peers: p.Addr, stop: p.Stop, node: p}
+}
+
+// promptConn acknowledges at once. Otherwise an answer that is written in two parts takes 40 ms more.
+type promptConn struct{ *net.TCPConn }
+
+func (c promptConn) Write(p []byte) (int, error) {
+	n, err := c.TCPConn.Write(p)
+	if raw, err := c.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
+	}
+	return n, err
+}
+
+func dial(ctx context.Context, address string) (*onntp.Client, error) {
+	return onntp.Dial(ctx, func(ctx context.Context, address string) (net.Conn, error) {
+		conn, err := onntp.Direct(ctx, address)
+		if err != nil {
+			return nil, err
+		}
+		return promptConn{conn.(*net.TCPConn)}, nil
+	}, address, patience)
+}
+
+func (s *server) reader(t testing.TB) *onntp.Client {
+	t.Helper()
+	c, err := dial(t.Context(), s.readers)
+	must(t, err)
+	return c
+}
+
+// peer is a connection that may stream articles.
+func (s *server) peer(t testing.TB) *onntp.Client {
+	t.Helper()
+	c, err := dial(t.Context(), s.peers)
+	must(t, err)
+	if s.node != nil {
+		must(t, c.ProveKey(feederKey(), s.key(t)))
+	}
+	_, err = c.Ask("MODE STREAM", 203)
+	must(t, err)
+	return c
+}
+
+// key is the one that a node shows when it challenges a peer.
+func (s *server) key(t testing.TB) keys.Public {
+	t.Helper()
+	c := s.reader(t)
+	defer c.Close()
+	challenge, err := c.Ask("XUN-PEER "+feederKey().Public().String(), 383)
+	must(t, err)
+	text, _, _ := strings.Cut(challenge.Text, " ")
+	key, err := keys.ParsePublic(text)
+	must(t, err)
+	return key
+}
+
+// frozen keeps a node from writing meanwhile.
+func (s *server) frozen(t testing.TB, work func()) {
+	must(t, unix.Kill(s.node.Pid(), unix.SIGSTOP))
+	defer func() { must(t, unix.Kill(s.node.Pid(), unix.SIGCONT)) }()
+	work()
+}
+
+// cpuToStop is what a clean stop costs, which is mostly the work that the server had put off.
+func (s *server) cpuToStop() time.Duration {
+	before := spent(unix.RUSAGE_CHILDREN) + s.cpu()
+	s.stop()
+	return spent(unix.RUSAGE_CHILDREN) - before
+}

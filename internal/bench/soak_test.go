@@ -1,0 +1,209 @@
+//go:build slow
+
+package bench
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"unseenet-box/internal/article"
+	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/onntp"
+)
+
+var durationFlag = flag.Duration("duration", 30*time.Minute, "how long BenchmarkSoak runs")
+
+// BenchmarkSoak is `make bench-soak`.
+func BenchmarkSoak(b *testing.B) {
+	if *durationFlag < time.Second {
+		b.Fatal("-duration must be at least 1s")
+	}
+	soak{duration: *durationFlag, stock: 4000}.run(b).print(os.Stdout)
+}
+
+// soak feeds a box that is at its size, at a steady pace, while readers come and go.
+type soak struct {
+	duration time.Duration
+	// stock is how many articles go in beforehand. They about fill the size.
+	stock int
+}
+
+const (
+	soakRate = 50 // articles a second
+	// soakParts are compared with the second. The first is for warming up.
+	soakParts = 5
+)
+
+func (s soak) run(t testing.TB) *table {
+	part, count := s.duration/soakParts, int(s.duration.Seconds()*soakRate)
+	limit := max(2000*s.stock, leastSize)
+	results := &table{what: fmt.Sprintf("With %d articles a second into a size of %d MB, and two readers a second", soakRate, limit/1e6)}
+	for i := range time.Duration(soakParts) {
+		results.columns = append(results.columns, fmt.Sprint("to ", (i+1)*part))
+	}
+	flat := atMost(1.2).times(results.columns[1])
+	results.judged = results.columns[2:]
+	results.rows = []row{
+		{"Anonymous memory, MiB", "anon-MiB", flat},
+		{"RSS, MiB", "rss-MiB", flat},
+		{"Goroutines", "goroutines", flat},
+		{"Open files", "files", flat},
+		{"The box's CPU, of one core", "box-cores", atMost(0.1)},
+		{"The load's own CPU", "load-cores", goal{}},
+		{"Articles given up for room so far", "gone", goal{}},
+	}
+
+	c, first := newCorpus(), time.Now().Add(-oldestDays*manifest.Day)
+	// The runtime then lists its goroutines in the output, and the binary needs no way to ask for them.
+	trace := fmt.Sprintf("GODEBUG=scheddetail=1,schedtrace=%d", min(part/5, 10*time.Second).Milliseconds())
+	node := startNode(t, box, t.TempDir(), nodeOptions{settings: fmt.Sprintf("[card]\nsize = \"%d kB\"\n", limit/1000), env: []string{trace}})
+	node.feed(t, c.manifests(first))
+	node.feedAll(t, c.stream(series{name: "stock", posts: s.stock, first: first, span: fillSpan / 2}))
+
+	ctx, stop := context.WithCancel(t.Context())
+	var loads sync.WaitGroup
+	defer loads.Wait()
+	defer stop()
+	keepUp := func(what string, load func() error) {
+		loads.Go(func() {
+			if err := load(); ctx.Err() == nil {
+				t.Errorf("%s: %v", what, err)
+				stop()
+			}
+		})
+	}
+	feeder := node.peer(t)
+	defer feeder.Close()
+	// There are more than the time allows, so the feed ends with the rest.
+	posts := series{name: "soak", posts: 2*count + batchSize, first: first.Add(fillSpan / 2), span: fillSpan / 2}
+	keepUp("the feed", func() error { return node.pace(ctx, feeder, c, posts) })
+	keepUp("a reader", func() error { return node.visit(ctx, c.groups) })
+
+	for _, name := range results.columns {
+		if ctx.Err() == nil {
+			s.watch(t, node, c.groups, column{results, name}, part)
+		}
+	}
+	return results
+}
+
+// watch notes the medians of one part.
+func (soak) watch(t testing.TB, node *server, groups []string, results column, part time.Duration) {
+	seen, output, own := map[string][]float64{}, len(node.node.Output()), spent(unix.RUSAGE_SELF)
+	took := node.costOf(func() {
+		defer sample(part/50, func() {
+			seen["anon-MiB"] = append(seen["anon-MiB"], node.mib("RssAnon"))
+			seen["rss-MiB"] = append(seen["rss-MiB"], node.mib("VmRSS"))
+			seen["files"] = append(seen["files"], float64(node.openFiles()))
+		})()
+		time.Sleep(part)
+	})
+	if seen["goroutines"] = goroutines(node.node.Output()[output:]); len(seen["goroutines"]) == 0 {
+		t.Fatal("the box's runtime has not listed its goroutines")
+	}
+	for figure, values := range seen {
+		results.note(t, figure, percentile(values, 50))
+	}
+	results.note(t, "box-cores", took.cpu.Seconds()/took.wall.Seconds())
+	results.note(t, "load-cores", (spent(unix.RUSAGE_SELF)-own).Seconds()/took.wall.Seconds())
+
+	c := node.reader(t)
+	defer c.Close()
+	var gone int64
+	for _, group := range groups {
+		numbers, err := c.Group(group)
+		must(t, err)
+		gone += numbers.High - numbers.Count
+	}
+	results.note(t, "gone", float64(gone))
+}
+
+// goroutines counts the living in each whole list of a scheduler's trace.
+func goroutines(trace string) (counts []float64) {
+	const dead = ": status=6("
+	lists := strings.Split(trace, "SCHED ")
+	for _, list := range lists[1:max(1, len(lists)-1)] {
+		counts = append(counts, float64(strings.Count(list, "\n  G")-strings.Count(list, dead)))
+	}
+	return counts
+}
+
+// pace feeds five articles at a time, and reads the last of them back.
+func (s *server) pace(ctx context.Context, peer *onntp.Client, c *corpus, posts series) error {
+	const atOnce = 5
+	tick := time.NewTicker(time.Second * atOnce / soakRate)
+	defer tick.Stop()
+	for batch := range c.stream(posts) {
+		for some := range slices.Chunk(batch, atOnce) {
+			if <-tick.C; ctx.Err() != nil {
+				return nil
+			}
+			var err error
+			for _, p := range some {
+				err = errors.Join(err, s.takeThis(peer, p))
+			}
+			for range some {
+				_, refusal := peer.Expect(239)
+				err = errors.Join(err, refusal)
+			}
+			last := some[len(some)-1]
+			if served, failure := peer.Article(last.id.String()); err != nil || !s.same(last, served) {
+				return fmt.Errorf("%s was not taken and served: %w", last.id, errors.Join(err, failure))
+			}
+		}
+	}
+	return errors.New("it ran out of articles")
+}
+
+// visit has a reader come twice a second. Every other one hangs up in the middle of an answer.
+func (s *server) visit(ctx context.Context, groups []string) error {
+	random, tick := seeded("visit"), time.NewTicker(time.Second/2)
+	defer tick.Stop()
+	for rude := false; ctx.Err() == nil; rude = !rude {
+		<-tick.C
+		c, err := dial(ctx, s.readers)
+		if err != nil {
+			return err
+		}
+		if err = browse(c, groups[random.IntN(10)], random); err == nil && rude {
+			_, err = c.Ask("OVER 1-", 224)
+		}
+		if c.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// browse lists a group, and reads five of its articles. One may have been given up meanwhile.
+func browse(c *onntp.Client, group string, random *rand.Rand) error {
+	var listed []string
+	_, err := c.Group(group)
+	if err == nil {
+		err = c.List("OVER 1-", 224, 1<<20, func(row string) error {
+			number, _, _ := strings.Cut(row, "\t")
+			listed = append(listed, number)
+			return nil
+		})
+	}
+	for i := 0; i < 5 && err == nil; i++ {
+		var raw []byte
+		if raw, err = c.Article(listed[random.IntN(len(listed))]); err == nil {
+			_, err = article.Read(raw)
+		} else if errors.Is(err, onntp.ErrNoArticle) {
+			err = nil
+		}
+	}
+	return err
+}
