@@ -17,8 +17,13 @@ type book struct {
 	origins  journal.Table[origin]
 	messages journal.Table[unsent]
 	watched  journal.Table[time.Time]
-	// retracted is by id and author, for retractions that came before their message.
+	// retracted is by id and claim, for retractions that came before their message.
 	retracted journal.Table[time.Time]
+	// sequels is by kind, id and author.
+	sequels journal.Table[sequels]
+	// tallies is by id and emoji, and unshown has the turns of those that the source does not show as they are.
+	tallies journal.Table[tally]
+	unshown journal.Table[submission]
 	// By Message-ID:
 	notes       journal.Table[note]
 	cancels     journal.Table[cancel]
@@ -27,8 +32,9 @@ type book struct {
 	exports     journal.Table[Export]
 	letters     journal.Table[letter]
 	// In order:
-	queue  journal.Table[waiting]
-	asides journal.Table[aside]
+	queue   journal.Table[waiting]
+	asides  journal.Table[aside]
+	notices journal.Table[[]byte]
 
 	optOuts journal.Table[optOut]
 	orders  journal.Table[order]
@@ -43,6 +49,10 @@ func openBook(j *journal.Journal, group string) book {
 		messages:    journal.NewTable[unsent](s, "messages"),
 		watched:     journal.NewTable[time.Time](s, "watched"),
 		retracted:   journal.NewTable[time.Time](s, "retracted"),
+		sequels:     journal.NewTable[sequels](s, "sequels"),
+		tallies:     journal.NewTable[tally](s, "tallies"),
+		unshown:     journal.NewTable[submission](s, "unshown"),
+		notices:     journal.NewOrdered[[]byte](s, "notices"),
 		notes:       journal.NewTable[note](s, "notes"),
 		cancels:     journal.NewTable[cancel](s, "cancels"),
 		submissions: journal.NewTable[submission](s, "submissions"),
@@ -88,9 +98,20 @@ type state struct {
 	// Missing were not served at the last check.
 	Missing []string `json:",omitzero"`
 	Recent  []recent `json:",omitzero"`
+	Opening opening  `json:",omitzero"`
 
 	Queued, QueuedSize, Asides, Retracted  int
 	Imported, Exported, Cancelled, Refused int
+}
+
+// opening is a portal as of the last manifest among the articles that were read.
+type opening struct {
+	Manifest article.ID
+	Serial   int64
+	// Since is the Date of the manifest that opened it, and zero while it is closed.
+	Since time.Time `json:",omitzero"`
+	// LastSent is the time of the latest export that was there before the journal began.
+	LastSent time.Time `json:",omitzero"`
 }
 
 // origin is a message of the other network. Whatever has one is never queued again.
@@ -99,6 +120,9 @@ type origin struct {
 	// Articles has more than one after a race (UN-RFC 0038 section 8).
 	Articles []article.ID `json:",omitzero"`
 	Export   bool         `json:",omitzero"`
+	Locks    []string     `json:",omitzero"`
+	// Tally is the key of the one that a gateway's reaction shows.
+	Tally string `json:",omitzero"`
 	// Queued is its key in the queue.
 	Queued string `json:",omitzero"`
 	// Gone says why any import of it is to be cancelled.
@@ -115,6 +139,12 @@ type note struct {
 	Sure    bool         `json:",omitzero"`
 	Author  *keys.Public `json:",omitzero"`
 	Subject string       `json:",omitzero"`
+	// References are kept where the source has reactions. Tally is the key of the one that a reaction is in.
+	References []string `json:",omitzero"`
+	Tally      string   `json:",omitzero"`
+	// Replaced was edited while it waited for a portal. First is the export of an edit's first version.
+	Replaced bool   `json:",omitzero"`
+	First    string `json:",omitzero"`
 	// Settled is a submission that needs nothing more. Due is one's time that another program drew.
 	Settled bool      `json:",omitzero"`
 	Due     time.Time `json:",omitzero"`
@@ -146,6 +176,28 @@ type unsent struct {
 	Signed  []byte `json:",omitzero"`
 }
 
+// sequels are one author's edits of a message, or reactions to it.
+type sequels struct {
+	IDs  []string
+	Seen time.Time
+}
+
+// tally is one emoji on one imported message.
+type tally struct {
+	To, Emoji string
+	Givers    []giver `json:",omitzero"`
+	// Ours and Theirs are the reactions at the source by this gateway and by another.
+	Ours, Theirs string `json:",omitzero"`
+	Prepared     []byte `json:",omitzero"`
+	Refused      bool   `json:",omitzero"`
+	Seen         time.Time
+}
+
+type giver struct {
+	ID     article.ID
+	Author keys.Public
+}
+
 type cancel struct {
 	Target article.ID
 	Origin string
@@ -161,7 +213,7 @@ type submission struct {
 	Author     keys.Public
 	Serial     uint64
 	Date, Seen time.Time
-	// Draw, from 0 to 1, is its share of the random delay.
+	// Draw, from 0 to 1, is its share of the random delay. It is negative until drawn.
 	Draw    float64
 	Parents []string `json:",omitzero"`
 	// Outer is the envelope, and Paid the higher of the two postages.

@@ -19,14 +19,18 @@ const (
 
 // The reasons, which are a cancel's text.
 const (
-	byAuthor   = "Deleted by its author."
-	bySource   = "Removed at its source."
-	byOptOut   = "Its author has asked not to be gatewayed."
-	byOperator = "Removed by the gateway's operator."
-	byOwner    = "Cancelled by the group's owner."
+	byAuthor    = "Deleted by its author."
+	bySource    = "Removed at its source."
+	byModerator = "Removed by a moderator at its source."
+	byNext      = "Replaced by its author's next reaction."
+	tooMany     = "Changed too often at its source."
+	byOptOut    = "Its author has asked not to be gatewayed."
+	byOperator  = "Removed by the gateway's operator."
+	byOwner     = "Cancelled by the group's owner."
 )
 
 // withdraw keeps a message out of the group, and has every import of it cancelled by turns that begin at from.
+// Its edits go with it. Its reactions need no cancel: nodes drop them (UN-RFC 0048 section 6.2).
 func (e *Engine) withdraw(id, why string, from time.Time) {
 	o, _ := e.origins.Get(id)
 	e.dequeue(id, &o)
@@ -37,7 +41,9 @@ func (e *Engine) withdraw(id, why string, from time.Time) {
 		n := e.note(target)
 		// One that the node has long let expire needs no cancel.
 		expired := e.manifest != nil && e.o.Now().Sub(n.Seen) > e.manifest.Retention+dateStep
-		if n.Cancelled || expired || e.cancels.Has(target.String()) && !from.IsZero() {
+		// In an open group a portal's gateway is an author like any other.
+		theirs := e.o.Portal && n.Author != nil && *n.Author != e.o.Node.Key() && !e.manifest.Moderates(e.o.Node.Key())
+		if n.Cancelled || expired || theirs || e.cancels.Has(target.String()) && !from.IsZero() {
 			continue
 		}
 		c := cancel{Target: target, Origin: id, Why: why, From: from}
@@ -46,9 +52,23 @@ func (e *Engine) withdraw(id, why string, from time.Time) {
 		}
 		e.cancels.Put(target.String(), c)
 	}
+	edits, _ := e.sequels.Get(editsKey(id, o.Author))
+	for _, edit := range edits.IDs {
+		if o, _ := e.origins.Get(edit); o.Gone == "" {
+			e.withdraw(edit, why, from)
+		}
+	}
 }
 
-func (e *Engine) markOf(author string) string { return markOf(e.o.Group, author) }
+// person is the one form of an author. One that the network does not know stands as it is.
+func (e *Engine) person(author string) string {
+	if person, err := e.o.Source.Person(author); err == nil {
+		return person
+	}
+	return author
+}
+
+func (e *Engine) markOf(author string) string { return markOf(e.name, e.person(author)) }
 
 func markOf(group, author string) string {
 	sum := keys.Hash("UNSEENET-BOX-GATEWAY-OPT-OUT-1", []byte(group+"\x00"+author))
@@ -58,7 +78,7 @@ func markOf(group, author string) string {
 func (e *Engine) optOut(mark string, out optOut, from time.Time) {
 	for id, o := range e.origins.All() {
 		if !o.Export && o.Author != "" && e.markOf(o.Author) == mark {
-			out.Author = o.Author
+			out.Author = e.person(o.Author)
 			e.withdraw(id, byOptOut, from)
 		}
 	}

@@ -29,11 +29,20 @@ func (e *Engine) draft(m network.Message) (article.Message, error) {
 	if m.ID == "" || line(m.ID, len(m.ID)) != m.ID {
 		return article.Message{}, errors.New("its id cannot stand in a header")
 	}
-	references, subject := e.thread(m)
+	references, subject, whole := e.thread(m)
+	contentType := "text/plain; charset=utf-8"
+	if m.Reaction != "" {
+		m.Body = m.Reaction
+	} else if m.Markdown {
+		contentType = "text/markdown; charset=utf-8; variant=unseenet"
+	}
+	if !whole {
+		m.Headers = slices.Concat(m.Headers, m.Unthreaded)
+	}
 	d := article.Draft(e.o.Group, e.o.Now(), strings.ToValidUTF8(strings.ReplaceAll(m.Body, "\x00", ""), "\uFFFD"),
 		article.Header{Name: "From", Value: line(m.From, maxFrom)},
 		article.Header{Name: "Subject", Value: line(subject, maxSubject)},
-		article.Header{Name: "Content-Type", Value: "text/plain; charset=utf-8"},
+		article.Header{Name: "Content-Type", Value: contentType},
 		article.Header{Name: "Origin-Network", Value: e.profile.Network},
 		article.Header{Name: "Origin-ID", Value: m.ID})
 	if m.Author != "" {
@@ -44,6 +53,9 @@ func (e *Engine) draft(m network.Message) (article.Message, error) {
 	}
 	for _, h := range m.Headers {
 		d = d.With(h.Name, line(h.Value, len(h.Value)))
+	}
+	if m.Reaction != "" {
+		d = e.asReaction(d, m)
 	}
 	if expires := expiry(m); !expires.IsZero() {
 		d = d.With("Expires", earlier(expires, article.Rounded(e.o.Now()).Add(maxUnarchived)).UTC().Format(time.RFC1123Z))
@@ -69,16 +81,17 @@ func expiry(m network.Message) time.Time {
 	return earlier(m.Expires, m.Time.Add(maxUnarchived))
 }
 
-// thread maps a message's parents, whichever gateway imported or exported them.
-func (e *Engine) thread(m network.Message) (references []string, subject string) {
-	subject = m.Subject
+// thread maps a message's parents, whichever gateway imported or exported them, and tells whether it could map all.
+func (e *Engine) thread(m network.Message) (references []string, subject string, whole bool) {
+	subject, whole = m.Subject, true
 	for i, id := range m.Parents {
-		o, _ := e.origins.Get(id)
-		if len(o.Articles) == 0 {
+		parent, isOurs := article.ParseID(id)
+		if o, _ := e.origins.Get(id); len(o.Articles) > 0 {
+			parent = slices.MinFunc(o.Articles, byText) // the one that readers show (UN-RFC 0038 section 8)
+		} else if !isOurs || !e.profile.KeepsIDs {
+			whole = false
 			continue
 		}
-		// Of several, readers show the lowest (UN-RFC 0038 section 8).
-		parent := slices.MinFunc(o.Articles, func(a, b article.ID) int { return strings.Compare(a.String(), b.String()) })
 		if !slices.Contains(references, parent.String()) {
 			references = append(references, parent.String())
 		}
@@ -88,10 +101,7 @@ func (e *Engine) thread(m network.Message) (references []string, subject string)
 			}
 		}
 	}
-	if over := len(references) - maxReferences; over > 0 {
-		references = slices.Delete(references, 1, 1+over)
-	}
-	return references, subject
+	return shortened(references), subject, whole
 }
 
 // line makes a stranger's text one line of at most limit characters.

@@ -29,6 +29,10 @@ const (
 type Engine struct {
 	o       Options
 	profile network.Profile
+	// name is the Group ID, or a PortalName.
+	name string
+	// reactor is nil unless reactions go out.
+	reactor network.Reactor
 	ordered chan struct{}
 
 	book
@@ -42,6 +46,9 @@ type Engine struct {
 	gateways []keys.Public
 	rank     int
 	stagger  time.Duration
+	// closed says why a portal is, and founded is the manifest that its counterpart was last set up for.
+	closed  string
+	founded article.ID
 
 	troubles                   [stages]trouble
 	described, checked, pruned time.Time
@@ -67,6 +74,9 @@ type pass struct {
 	// asked and heldBack happen once in a pass.
 	asked, heldBack bool
 	marks           marks
+	// waits counts the rate limits that were waited out since something was sent.
+	waits   int
+	backlog *backlog
 }
 
 // A stage fails and waits apart from the others.
@@ -79,7 +89,9 @@ const (
 	cancelling
 	importing
 	collecting
+	announcing
 	exporting
+	reacting
 	retracting
 	telling
 	stages
@@ -96,17 +108,24 @@ func New(o Options) *Engine {
 	p := &o.Policy
 	p.Interval, p.PerKey, p.PerGroup = cmp.Or(p.Interval, time.Minute), cmp.Or(p.PerKey, 10), cmp.Or(p.PerGroup, 120)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	o.Limits = cmp.Or(o.Limits, new(Limits))
 	if o.Sleep == nil {
 		o.Sleep = func(ctx context.Context, d time.Duration) { idle.Sleep(ctx, d) }
 	}
-	e := &Engine{o: o, profile: o.Source.Profile(), ordered: make(chan struct{}, 1), book: openBook(o.Journal, o.Group), rank: -1}
+	e := &Engine{o: o, profile: o.Source.Profile(), name: o.Group, ordered: make(chan struct{}, 1), rank: -1}
+	if o.Portal {
+		e.name, e.o.Policy.All = PortalName(o.Group, e.profile), false
+	} else {
+		e.reactor, _ = o.Source.(network.Reactor)
+	}
+	e.book = openBook(o.Journal, e.name)
 	e.state, _ = e.head.Get("")
 	e.publish()
 	return e
 }
 
-// Pass does all that is due, and says when to come again. With retryNow it does not wait after earlier failures.
-// Its error has all that could not be done; none of that is lost.
+// Pass does all that is due, and says when to come again. With retryNow it does not wait after earlier failures,
+// and stays through short rate limits. Its error has all that could not be done; none of that is lost.
 func (e *Engine) Pass(ctx context.Context, retryNow bool) (next time.Time, err error) {
 	e.pass = pass{tried: map[string]bool{}, more: true}
 	if retryNow {
@@ -116,6 +135,7 @@ func (e *Engine) Pass(ctx context.Context, retryNow bool) (next time.Time, err e
 		e.more = false
 		err = e.round(ctx)
 		e.publish()
+		e.more = e.more || retryNow && e.waitOut(ctx)
 	}
 	if err = cmp.Or(ctx.Err(), err); ctx.Err() == nil {
 		e.ended(err)
@@ -144,12 +164,22 @@ func (e *Engine) round(ctx context.Context) error {
 			run(checking, e.checkServed)
 		}
 		run(cancelling, e.cancelDue)
-		run(collecting, e.collect)
+		if !e.o.Portal {
+			run(collecting, e.collect)
+		}
+		if listed {
+			run(announcing, e.sayNotices)
+		}
 		run(exporting, func(ctx context.Context) error { return e.exportDue(ctx, listed) })
+		if listed && e.reactor != nil {
+			run(reacting, e.reactDue)
+		}
 		if listed && run(importing, e.importDue) && e.paused && e.hasRoom() {
 			e.more = true
 		}
-		run(retracting, e.takeBack)
+		if listed {
+			run(retracting, e.takeBack)
+		}
 		run(telling, e.tell)
 	}
 	return errors.Join(append(errs, e.commit())...)
@@ -169,10 +199,7 @@ func (e *Engine) attempt(ctx context.Context, s stage, work func(context.Context
 		*t = trouble{}
 		return err
 	}
-	t.err, t.wait = err, min(max(2*t.wait, firstRetry), lastRetry)
-	if limit, ok := errors.AsType[network.Later](err); ok && limit.After > 0 {
-		t.wait = min(limit.After, patience)
-	}
+	t.err, t.wait = err, cmp.Or(limitOf(err), min(max(2*t.wait, firstRetry), lastRetry))
 	t.until = e.o.Now().Add(t.wait)
 	e.wake(t.until)
 	return err
@@ -253,6 +280,9 @@ func (e *Engine) putNote(id article.ID, n note) {
 func final(err error) bool {
 	return slices.Contains([]article.Reason{article.Size, article.Syntax, article.Signature, article.Permission, article.Blobs}, article.ReasonOf(err))
 }
+
+// isRefused tells whether the other network's no is for good.
+func isRefused(err error) bool { return errors.As(err, new(network.Refused)) }
 
 // outdated tells whether the node refused an article for its Date, and signing now would give another.
 func (e *Engine) outdated(a *article.Article, err error) bool {

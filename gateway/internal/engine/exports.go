@@ -64,11 +64,15 @@ func (e *Engine) export(ctx context.Context, s submission, sourceUp bool) error 
 	}
 	// A node takes nothing that is dated over an hour ahead, and its clock may be behind ours.
 	early := a.Date.Add(dateStep - article.MaxAhead)
-	if !s.Sent && e.objection(s, a) == "" && (!sourceUp || !e.reached(later(e.allowed(s.Author), e.turnIfAhead(s, early)))) {
+	if done := s.Sent || e.o.Portal && e.note(s.ID).Sure; !done && e.objection(s, a) == "" && (!sourceUp || !e.reached(later(e.allowed(s.Author), e.turnIfAhead(s, early)))) {
 		return nil
 	}
 	e.holdBack(ctx, e.exportTurn(s))
-	err = e.carry(ctx, &s, a, p)
+	if e.o.Portal {
+		err = e.throughPortal(ctx, &s, a, p)
+	} else {
+		err = e.carry(ctx, &s, a, p)
+	}
 	if err != nil && e.loaded && e.submissions.Has(key) && !errors.Is(err, ErrNotAdmitted) {
 		err = e.passOver(&s.Failing, err)
 		e.submissions.Put(key, s)
@@ -81,7 +85,7 @@ func (e *Engine) carry(ctx context.Context, s *submission, a *article.Article, p
 	var refusal, unjoined error
 	wanted := e.objection(*s, a) == ""
 	if wanted && !s.Sent {
-		unjoined = e.o.Source.Join(ctx)
+		unjoined = e.ready(ctx)
 	}
 	// The approval is signed first and posted last: it shows whether the node would take the author's key.
 	if p.Approved == nil && (wanted || s.Sent) {
@@ -119,6 +123,16 @@ func (e *Engine) carry(ctx context.Context, s *submission, a *article.Article, p
 	return e.approved(ctx, *s, a, refusal)
 }
 
+// ready fails unless the gateway may write in the source. In a long pass it lists again, which shows one that has closed.
+func (e *Engine) ready(ctx context.Context) error {
+	if e.o.Now().Sub(e.listed) > roundTime {
+		if err := e.list(ctx); err != nil {
+			return err
+		}
+	}
+	return e.o.Source.Join(ctx)
+}
+
 // hopeless tells whether the node will never take an author's article. The signature covers its Date, so an old one stays old.
 func (e *Engine) hopeless(a *article.Article, err error) bool {
 	reason := article.ReasonOf(err)
@@ -138,7 +152,7 @@ func (e *Engine) turnIfAhead(s submission, early time.Time) time.Time {
 func (e *Engine) deliver(ctx context.Context, s *submission, a *article.Article, p parcel, why string, unjoined error) error {
 	// What may have gone out is looked for even if it is refused now, so that it is on record.
 	if why == "" || p.Prepared != nil {
-		there, err := e.findExport(ctx, a)
+		there, err := e.findExport(ctx, a, p)
 		if err != nil {
 			return err
 		}
@@ -175,9 +189,11 @@ func (e *Engine) deliver(ctx context.Context, s *submission, a *article.Article,
 
 func (e *Engine) sendParcel(ctx context.Context, a *article.Article, p parcel) (network.Place, error) {
 	if p.Prepared == nil {
+		first, _ := e.firstVersion(a)
 		prepared, err := e.o.Source.Prepare(ctx, network.Outgoing{
 			ID: a.ID, Author: a.Author, From: a.Get("From"), Subject: a.Get("Subject"), Body: a.Body,
-			Chat: isChat(a), Parents: e.places(a), Now: e.o.Now(),
+			Chat: isChat(a), Markdown: isMarkdown(a), Reply: a.Has("References"), Parents: e.places(a), Edits: first,
+			Date: a.Date, Expires: expiresOf(a), Now: e.o.Now(),
 		})
 		if err != nil {
 			return network.Place{}, err
@@ -185,22 +201,19 @@ func (e *Engine) sendParcel(ctx context.Context, a *article.Article, p parcel) (
 		p.Prepared = prepared.Bytes
 		e.parcels.Put(a.ID.String(), p)
 	}
-	if err := e.commit(); err != nil {
-		return network.Place{}, err
-	}
-	return e.o.Source.Send(ctx, network.Prepared{Bytes: p.Prepared})
+	return e.sendOut(ctx, p.Prepared)
 }
 
 // places gives those of an article's references that are known on the other network.
 func (e *Engine) places(a *article.Article) (places []network.Place) {
-	references := a.References()
-	if over := len(references) - maxReferences; over > 0 {
-		references = slices.Delete(references, 1, 1+over)
-	}
-	for _, reference := range references {
+	for _, reference := range shortened(a.References()) {
 		n, _ := e.notes.Get(reference)
-		if o, ok := e.origins.Get(n.Origin); ok && n.Origin != "" {
-			places = append(places, network.Place{ID: n.Origin, Author: o.Author, Thread: o.Thread})
+		id := cmp.Or(n.First, n.Origin)
+		// An import that a portal has not listed may be another portal's.
+		if o, ok := e.origins.Get(id); ok && id != "" && (!e.o.Portal || o.Export || !o.Time.IsZero()) {
+			places = append(places, network.Place{ID: id, Author: o.Author, Thread: o.Thread})
+		} else if _, isID := article.ParseID(reference); isID && e.profile.KeepsIDs {
+			places = append(places, network.Place{ID: reference})
 		}
 	}
 	return places

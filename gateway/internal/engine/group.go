@@ -19,6 +19,7 @@ const dateStep = 10 * time.Minute
 
 // look reads the group to its end, and fails unless this gateway may write there now.
 func (e *Engine) look(ctx context.Context) error {
+	before := e.manifest
 	for more := true; more; {
 		page, err := e.o.Node.Read(ctx, e.o.Group, e.state.GroupAt)
 		if err != nil {
@@ -31,7 +32,9 @@ func (e *Engine) look(ctx context.Context) error {
 		}
 		e.adopt(m)
 		for _, a := range page.Articles {
-			e.learn(a)
+			if err := e.learn(a); err != nil {
+				return err
+			}
 		}
 		if e.state.GroupAt, more = page.Cursor, page.More; more {
 			if err := e.commit(); err != nil {
@@ -39,9 +42,14 @@ func (e *Engine) look(ctx context.Context) error {
 			}
 		}
 	}
+	// All that came before this manifest has now been read, even if it was not among the articles.
+	e.follow(before)
 	e.noteLeavers()
 	e.noteAbsence()
 	switch {
+	case e.closed != "":
+		return closed{e.closed}
+	case e.o.Portal:
 	case e.rank < 0:
 		return ErrNotAdmitted
 	case e.manifest.Type != manifest.Moderated || e.object.Network != e.profile.Network:
@@ -52,13 +60,18 @@ func (e *Engine) look(ctx context.Context) error {
 
 func (e *Engine) adopt(m *manifest.Manifest) {
 	e.state.Oldest = earlier(e.state.Oldest, m.Date)
-	e.admit(m.Moderators...)
 	if e.manifest != nil && e.manifest.ID == m.ID {
+		e.admit(e.gateways...)
 		return
 	}
-	e.manifest, e.gateways, e.stagger = m, gatewayed.Gateways(m), gatewayed.Stagger(m)
-	e.object, _ = gatewayed.Of(m)
-	if e.rank = slices.Index(e.gateways, e.o.Node.Key()); slices.Contains(m.Banned, e.o.Node.Key()) {
+	e.manifest, e.gateways, e.stagger = m, e.gatewaysOf(m), gatewayed.Stagger(m)
+	e.admit(e.gateways...)
+	if e.o.Portal {
+		e.closed = e.closedBy(m)
+	} else {
+		e.object, _ = gatewayed.Of(m)
+	}
+	if e.rank = slices.Index(e.gateways, e.o.Node.Key()); slices.Contains(m.Banned, e.o.Node.Key()) || e.closed != "" {
 		e.rank = -1
 	}
 	e.release(func(a aside) bool { return a.Refused != nil && *a.Refused != m.ID })
@@ -79,14 +92,17 @@ func (e *Engine) ranksBefore(key keys.Public) bool {
 	return slices.Contains(e.gateways[:max(e.rank, 0)], key)
 }
 
-func (e *Engine) learn(a *article.Article) {
+func (e *Engine) learn(a *article.Article) error {
 	e.state.Oldest = earlier(e.state.Oldest, a.Date)
 	control := a.Control()
 	pair, hasPair := gatewayed.PairOf(a.Message)
 	switch {
 	case manifest.Is(a):
 		if m, err := manifest.Reparse(a); err == nil {
-			e.admit(m.Moderators...)
+			e.admit(e.gatewaysOf(m)...)
+			if m.Council == nil { // one member's copy proves nothing
+				e.follow(m)
+			}
 		}
 	case len(control) == 2 && control[0] == "cancel":
 		if target, ok := article.ParseID(control[1]); ok {
@@ -96,14 +112,19 @@ func (e *Engine) learn(a *article.Article) {
 	case hasPair && pair.Network == e.profile.Network && e.byGateway(a):
 		e.admit(a.Author)
 		e.learnImport(a, pair.ID)
+	case isReaction(a):
+		e.learnReaction(a)
+	case e.o.Portal:
+		return e.learnPosted(a)
 	default:
 		e.learnApproved(a)
 	}
+	return nil
 }
 
 // byGateway also knows a gateway whose manifests have all expired: the node took its article without an approval.
 func (e *Engine) byGateway(a *article.Article) bool {
-	unapproved := e.manifest.Type == manifest.Moderated && !a.Has("Approved-By") && !slices.Contains(e.manifest.Owners(), a.Author)
+	unapproved := !e.o.Portal && e.manifest.Type == manifest.Moderated && !a.Has("Approved-By") && !slices.Contains(e.manifest.Owners(), a.Author)
 	return slices.Contains(e.gateways, a.Author) || ordinary(a) && (e.wasGateway(a.Author) || unapproved)
 }
 
@@ -128,10 +149,20 @@ func (e *Engine) learnImport(a *article.Article, id string) {
 	if o.Queued != "" && a.Author == e.o.Node.Key() {
 		e.state.Imported++
 	}
-	if e.profile.Authority > 0 && o.Gone == "" && e.o.Now().Sub(a.Date) < e.profile.Authority {
-		e.watched.Put(id, a.Date)
+	e.watch(id, o, a.Date)
+	if references := e.keptReferences(a); e.o.Portal || len(references) > 0 {
+		n := e.note(a.ID)
+		n.Author, n.References = &a.Author, references
+		e.putNote(a.ID, n)
 	}
 	e.pair(Import{ID: id, Author: a.Get("Origin-From"), Subject: a.Get("Subject"), Article: a.ID})
+}
+
+// watch has the source asked for an import. A portal knows its own from another's on the network only by having listed it.
+func (e *Engine) watch(id string, o origin, imported time.Time) {
+	if o.Gone == "" && e.profile.Authority > 0 && e.o.Now().Sub(imported) < e.profile.Authority && (!e.o.Portal || !o.Time.IsZero()) {
+		e.watched.Put(id, imported)
+	}
 }
 
 // pair remembers that a message is in the group, or was.
@@ -184,7 +215,11 @@ const maxWithdrawn = 8
 
 func (e *Engine) learnCancel(a *article.Article, target article.ID) {
 	n, gateway := e.note(target), e.cancelsAsGateway(a.Author)
-	if !gateway && !slices.Contains(e.manifest.Owners(), a.Author) {
+	moderator := gateway || slices.Contains(e.manifest.Owners(), a.Author) || e.manifest.Moderates(a.Author)
+	if moderator || n.Author != nil && *n.Author == a.Author {
+		e.ungive(target, n)
+	}
+	if !moderator {
 		if !n.Import && len(n.Withdrawn) < maxWithdrawn && !slices.Contains(n.Withdrawn, a.Author) {
 			n.Withdrawn = append(n.Withdrawn, a.Author)
 			e.putNote(target, n)
@@ -196,7 +231,8 @@ func (e *Engine) learnCancel(a *article.Article, target article.ID) {
 	}
 	first := !n.Cancelled
 	n.Cancelled, n.Subject = true, ""
-	if first && !gateway && n.Origin == "" && n.Author == nil && !e.submissions.Has(target.String()) {
+	// In a group with a portal, most of what is cancelled never was an import.
+	if first && !gateway && n.Origin == "" && n.Author == nil && !e.submissions.Has(target.String()) && (!e.o.Portal || !e.state.Listed) {
 		e.doubt(target, a.Date, &n)
 	}
 	e.putNote(target, n)

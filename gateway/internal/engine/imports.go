@@ -116,11 +116,13 @@ func (e *Engine) signImport(ctx context.Context, id string) (*article.Article, e
 	if !ok {
 		return nil, nil
 	}
-	if expires := expiry(u.Message); !expires.IsZero() && !expires.After(e.o.Now()) {
-		o, _ := e.origins.Get(id)
-		e.dequeue(id, &o)
-		e.putOrigin(id, o)
+	orphaned, err := e.orphaned(ctx, u.Message)
+	if expires := expiry(u.Message); orphaned || !expires.IsZero() && !expires.After(e.o.Now()) {
+		e.drop(id)
 		return nil, nil
+	}
+	if err != nil || e.early(u.Message) {
+		return nil, err
 	}
 	if u.Signed != nil {
 		return article.Reread(u.Signed)
@@ -146,6 +148,13 @@ func (e *Engine) signImport(ctx context.Context, id string) (*article.Article, e
 		e.pair(Import{ID: id, Article: a.ID})
 	}
 	return a, nil
+}
+
+// drop takes a message out of the queue without a word.
+func (e *Engine) drop(id string) {
+	o, _ := e.origins.Get(id)
+	e.dequeue(id, &o)
+	e.putOrigin(id, o)
 }
 
 // send journals a batch, checks both sides again, and posts what is still wanted.
@@ -227,6 +236,11 @@ func (e *Engine) refused(ctx context.Context, id string, refusal error) error {
 	}
 	if under != e.manifest.ID {
 		return fmt.Errorf("posting an import: %w", refusal)
+	}
+	// Older nodes take one reaction to an article from a gateway, and the rest would crowd out all else that is shown.
+	if u, _ := e.messages.Get(id); u.Message.Reaction != "" {
+		e.drop(id)
+		return nil
 	}
 	e.park(id, aside{Aside: Aside{Why: "the node refuses it: " + refusal.Error(), Releasable: true}, Refused: &under})
 	return nil

@@ -24,10 +24,12 @@ const (
 
 // refuse drops a submission, shows it, and has its author told (UN-RFC 0023 section 5.2).
 func (e *Engine) refuse(s submission, a *article.Article, why string) {
-	e.settle(a)
+	if e.settle(a); why == passedOverByPortal {
+		return
+	}
 	e.state.Refused++
 	e.setAside(aside{Aside: Aside{ID: s.ID.String(), Author: s.Author.String(), Why: "refused: " + why}})
-	if leftToOthers := !e.o.Policy.Export && len(e.gateways) > 1 && e.object.Direction == gatewayed.Both; s.Quiet || leftToOthers {
+	if leftToOthers := !e.o.Policy.Export && len(e.gateways) > 1 && e.object.Direction == gatewayed.Both; s.Quiet || leftToOthers || e.o.Portal {
 		return
 	}
 	body := fmt.Sprintf("This gateway has not put your message %s in %s: %s.\n", s.ID, e.o.Group, why)

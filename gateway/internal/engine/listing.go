@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,8 +14,6 @@ import (
 const (
 	// maxQueued messages, or maxQueuedSize octets of them, pause a listing until some are imported.
 	maxQueued, maxQueuedSize = 50_000, 32 << 20
-	// maxRetracted retractions wait for their message. Beyond that, the source shows a deletion by not serving it.
-	maxRetracted = 10_000
 	// listingMargin of history is listed and passed over, so that a message which comes later with such a time is new.
 	listingMargin = manifest.Day
 	// young groups have lost nothing to any node's retention.
@@ -31,6 +30,14 @@ func (e *Engine) list(ctx context.Context) error {
 			since = earlier(since, e.state.Since) // where another program stopped
 		}
 		e.state.Since, e.state.Begun, e.stateMatters = since, true, true
+	}
+	if err := e.found(ctx); err != nil {
+		return err
+	}
+	if e.profile.JoinsToRead {
+		if err := e.o.Source.Join(ctx); err != nil {
+			return fmt.Errorf("joining the source: %w", err)
+		}
 	}
 	if e.o.Now().Sub(e.described).Abs() >= describedEvery {
 		if _, err := e.o.Source.Describe(ctx); err != nil {
@@ -52,6 +59,9 @@ func (e *Engine) list(ctx context.Context) error {
 		}
 		for _, m := range page.Messages {
 			e.meet(m)
+		}
+		for _, notice := range page.Notices {
+			e.notices.Put(fmt.Sprintf("%016x", e.serial()), notice.Bytes)
 		}
 		if e.state.SourceAt = page.Cursor; !page.More {
 			e.stateMatters = e.stateMatters || !e.state.Listed
@@ -81,6 +91,8 @@ func (e *Engine) start() time.Time {
 	case served && (now.Sub(s.FirstImport) > young || s.Oldest.Before(kept) || old && !e.o.Policy.All):
 		// Imports from before the first that is left have expired, and would come again.
 		return later(later(s.FirstOrigin, kept), s.FirstImport.Add(-young))
+	case e.o.Portal: // the group is older than its counterpart
+		return later(kept, now.Add(-young))
 	case e.o.Policy.All && s.Oldest.Before(kept): // all of its imports may have expired
 		return kept
 	case e.o.Policy.All:
@@ -96,8 +108,11 @@ func (e *Engine) meet(m network.Message) {
 	switch {
 	case len(m.Retracts) > 0:
 		for _, id := range m.Retracts {
-			e.retractedBy(m.Author, id)
+			e.retraction(m, id)
 		}
+		return
+	case m.Exported != "" && m.Reaction != "":
+		e.shown(m)
 		return
 	case m.Exported != "":
 		e.marked(m)
@@ -105,14 +120,13 @@ func (e *Engine) meet(m network.Message) {
 	case known:
 		// A message that fails its checks can claim any id, and says nothing of the one that has it.
 		if m.Fault == "" && len(o.Articles) > 0 && o.Time.IsZero() {
-			o.Author, o.Thread, o.Time = m.Author, m.Thread, m.Time
-			e.putOrigin(m.ID, o)
-			e.cover(m.Time)
-			e.anchor(m.ID)
+			e.recognise(m, o)
 		}
 		return
+	case !e.takes(m):
+		return
 	}
-	history := !e.state.Listed && !e.state.Resumed && m.Time.Before(e.state.Since)
+	history := !e.state.Listed && !e.state.Resumed && m.Time.Before(e.state.Since) || m.Time.Before(e.state.Opening.Since)
 	if m.Fault != "" {
 		if seen := "fault " + m.ID; !e.origins.Has(seen) {
 			if e.putOrigin(seen, origin{}); !history {
@@ -122,8 +136,10 @@ func (e *Engine) meet(m network.Message) {
 		return
 	}
 	e.anchor(m.ID)
-	o = origin{Author: m.Author, Thread: m.Thread, Time: m.Time}
-	o.Gone = e.unwanted(m.ID, o)
+	o = o.listedAs(m)
+	if o.Gone = e.unwanted(m.ID, o); o.Gone == "" {
+		o.Gone = e.link(m)
+	}
 	e.putOrigin(m.ID, o)
 	switch {
 	case history || o.Gone != "":
@@ -139,6 +155,28 @@ func (e *Engine) meet(m network.Message) {
 	}
 }
 
+func (o origin) listedAs(m network.Message) origin {
+	o.Author, o.Thread, o.Time, o.Locks = m.Author, m.Thread, m.Time, m.Locks[:min(len(m.Locks), maxLocks)]
+	return o
+}
+
+// recognise adds what the source tells of a message that was known from the group alone.
+func (e *Engine) recognise(m network.Message, o origin) {
+	o = o.listedAs(m)
+	e.putOrigin(m.ID, o)
+	e.cover(m.Time)
+	e.anchor(m.ID)
+	if o.Gone != "" || o.Export {
+		return
+	}
+	if e.o.Portal {
+		e.watch(m.ID, o, m.Time)
+	}
+	if why := cmp.Or(e.unwanted(m.ID, o), e.link(m)); why != "" {
+		e.withdraw(m.ID, why, e.o.Now())
+	}
+}
+
 func (e *Engine) anchor(id string) {
 	if !slices.Contains(e.state.Anchors, id) {
 		e.state.Anchors = append(e.state.Anchors[max(0, len(e.state.Anchors)+1-maxAnchors):], id)
@@ -149,6 +187,9 @@ func (e *Engine) enqueue(m network.Message, released bool) {
 	now := e.o.Now()
 	// A clock that is far ahead delays a message by an hour at most.
 	w := waiting{ID: m.ID, Parents: m.Parents, Size: len(m.Body) + len(m.Proof), From: m.Time, Seen: now, Released: released}
+	if m.Edits != "" && !slices.Contains(m.Parents, m.Edits) {
+		w.Parents = append(slices.Clone(m.Parents), m.Edits)
+	}
 	if limit := now.Add(time.Hour); m.Time.After(limit) {
 		w.From = limit
 	}
@@ -177,29 +218,4 @@ func (e *Engine) dequeue(id string, o *origin) {
 		e.dropAside(id)
 	}
 	e.messages.Delete(id)
-}
-
-func (e *Engine) retractedBy(author, id string) {
-	o, _ := e.origins.Get(id)
-	switch key := id + " " + author; {
-	case o.Author == "" && e.state.Retracted < maxRetracted && !e.retracted.Has(key):
-		e.state.Retracted++
-		e.retracted.Put(key, e.o.Now())
-	case o.Author == author && o.Gone == "" && !o.Export:
-		e.withdraw(id, byAuthor, e.o.Now())
-	}
-}
-
-// unwanted says why a message does not belong in the group, if it does not.
-func (e *Engine) unwanted(id string, o origin) string {
-	if o.Gone != "" || o.Author == "" {
-		return o.Gone
-	}
-	if e.retracted.Has(id + " " + o.Author) {
-		return byAuthor
-	}
-	if out, ok := e.optOuts.Get(e.markOf(o.Author)); ok && !out.Lifted {
-		return byOptOut
-	}
-	return ""
 }

@@ -23,7 +23,10 @@ type marks struct {
 }
 
 // findExport looks for a submission on the other network (UN-RFC 0038 section 5).
-func (e *Engine) findExport(ctx context.Context, a *article.Article) (*network.Message, error) {
+func (e *Engine) findExport(ctx context.Context, a *article.Article, p parcel) (*network.Message, error) {
+	if e.profile.KeepsIDs {
+		return e.findByID(ctx, a, p)
+	}
 	since := a.Date.Add(-exportMargin)
 	// A lone gateway races with nobody, and asks once.
 	if e.marks.since.IsZero() || since.Before(e.marks.since) || len(e.gateways) > 1 {
@@ -48,8 +51,27 @@ func (e *Engine) findExport(ctx context.Context, a *article.Article) (*network.M
 	return there, nil
 }
 
+// findByID follows UN-RFC 0024 section 6.1. Until the message is listed, it is this gateway's if that may have sent it.
+func (e *Engine) findByID(ctx context.Context, a *article.Article, p parcel) (*network.Message, error) {
+	id := a.ID.String()
+	served, err := e.o.Source.Serves(ctx, []string{id})
+	if err != nil {
+		return nil, fmt.Errorf("looking for an earlier export: %w", err)
+	}
+	o, listed := e.origins.Get(id)
+	if len(served) == 0 && !listed {
+		return nil, nil
+	}
+	if !listed {
+		if o.Time = e.o.Now(); p.Prepared != nil {
+			o.Author = e.profile.Host
+		}
+	}
+	return &network.Message{Place: network.Place{ID: id, Author: o.Author, Thread: o.Thread}, Time: o.Time, Exported: id}, nil
+}
+
 func (e *Engine) gatewayAccount(account string) bool {
-	return account == e.profile.Host || account == e.object.Host
+	return account == e.profile.Host || account != "" && account == e.object.Host
 }
 
 // genuine tells an export from a forged marker, which would keep a message from being sent. A manifest names
@@ -63,7 +85,7 @@ func (e *Engine) genuine(m network.Message, a *article.Article) bool {
 // but replies thread through it in both directions.
 func (e *Engine) marked(m network.Message) {
 	id, ok := article.ParseID(m.Exported)
-	sure := e.gatewayAccount(m.Author)
+	sure := e.gatewayAccount(m.Author) || e.profile.KeepsIDs
 	if !ok || !sure && len(e.state.Gateways) < 2 || e.origins.Has(m.ID) {
 		return
 	}
@@ -71,7 +93,9 @@ func (e *Engine) marked(m network.Message) {
 	if n.Import {
 		return
 	}
-	e.anchor(m.ID)
+	if e.anchor(m.ID); e.o.Portal && sure && m.Time.Before(e.state.Born) {
+		e.state.Opening.LastSent = later(e.state.Opening.LastSent, m.Time)
+	}
 	e.putOrigin(m.ID, origin{Author: m.Author, Thread: m.Thread, Time: m.Time, Export: true, Articles: []article.ID{id}})
 	if n.Origin == "" || sure && !n.Sure || m.Author == e.profile.Host {
 		n.Origin, n.Sure = m.ID, sure

@@ -40,6 +40,10 @@ func (b *board) say(id, text string, parents ...string) {
 func (b *board) Profile() network.Profile   { return network.Profile{Network: "board", Host: "us"} }
 func (b *board) Join(context.Context) error { return nil }
 
+func (b *board) Person(text string) (string, error) { return text, nil }
+
+func (b *board) Found(context.Context, network.Portal) error { return nil }
+
 func (b *board) Describe(context.Context) (network.Description, error) {
 	return network.Description{}, nil
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 )
 
@@ -40,7 +39,7 @@ func (e *Engine) Ordered() <-chan struct{} { return e.ordered }
 
 // give journals the order that decide makes, in a session of its own.
 func (e *Engine) give(decide func(book) (order, error)) error {
-	b := openBook(e.o.Journal, e.o.Group)
+	b := openBook(e.o.Journal, e.name)
 	o, refusal := decide(b)
 	if refusal == nil {
 		b.orders.Put(fmt.Sprintf("%020d %s %s", e.o.Now().UnixNano(), o.Verb, o.Of), o)
@@ -65,14 +64,16 @@ func (e *Engine) Retract(id string) error {
 		if n, _ := b.notes.Get(id); n.Import {
 			return order{withdrawing, n.Origin}, nil
 		}
-		if o, ok := b.origins.Get(id); ok && !o.Export {
-			return order{withdrawing, id}, nil
+		for _, id := range []string{id, "<" + id + ">"} { // a shell takes the brackets of an id that has them
+			if o, ok := b.origins.Get(id); ok && !o.Export {
+				return order{withdrawing, id}, nil
+			}
 		}
 		for key, x := range b.exports.All() {
 			if key != id && x.ID != id {
 				continue
 			}
-			if x.Account != "" && x.Account != e.profile.Host { // UN-RFC 0026 section 6.1
+			if x.Account != "" && x.Account != e.profile.Host {
 				return order{}, fmt.Errorf("another gateway sent that message, as %s, and only it can take it back; ask its operator", article.Quote(x.Account))
 			}
 			return order{takingBack, key}, nil
@@ -81,7 +82,7 @@ func (e *Engine) Retract(id string) error {
 	})
 }
 
-// OptOut orders that nothing by an Origin-From is imported, and what was is cancelled.
+// OptOut orders that nothing by a person of the other network is imported, and what was is cancelled.
 func (e *Engine) OptOut(author string) error { return e.opt(optingOut, author) }
 
 // OptIn ends an opt-out. What was cancelled or passed over stays so.
@@ -91,7 +92,11 @@ func (e *Engine) opt(v verb, author string) error {
 	if author = strings.TrimSpace(author); author == "" || line(author, maxAuthor) != author {
 		return fmt.Errorf("name the author in one line of at most %d characters, as the Origin-From of their articles does", maxAuthor)
 	}
-	return e.give(func(book) (order, error) { return order{v, author}, nil })
+	person, err := e.o.Source.Person(author)
+	if err != nil {
+		return err
+	}
+	return e.give(func(book) (order, error) { return order{v, person}, nil })
 }
 
 // Release orders a message that was set aside tried again.
@@ -140,7 +145,7 @@ func (e *Engine) takeBack(ctx context.Context) error {
 				return err
 			}
 			err := e.o.Source.Retract(ctx, x.ID)
-			if _, refused := errors.AsType[network.Refused](err); refused {
+			if isRefused(err) {
 				e.setAside(aside{Aside: Aside{ID: o.Of, Author: x.Author.String(), Why: "it cannot be taken back: " + err.Error()}})
 			} else if err != nil {
 				return fmt.Errorf("taking back an export: %w", err)

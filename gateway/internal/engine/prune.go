@@ -42,6 +42,17 @@ func (e *Engine) prune() {
 			e.notes.Delete(id)
 		}
 	}
+	for key, s := range e.sequels.All() {
+		if stale(s.Seen) {
+			e.sequels.Delete(key)
+		}
+	}
+	for key, t := range e.tallies.All() {
+		if stale(t.Seen) {
+			e.tallies.Delete(key)
+			e.unshown.Delete(key)
+		}
+	}
 	for key, seen := range e.retracted.All() {
 		if now.Sub(seen) > retractionLife {
 			e.retracted.Delete(key)

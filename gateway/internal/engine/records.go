@@ -7,6 +7,7 @@ import (
 
 	"unseenet-box/gateway/internal/journal"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/keys"
 )
 
 const recordsVersion = 1
@@ -47,9 +48,15 @@ func Restore(j *journal.Journal, r Records) error {
 		if b.exports.Has(x.Article.String()) {
 			continue
 		}
-		b.exports.Put(x.Article.String(), x)
-		// It is not settled, for the backup may have been made between sending and approving.
-		amend(x.Article, func(n *note) { n.Author, n.Origin = &x.Author, cmp.Or(n.Origin, x.ID) })
+		amend(x.Article, func(n *note) {
+			if n.Origin = cmp.Or(n.Origin, x.ID); x.Author == (keys.Public{}) { // a portal's, whose author the group will tell
+				n.Settled = true
+				return
+			}
+			// It is not settled, for the backup may have been made between sending and approving.
+			n.Author = &x.Author
+			b.exports.Put(x.Article.String(), x)
+		})
 		if !b.origins.Has(x.ID) {
 			b.origins.Put(x.ID, origin{Author: x.Account, Export: true, Articles: []article.ID{x.Article}, Time: x.At})
 		}

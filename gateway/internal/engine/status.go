@@ -18,7 +18,7 @@ func (e *Engine) publishCounts() {
 	s := &e.status
 	s.Group, s.Gateways, s.Rank, s.Stagger = e.o.Group, e.gateways, e.rank, e.stagger
 	s.Imported, s.Exported, s.Cancelled, s.Refused = e.state.Imported, e.state.Exported, e.state.Cancelled, e.state.Refused
-	s.Imports = e.state.Queued
+	s.Imports, s.Closed = e.state.Queued, e.closed
 }
 
 func (e *Engine) publish() {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net/mail"
 	"slices"
 	"strings"
 	"time"
@@ -26,22 +27,38 @@ const (
 	hoursWaiting = 24
 )
 
+// backlog counts the submissions that wait.
+type backlog struct {
+	total int
+	byKey map[keys.Public]int
+}
+
+func (e *Engine) countWaiting() *backlog {
+	b := &backlog{byKey: map[keys.Public]int{}}
+	for _, s := range e.submissions.All() {
+		b.byKey[s.Author]++
+		b.total++
+	}
+	return b
+}
+
+func (e *Engine) await(s submission, a *article.Article, b *backlog) {
+	b.byKey[a.Author]++
+	b.total++
+	e.submissions.Put(a.ID.String(), s)
+	e.parcels.Put(a.ID.String(), parcel{Raw: a.Raw})
+}
+
 // collect takes the group's submissions from the inbox, which each group reads for itself.
 func (e *Engine) collect(ctx context.Context) error {
-	var waiting map[keys.Public]int
-	total := 0
-	for more := true; more && total < maxSubmissions; {
+	var waiting *backlog
+	for more := true; more && (waiting == nil || waiting.total < maxSubmissions); {
 		post, err := e.o.Node.Letters(ctx, e.state.InboxAt)
 		if err != nil {
 			return fmt.Errorf("reading the gateway's inbox: %w", err)
 		}
 		if waiting == nil && len(post.Letters) > 0 {
-			waiting = map[keys.Public]int{}
-			for _, s := range e.submissions.All() {
-				waiting[s.Author]++
-				total++
-			}
-			if total >= maxSubmissions {
+			if waiting = e.countWaiting(); waiting.total >= maxSubmissions {
 				return nil
 			}
 		}
@@ -54,7 +71,7 @@ func (e *Engine) collect(ctx context.Context) error {
 				e.settle(a)
 				continue
 			}
-			s, err := e.submissionOf(l)
+			s, err := e.submitted(l)
 			if err != nil {
 				return err
 			}
@@ -62,14 +79,11 @@ func (e *Engine) collect(ctx context.Context) error {
 				e.refuse(s, a, "it was refused or lost before the gateway changed its software. Write it again, unless you have")
 				continue
 			}
-			if limit := min(hoursWaiting*e.o.Policy.PerKey, maxSubmissions/4); waiting[a.Author] >= limit {
+			if limit := min(hoursWaiting*e.o.Policy.PerKey, maxSubmissions/4); waiting.byKey[a.Author] >= limit {
 				e.refuse(s, a, fmt.Sprintf("%d of your messages are waiting already, and %d an hour are passed on. Write it again when they have gone", limit, e.o.Policy.PerKey))
 				continue
 			}
-			waiting[a.Author]++
-			total++
-			e.submissions.Put(a.ID.String(), s)
-			e.parcels.Put(a.ID.String(), parcel{Raw: a.Raw})
+			e.await(s, a, waiting)
 		}
 		if e.state.InboxAt, more = post.Cursor, post.More; more {
 			if err := e.commit(); err != nil {
@@ -91,20 +105,31 @@ func (e *Engine) handled(id article.ID, author keys.Public) bool {
 	return n.Settled || n.Cancelled || n.Import || slices.Contains(n.Withdrawn, author)
 }
 
-func (e *Engine) submissionOf(l home.Letter) (submission, error) {
+func (e *Engine) draw() (float64, error) {
 	var random [4]byte
 	if _, err := io.ReadFull(e.o.Random, random[:]); err != nil {
-		return submission{}, fmt.Errorf("drawing a delay: %w", err)
+		return 0, fmt.Errorf("drawing a delay: %w", err)
 	}
+	return float64(binary.BigEndian.Uint32(random[:])) / math.MaxUint32, nil
+}
+
+func (e *Engine) submitted(l home.Letter) (submission, error) {
 	a := l.Submission
+	s, err := e.submissionOf(a)
+	s.Outer, s.Paid, s.Quiet = l.Outer.ID, max(a.Paid(), l.Outer.Paid()), e.state.Born.Sub(l.Outer.Date) > manifest.Day
+	s.ReplyInbox = cmp.Or(l.ReplyInbox, manifest.GroupID(manifest.InboxName, a.Author))
+	return s, err
+}
+
+func (e *Engine) submissionOf(a *article.Article) (submission, error) {
+	draw, err := e.draw()
+	if err != nil {
+		return submission{}, err
+	}
 	references := a.References()
 	s := submission{
-		ID: a.ID, Author: a.Author, Serial: e.serial(), Date: a.Date, Seen: e.o.Now(),
-		Draw:    float64(binary.BigEndian.Uint32(random[:])) / math.MaxUint32,
+		ID: a.ID, Author: a.Author, Serial: e.serial(), Date: a.Date, Seen: e.o.Now(), Draw: draw,
 		Parents: references[max(0, len(references)-maxReferences):],
-		Outer:   l.Outer.ID, Paid: max(a.Paid(), l.Outer.Paid()),
-		ReplyInbox: cmp.Or(l.ReplyInbox, manifest.GroupID(manifest.InboxName, a.Author)),
-		Quiet:      e.state.Born.Sub(l.Outer.Date) > manifest.Day,
 	}
 	if due := e.note(a.ID).Due; due.Sub(s.Seen) > maxAhead { // as Seen, it would pass for a wrong clock's
 		s.Draw = min(1, float64(due.Sub(s.Seen))/float64(e.o.Policy.MaxDelay))
@@ -117,6 +142,9 @@ func (e *Engine) submissionOf(l home.Letter) (submission, error) {
 // objection makes a moderator's checks (UN-RFC 0009 section 3) and a gateway's (UN-RFC 0023 sections 5.4 and 6.2).
 // It also asks whatever the node will, since a message cannot be unsent. Its words go to the author.
 func (e *Engine) objection(s submission, a *article.Article) string {
+	if e.o.Portal {
+		return e.portalObjection(a)
+	}
 	m, p, now := e.manifest, e.o.Policy, e.o.Now()
 	_, claimsOrigin := gatewayed.PairOf(a.Message)
 	switch {
@@ -130,7 +158,7 @@ func (e *Engine) objection(s submission, a *article.Article) string {
 		return "encrypted articles are not passed on"
 	case a.Has("Supersedes"):
 		return "edits are not passed on. Write a reply instead"
-	case !ordinary(a) || share.Is(a.Message) || a.Has("Blobs") || !slices.Contains([]string{"text/plain", "text/markdown"}, a.MediaType()):
+	case !ordinary(a) || share.Is(a.Message) || a.Has("Blobs") || !isText(a):
 		return "only text is passed on, and no files, shares or reactions"
 	case claimsOrigin:
 		return "only a gateway may say that an article came from another network. Leave out the Origin headers"
@@ -156,13 +184,23 @@ func (e *Engine) objection(s submission, a *article.Article) string {
 	return ""
 }
 
+func isText(a *article.Article) bool { return a.MediaType() == "text/plain" || isMarkdown(a) }
+
+func isMarkdown(a *article.Article) bool { return a.MediaType() == "text/markdown" }
+
+// expiresOf is zero for an article without a time that can be read.
+func expiresOf(a *article.Article) time.Time {
+	expires, _ := mail.ParseDate(a.Get("Expires"))
+	return expires
+}
+
 func isChat(a *article.Article) bool { return strings.EqualFold(a.Get("Message-Kind"), "chat") }
 
 // settle notes that an article needs nothing more from this gateway.
 func (e *Engine) settle(a *article.Article) {
 	n := e.note(a.ID)
 	if n.Settled, n.Author = true, &a.Author; !n.Cancelled {
-		n.Subject = line(a.Get("Subject"), maxSubject)
+		n.Subject, n.References = line(a.Get("Subject"), maxSubject), e.keptReferences(a)
 	}
 	e.explain(a.ID, &n)
 	e.putNote(a.ID, n)

@@ -96,7 +96,7 @@ func (n *node) judge(a *article.Article) (known bool, _ error) {
 		return known, article.Refuse(article.Date, "")
 	case len(a.Raw) > n.maxSize:
 		return known, article.Refuse(article.Size, "")
-	case a.Group == n.w.group && (!n.manifest.Moderates(signer) || slices.Contains(n.manifest.Banned, a.Author)):
+	case a.Group == n.w.group && (!n.manifest.Writes(signer) || slices.Contains(n.manifest.Banned, a.Author)):
 		return known, article.Refuse(article.Permission, "")
 	}
 	return known, nil
@@ -151,8 +151,8 @@ func (c client) Letters(_ context.Context, cursor []byte) (post home.Post, err e
 	err = c.g.call("letters", func() error {
 		from := position(cursor)
 		to := min(from+articlesPerPage, len(c.g.inbox))
-		for _, d := range c.g.inbox[from:to] {
-			post.Letters = append(post.Letters, home.Letter{Outer: d.article, Submission: d.article})
+		for _, a := range c.g.inbox[from:to] {
+			post.Letters = append(post.Letters, home.Letter{Outer: a, Submission: a})
 		}
 		post.Cursor, post.More = []byte(strconv.Itoa(to)), to < len(c.g.inbox)
 		return nil

@@ -11,15 +11,31 @@ import (
 	"unseenet-box/gateway/internal/network"
 )
 
+// likeness is the network that a relay behaves as.
+type likeness int
+
+const (
+	likeNostr likeness = iota
+	likeMatrix
+	likeUsenet
+)
+
+// moderator may retract anything in a room.
+const moderator = "moderator"
+
 // relay is the other network. It echoes what gateways send, as real ones do.
 type relay struct {
 	w        *world
+	like     likeness
 	messages []*message
 	pageSize int
 	// backwards gives each listing's newest page first.
 	backwards bool
 	// empty serves nothing, though it answers.
 	empty bool
+	// notice is asked for by a first listing, and founded counts the times that a portal was set up.
+	notice  string
+	founded int
 }
 
 type message struct {
@@ -37,7 +53,9 @@ func (r *relay) add(m network.Message) *message {
 	if m.Time.IsZero() {
 		m.Time = r.w.now
 	}
-	m.Thread = "thread of " + m.ID
+	if m.Thread = "thread of " + m.ID; r.like == likeUsenet && m.Retracts == nil {
+		m.Locks = []string{"a server's", "lock of " + m.Author}
+	}
 	r.messages = append(r.messages, &message{Message: m, arrived: r.w.now})
 	return r.messages[len(r.messages)-1]
 }
@@ -48,8 +66,18 @@ func (r *relay) say(author, text string, parents ...string) *message {
 
 // retract is a request by anybody. The relay obeys the message's author.
 func (r *relay) retract(author string, m *message) {
-	m.gone = m.gone || author == m.Author
-	r.add(network.Message{Place: network.Place{Author: author}, Retracts: []string{m.ID}})
+	request := network.Message{Place: network.Place{Author: author}, Retracts: []string{m.ID}}
+	obeyed := author == m.Author || author == moderator
+	switch m.gone = m.gone || obeyed; r.like {
+	case likeMatrix:
+		if request.Warrant = network.BySource; !obeyed {
+			return
+		}
+	case likeUsenet: // anybody can write any name
+		request.Author, request.Warrant, request.Locks = m.Author, network.ByKey, []string{"lock of " + author}
+	case likeNostr:
+	}
+	r.add(request)
 }
 
 func (r *relay) find(id string) *message {
@@ -69,7 +97,39 @@ func (r *relay) exportsOf(id fmt.Stringer) []*message {
 type source struct{ g *gateway }
 
 func (s source) Profile() network.Profile {
-	return network.Profile{Network: "sim", Host: s.g.account, Authority: 7 * 24 * time.Hour}
+	p := network.Profile{Network: "sim", Source: "there", Host: s.g.account}
+	switch s.g.w.relay.like {
+	case likeNostr:
+		p.Authority = 7 * 24 * time.Hour
+	case likeMatrix:
+		p.JoinsToRead, p.Edits, p.Kinds = true, true, []string{"chat"}
+	case likeUsenet:
+		p.KeepsIDs = true
+	}
+	return p
+}
+
+// room is a source with reactions.
+type room struct{ source }
+
+func (g *gateway) source() network.Source {
+	if g.w.relay.like == likeMatrix {
+		return room{source{g}}
+	}
+	return source{g}
+}
+
+func (s room) PrepareReaction(_ context.Context, r network.Reaction) (p network.Prepared, err error) {
+	p.Bytes, err = json.Marshal(network.Message{
+		Place: network.Place{ID: fmt.Sprint("x", s.g.w.random.Uint64()), Author: s.g.account},
+		Time:  r.Now, Exported: r.ID.String(), Reaction: r.Emoji, Parents: []string{r.To.ID},
+	})
+	return p, err
+}
+
+func (s source) Found(context.Context, network.Portal) error {
+	s.g.checkWriting()
+	return s.g.call("found", func() error { s.g.w.relay.founded++; return nil })
 }
 
 func (s source) Person(text string) (string, error) { return strings.ToLower(text), nil }
@@ -88,6 +148,10 @@ func (s source) List(_ context.Context, cursor []byte, since time.Time) (page ne
 		}
 		if cursor == nil {
 			first = end
+		}
+		if cursor == nil && r.notice != "" {
+			notice, _ := json.Marshal(network.Message{Place: network.Place{ID: fmt.Sprint("x", r.w.random.Uint64())}, Time: r.w.now, Exported: "notice", Body: r.notice})
+			page.Notices = []network.Prepared{{Bytes: notice}}
 		}
 		from, to := done+at, min(done+at+r.pageSize, end)
 		if r.backwards {
@@ -116,6 +180,9 @@ func (s source) Serves(_ context.Context, ids []string) (served []string, err er
 				served = append(served, m.ID)
 			}
 		}
+		if s.Profile().KeepsIDs {
+			s.g.saw.exports = s.g.w.now
+		}
 		return nil
 	})
 	return served, err
@@ -129,6 +196,9 @@ func (s source) Prepare(_ context.Context, o network.Outgoing) (p network.Prepar
 		m := network.Message{
 			Place: network.Place{ID: fmt.Sprint("x", s.g.w.random.Uint64()), Author: s.g.account},
 			Time:  o.Now, Exported: o.ID.String(), Body: strings.ReplaceAll(o.Body, "\r", "") + "\n— on Unseenet",
+		}
+		if m.Edits = o.Edits.ID; s.Profile().KeepsIDs {
+			m.ID = m.Exported
 		}
 		for _, parent := range o.Parents {
 			m.Parents = append(m.Parents, parent.ID)
@@ -151,7 +221,9 @@ func (s source) Send(_ context.Context, p network.Prepared) (place network.Place
 			if g.clock().Sub(m.Time) > 30*time.Minute {
 				return network.Stale{Why: "too old"}
 			}
-			g.checkExport(m, saw)
+			if m.Reaction == "" && m.Exported != "notice" {
+				g.checkExport(m, saw)
+			}
 			r.add(m).by = g
 		}
 		place = r.find(m.ID).Place

@@ -8,6 +8,7 @@ import (
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/gatewayed"
+	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 )
 
@@ -35,8 +36,15 @@ func (g *gateway) checkSigning() {
 	}
 }
 
+func (w *world) gatewaysOf(m *manifest.Manifest) []keys.Public {
+	if w.portal != "" {
+		return gatewayed.PortalGateways(m, "sim", "there")
+	}
+	return gatewayed.Gateways(m)
+}
+
 func (g *gateway) checkWriting() sight {
-	if _, ok := gatewayed.Rank(g.saw.manifest, g.key.Public()); !ok {
+	if !slices.Contains(g.w.gatewaysOf(g.saw.manifest), g.key.Public()) {
 		g.w.failf("%s writes though it has seen that it is no gateway", g.account)
 	}
 	saw := g.saw
@@ -45,7 +53,7 @@ func (g *gateway) checkWriting() sight {
 }
 
 func (g *gateway) wait(saw sight) time.Duration {
-	rank, _ := gatewayed.Rank(saw.manifest, g.key.Public())
+	rank := slices.Index(g.w.gatewaysOf(saw.manifest), g.key.Public())
 	return time.Duration(rank) * gatewayed.Stagger(saw.manifest)
 }
 
@@ -109,15 +117,14 @@ func (g *gateway) checkImport(a *article.Article, saw sight) {
 func (g *gateway) checkExport(m network.Message, saw sight) {
 	w := g.w
 	id, _ := article.ParseID(m.Exported)
-	several := len(saw.manifest.Moderators) > 1
+	several := len(w.gatewaysOf(saw.manifest)) > 1
 	if saw.at.Sub(saw.read) > raceWindow || several && saw.at.Sub(saw.exports) > raceWindow {
 		w.failf("%s exports %s without having just looked at both sides", g.account, id)
 	}
-	first := g.inbox[slices.IndexFunc(g.inbox, func(d delivery) bool { return d.article.ID == id })]
-	if saw.at.Sub(first.at) < g.wait(saw) {
+	if saw.at.Sub(w.written[id]) < g.wait(saw) {
 		w.failf("%s exports %s before its turn", g.account, id)
 	}
-	if place := g.node.history[id]; place > 0 && place <= saw.articles {
+	if place := g.node.history[id]; place > 0 && place <= saw.articles && w.portal == "" {
 		w.failf("%s exports %s, which the group holds", g.account, id)
 	}
 	for _, first := range w.relay.exportsOf(id) {

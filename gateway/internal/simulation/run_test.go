@@ -36,6 +36,11 @@ func simulate(t *testing.T, seed uint64, gateways int) map[string]int {
 	t.Helper()
 	w := newWorld(t, seed, gateways)
 	w.name = fmt.Sprintf("seed %d with %d gateways", seed, gateways)
+	w.relay.like = likeness(seed % 3)
+	return w.storm()
+}
+
+func (w *world) storm() map[string]int {
 	r := &run{world: w, nodeDown: map[*gateway]time.Time{}, relayDown: map[*gateway]time.Time{}}
 	r.build()
 	r.planTraffic()
@@ -122,7 +127,11 @@ func (r *run) planTraffic() {
 			case 4:
 				r.after(r.upTo(r.end.Sub(r.now)+1), func() { r.relay.retract("bob", m) })
 			case 5:
-				r.after(r.upTo(r.end.Sub(r.now)+1), func() { m.gone = true })
+				r.after(r.upTo(r.end.Sub(r.now)+1), func() {
+					if m.gone = r.relay.like == likeNostr; r.relay.like == likeMatrix {
+						r.relay.retract(moderator, m)
+					}
+				})
 			case 6:
 				r.relay.retract("a stranger", m)
 			}
@@ -137,12 +146,12 @@ func (r *run) planTraffic() {
 				return
 			}
 			a := r.submit("cat", text)
-			if r.good = append(r.good, a); r.chance(0.2) {
+			if r.good = append(r.good, a); r.chance(0.2) && r.relay.like != likeUsenet {
 				r.relay.add(network.Message{Place: network.Place{Author: "a stranger"}, Body: "forged", Exported: a.ID.String()})
 			}
 		})
 	}
-	if r.chance(0.15) {
+	if r.chance(0.15) && r.portal == "" {
 		r.after(r.upTo(storm), func() {
 			if copies := r.imports[pick().ID]; len(copies) > 0 {
 				r.cancel(copies[0].ID)
@@ -170,7 +179,7 @@ func (r *run) planTrouble() {
 }
 
 func (r *run) mishap(g *gateway, call string) (m mishap) {
-	onRelay := slices.Contains([]string{"describe", "list", "serves", "join", "send", "exports"}, call)
+	onRelay := slices.Contains([]string{"found", "describe", "list", "serves", "join", "send", "exports"}, call)
 	writes := call == "post" || call == "send"
 	if call != "commit" {
 		m.takes = 1 + r.upTo(200*time.Millisecond)
@@ -247,7 +256,7 @@ func (r *run) checkNothingLost() {
 		r.failf("the survivor has not come to rest: %+v", status)
 	}
 	for _, m := range r.relay.messages {
-		live := n.served(func(a *article.Article) bool { return a.Get("Origin-ID") == m.ID })
+		live := n.served(func(a *article.Article) bool { return a.Get("Origin-ID") == m.ID && !slices.Contains(r.bad, a) })
 		switch {
 		case m.Exported != "" || m.Retracts != nil:
 		case m.Fault != "":
@@ -266,7 +275,11 @@ func (r *run) checkNothingLost() {
 			r.counts["imports"]++
 		}
 	}
-	records, err := engine.Save(r.survivor.journal, r.group)
+	name := r.group
+	if r.portal != "" {
+		name = engine.PortalName(r.group, r.survivor.source().Profile())
+	}
+	records, err := engine.Save(r.survivor.journal, name)
 	for _, a := range r.good {
 		if r.counts["exports"]++; !n.serves(a.ID) || len(r.relay.exportsOf(a.ID)) == 0 || len(r.told[a.ID]) > 0 {
 			r.failf("%q is lost", strings.TrimSpace(a.Body))
@@ -276,13 +289,13 @@ func (r *run) checkNothingLost() {
 		}
 	}
 	for _, a := range r.bad {
-		if n.serves(a.ID) || len(r.relay.exportsOf(a.ID)) > 0 || len(r.told[a.ID]) == 0 {
+		if len(r.relay.exportsOf(a.ID)) > 0 || r.portal == "" && (n.serves(a.ID) || len(r.told[a.ID]) == 0) {
 			r.failf("%q is not refused, or its author not told", strings.TrimSpace(a.Body))
 		}
 	}
 }
 
-// simulateMany runs seeds with 2 to 5 gateways, and every fifth also with a lone gateway.
+// simulateMany runs seeds with 2 to 5 gateways on each kind of network, and every fifth also with a lone gateway.
 func simulateMany(t *testing.T, runs uint64) map[string]int {
 	t.Helper()
 	total := map[string]int{}

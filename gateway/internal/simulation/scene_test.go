@@ -52,6 +52,23 @@ func (w *world) befall(call string, nth int, m mishap) {
 	}
 }
 
+// crashAt kills a pass at a step, tells whether it had so many, and makes another. The variant's bits have the
+// step take effect first, and the journal lost.
+func (w *world) crashAt(g *gateway, step, variant int) bool {
+	w.t.Helper()
+	w.name = fmt.Sprintf("step %d, variant %d", step, variant)
+	w.fault = func(*gateway, string) mishap {
+		step--
+		return mishap{crash: step == 0, done: variant&1 != 0}
+	}
+	_, err := g.pass(false)
+	if w.fault = nil; variant&2 != 0 {
+		g.replaceJournal(nil)
+	}
+	g.works()
+	return errors.Is(err, errCrashed)
+}
+
 func (w *world) always(err error, calls ...string) {
 	w.fault = func(_ *gateway, name string) mishap {
 		if slices.Contains(calls, name) {

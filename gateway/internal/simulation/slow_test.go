@@ -26,6 +26,8 @@ func TestAThousandSeeds(t *testing.T) {
 	}
 }
 
+func TestTwoHundredSeedsOfPortals(t *testing.T) { simulatePortals(t, 200) }
+
 func TestBulkWaitsAtTheSourceAndAllOfItCrossesInOnePass(t *testing.T) {
 	w, g := scene(t, 1)
 	w.relay.pageSize = 1

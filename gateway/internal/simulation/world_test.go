@@ -39,8 +39,10 @@ type world struct {
 	now    time.Time
 	events []event
 
-	owner    keys.Private
-	group    string
+	owner keys.Private
+	group string
+	// portal is the type of a group that has one, in place of being gatewayed.
+	portal   string
 	serial   int
 	nodes    []*node
 	relay    *relay
@@ -48,6 +50,8 @@ type world struct {
 
 	// imports are all that any node took, by origin id.
 	imports map[string][]imported
+	// written has when each article was first on its way.
+	written map[article.ID]time.Time
 	// told counts the letters about a Message-ID.
 	told map[article.ID][]string
 	// fault decides what befalls a call. It may be nil.
@@ -63,6 +67,7 @@ func newWorld(t testing.TB, seed uint64, gateways int) *world {
 	w := &world{
 		t: t, name: fmt.Sprint("seed ", seed), random: rand.New(rand.NewPCG(seed, 38)), now: time.Date(2027, 3, 1, 9, 3, 0, 0, time.UTC),
 		owner: articletest.Key("owner"), imports: map[string][]imported{}, told: map[article.ID][]string{}, counts: map[string]int{},
+		written: map[article.ID]time.Time{},
 	}
 	w.group = manifest.GroupID(groupName, w.owner.Public())
 	w.relay = &relay{w: w, pageSize: 100}
@@ -117,9 +122,16 @@ func (w *world) publish(fields string, gateways ...*gateway) {
 		moderators = append(moderators, `"`+g.key.Public().String()+`"`)
 	}
 	w.serial++
+	kind := `"type":"moderated","moderators":[LIST],"gateway":{"network":"sim","direction":"both","host":"account0"}`
+	if w.portal != "" {
+		kind = `"type":"` + w.portal + `","portals":[{"network":"sim","source":"there","gateway":[LIST]}]`
+	}
+	if w.portal == "moderated" {
+		kind += `,"moderators":[LIST]`
+	}
 	w.nodes[0].take(articletest.Manifest(w.t, w.owner, groupName, w.now, strings.TrimSuffix(fmt.Sprintf(
-		`"type":"moderated","serial":%d,"min_pow":0,"retention_days":90,"moderators":[%s],"gateway":{"network":"sim","direction":"both","host":"account0"},%s`,
-		w.serial, strings.Join(moderators, ","), fields), ",")))
+		`"serial":%d,"min_pow":0,"retention_days":90,%s,%s`,
+		w.serial, strings.ReplaceAll(kind, "LIST", strings.Join(moderators, ",")), fields), ",")))
 }
 
 // submit puts an article in the inbox of every gateway.
@@ -142,8 +154,15 @@ func (w *world) write(author string, date time.Time, body string, headers ...str
 }
 
 func (w *world) deliver(a *article.Article) {
+	if w.written[a.ID].IsZero() {
+		w.written[a.ID] = w.now
+	}
+	if w.portal != "" {
+		w.nodes[0].take(a)
+		return
+	}
 	for _, g := range w.gateways {
-		g.inbox = append(g.inbox, delivery{a, w.now})
+		g.inbox = append(g.inbox, a)
 	}
 }
 
@@ -170,17 +189,12 @@ type (
 	stopped struct{}
 )
 
-type delivery struct {
-	article *article.Article
-	at      time.Time
-}
-
 type gateway struct {
 	w       *world
 	key     keys.Private
 	account string
 	node    *node
-	inbox   []delivery
+	inbox   []*article.Article
 	policy  engine.Policy
 	skew    time.Duration
 	doubt   error
@@ -266,7 +280,7 @@ func (g *gateway) committing() error { return g.call("commit", func() error { re
 func (g *gateway) running() *engine.Engine {
 	if g.engine == nil {
 		g.engine = engine.New(engine.Options{
-			Node: client{g}, Source: source{g}, Group: g.w.group, Journal: g.journal, Policy: g.policy,
+			Node: client{g}, Source: g.source(), Group: g.w.group, Portal: g.w.portal != "", Journal: g.journal, Policy: g.policy,
 			Now: g.clock, Sleep: g.pause, Clock: func() error { return g.doubt }, Random: rand.NewChaCha8([32]byte{byte(g.w.random.Uint32()), byte(g.w.random.Uint32())}),
 		})
 	}
