@@ -203,7 +203,7 @@ func TestAGroupKeyOnAStickIsAskedForAndNeverOnTheBox(t *testing.T) {
 	arrived := make(chan struct{})
 	go board.Hardware("").Sticks.Watch(t.Context(), func(s hw.Stick) { g.Arrived(s); close(arrived) })
 	g.setUp()
-	g.want("/add", url.Values{"relay": {"relay.example.org'garden"}}, http.StatusSeeOther, "/key")
+	g.want("/add", url.Values{"network": {"nostr"}, "relay": {"relay.example.org'garden"}}, http.StatusSeeOther, "/key")
 	g.want("/key", keyForm("stick", ""), http.StatusUnprocessableEntity, "No stick is plugged")
 	root := t.TempDir()
 	stick := board.Plug("KEYS", root)

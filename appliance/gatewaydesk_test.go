@@ -95,7 +95,7 @@ func TestTheGatewaysPageSeesEachActionThrough(t *testing.T) {
 
 	// With the key on the box, the group is published unasked.
 	first.want("/details", details, http.StatusSeeOther, "/add")
-	first.want("/add", url.Values{"relay": {nostr.URL}, "id": {"garden"}, "direction": {"both"}, "all": {"on"}}, http.StatusSeeOther, "/key")
+	first.want("/add", url.Values{"network": {"nostr"}, "relay": {nostr.URL}, "id": {"garden"}, "direction": {"both"}, "all": {"on"}}, http.StatusSeeOther, "/key")
 	first.want("/key", url.Values{"place": {"box"}}, http.StatusSeeOther, "")
 	s := first.await("the group is served", func(_ all, g one) bool { return g.Admitted && !first.View().Unpublished() })
 	group := s.Groups[0].Group
@@ -119,7 +119,7 @@ func TestTheGatewaysPageSeesEachActionThrough(t *testing.T) {
 
 	details.Set("name", "<i>Second</i>")
 	second.want("/details", details, http.StatusSeeOther, "/add")
-	second.want("/add", url.Values{"relay": {nostr.URL}, "id": {"garden"}, "join": {group}}, http.StatusSeeOther, "")
+	second.want("/add", url.Values{"network": {"nostr"}, "relay": {nostr.URL}, "id": {"garden"}, "join": {group}}, http.StatusSeeOther, "")
 	request := func() gateway.Petition {
 		pending := func(p gateway.Petition) bool { return p.State == "pending" }
 		s := first.await("a request", func(s all, _ one) bool { return slices.ContainsFunc(s.Petitions, pending) })

@@ -13,7 +13,6 @@ import (
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/nostrevent"
 )
 
 // HandOverWarning must be shown before a group is handed over (UN-RFC 0015 section 9).
@@ -33,7 +32,7 @@ func Do(ctx context.Context, o Options, r Request) (answer Answer, err error) {
 	err = open(ctx, o, func(ctx context.Context, g *gateway) (err error) {
 		if slices.Contains([]Action{ShowStatus, Approve, Refuse}, r.Action) {
 			brief, cancel := context.WithTimeout(ctx, time.Minute)
-			_, _ = g.desk.Pass(brief, true) // to see what has come; the status shows a failure
+			_ = g.deskEverywhere(brief) // to see what has come; the status shows a failure
 			cancel()
 		}
 		if answer, err = g.do(ctx, r); err != nil || reads || r.Action == ShowStatus {
@@ -47,18 +46,20 @@ func Do(ctx context.Context, o Options, r Request) (answer Answer, err error) {
 	return answer, err
 }
 
+func (g *gateway) deskEverywhere(ctx context.Context) error {
+	return together(g.lanes(), func(lane string) error { return g.deskOnce(ctx, lane) })
+}
+
 func (g *gateway) followUp(ctx context.Context, a Action) (err error) {
 	if a == Refuse || a == AskAgain {
-		_, err = g.desk.Pass(ctx, true)
+		err = g.deskEverywhere(ctx)
 	}
-	for _, s := range g.groups {
-		select {
-		case <-s.engine.Ordered():
-			err = errors.Join(err, g.passOnce(ctx, s))
-		default:
+	return errors.Join(err, together(g.groups(), func(s *served) error {
+		if len(s.engine.Ordered()) == 0 || !g.o.serves(s.entry.Network) {
+			return nil
 		}
-	}
-	return err
+		return g.passOnce(ctx, s)
+	}))
 }
 
 func (g *gateway) do(ctx context.Context, r Request) (a Answer, err error) {
@@ -84,11 +85,16 @@ func (g *gateway) do(ctx context.Context, r Request) (a Answer, err error) {
 	case Save:
 		a.Saved, err = g.save()
 	case CreateGroups:
-		a.Said, err = g.createGroups(ctx, r.Settings, r.GroupKey)
+		a.Said, err = g.createGroups(ctx, r.Settings, r.ID, r.GroupKey)
 	case Approve:
-		return done("The gateway is admitted.", g.desk.Approve(ctx, r.ID, g.o.signer(r.GroupKey)))
+		a.Said, err = g.approve(ctx, r)
 	case Refuse:
-		return done("The request is refused, and its gateway is told why.", g.desk.Decline(r.ID, r.Reason))
+		if err = g.desk.Decline(r.ID, r.Reason); err == nil {
+			_, err = g.follow()
+		}
+		return done("The request is refused, and its sender is told why.", err)
+	case SignIn, SignOut:
+		a.Secret, err = g.account(ctx, r)
 	case Dismiss:
 		return done("The post is off the desk.", g.desk.Dismiss(r.ID))
 	case Stop, Allow:
@@ -110,7 +116,7 @@ func (g *gateway) do(ctx context.Context, r Request) (a Answer, err error) {
 }
 
 func (g *gateway) wakeAll() {
-	for _, s := range g.groups {
+	for _, s := range g.groups() {
 		signal(s.wake)
 	}
 	signal(g.announce)
@@ -124,9 +130,9 @@ func typedKey(text string) (keys.Public, error) {
 	return key, nil
 }
 
-// named gives the one group that a text names, or all for none.
+// named gives the one group that a text names, once for each of its portals, or all for none.
 func (g *gateway) named(text string) (found []*served, err error) {
-	for _, s := range g.groups {
+	for _, s := range g.groups() {
 		name, _, _ := strings.Cut(s.id, "@")
 		if text == "" || text == s.id || text == name || text == s.entry.ID {
 			found = append(found, s)
@@ -136,7 +142,7 @@ func (g *gateway) named(text string) (found []*served, err error) {
 	case text == "":
 	case len(found) == 0:
 		err = fmt.Errorf("the gateway serves no group %s; give a Group ID that its status shows", article.Quote(text))
-	case len(found) > 1:
+	case slices.ContainsFunc(found, func(s *served) bool { return s.id != found[0].id }):
 		err = fmt.Errorf("%s fits several groups; give the whole Group ID", article.Quote(text))
 	}
 	return found, err
@@ -147,6 +153,10 @@ func (g *gateway) govern(ctx context.Context, r Request) (said []string, err err
 	groups, err := g.named(r.Group)
 	if err != nil {
 		return nil, err
+	}
+	groups = slices.DeleteFunc(groups, func(s *served) bool { return s.portal != nil })
+	if len(groups) == 0 && r.Group != "" {
+		return nil, errors.New("the gateway is only a portal of that group; its owner changes it with an Unseenet client")
 	} else if len(groups) == 0 || len(groups) > 1 && r.Action != Ban && r.Action != Unban {
 		return nil, errors.New("name the group that is meant")
 	}
@@ -181,6 +191,22 @@ func (g *gateway) govern(ctx context.Context, r Request) (said []string, err err
 	return said, errors.Join(errs...)
 }
 
+// knowing gives the groups on whose network a text can be an author. If there are none, it says what each network wants.
+func knowing(groups []*served, author string) (found []*served, err error) {
+	wants := map[string]bool{}
+	for _, s := range groups {
+		if _, unfit := s.source.Person(author); unfit == nil {
+			found = append(found, s)
+		} else if !wants[s.entry.Network] {
+			wants[s.entry.Network], err = true, errors.Join(err, unfit)
+		}
+	}
+	if len(found) > 0 {
+		return found, nil
+	}
+	return nil, err
+}
+
 // order gives the engines what their next pass carries out.
 func (g *gateway) order(r Request) (said []string, err error) {
 	groups, err := g.named(r.Group)
@@ -188,7 +214,7 @@ func (g *gateway) order(r Request) (said []string, err error) {
 		return nil, err
 	}
 	if r.Action == OptOut || r.Action == OptIn {
-		if r.ID, err = nostrevent.TypedNpub(r.ID); err != nil {
+		if groups, err = knowing(groups, r.ID); err != nil {
 			return nil, err
 		}
 	}
@@ -211,8 +237,8 @@ func (g *gateway) order(r Request) (said []string, err error) {
 			err = errors.Join(err, failure)
 		}
 	}
-	if err == nil && len(said) == 0 {
-		err = engine.ErrUnknown
+	if len(said) == 0 {
+		err = cmp.Or(err, engine.ErrUnknown)
 	}
 	return said, err
 }

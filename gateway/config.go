@@ -1,4 +1,4 @@
-// Package gateway carries groups between Unseenet and other networks (UN-RFC 0023, 0026 and 0038).
+// Package gateway carries groups between Unseenet and other networks (UN-RFC 0023, 0024, 0026, 0037 and 0038).
 // It is a client of any node, and stands in for unseenet-gateway.
 package gateway
 
@@ -7,9 +7,19 @@ import "unseenet-box/gateway/internal/config"
 // The parts of gateway.toml. Config.Check says what a gateway still lacks, and Config.Text writes the file.
 type (
 	Config = config.Config
-	Relay  = config.Relay
 	Group  = config.Group
+	Way    = config.Way
+	Portal = config.Portal
 )
+
+// Network has the words for one.
+type Network = config.Network
+
+// Networks are all that a gateway serves.
+func Networks() []Network { return config.Networks() }
+
+// NetworkNamed is zero for an unknown name.
+func NetworkNamed(name string) Network { return config.NetworkNamed(name) }
 
 // DefaultConfig has no groups, and keeps its files in a folder.
 func DefaultConfig(folder string) Config { return config.Default(folder) }

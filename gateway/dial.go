@@ -25,7 +25,7 @@ func (d dialer) DialContext(ctx context.Context, _, address string) (net.Conn, e
 	return d(ctx, address)
 }
 
-// outward is the only way to the relays. A proxy is handed their names, so that none is looked up here.
+// outward is the only way to another network. A proxy is handed the names, so that none is looked up here.
 func outward(direct dialer, proxyURL string) (dialer, error) {
 	if direct == nil {
 		direct = onntp.Direct
@@ -35,21 +35,21 @@ func outward(direct dialer, proxyURL string) (dialer, error) {
 	}
 	u, err := url.Parse(proxyURL)
 	if err != nil { // it would quote the password
-		return nil, errors.New("[nostr] proxy is no address; write it like socks5h://127.0.0.1:9050")
+		return nil, errors.New("proxy is no address; write it like socks5h://127.0.0.1:9050")
 	}
 	if u.Scheme == "http" {
 		return func(ctx context.Context, address string) (net.Conn, error) { return tunnel(ctx, direct, u, address) }, nil
 	}
 	socks, err := proxy.FromURL(u, direct)
 	if err != nil {
-		return nil, fmt.Errorf("[nostr] proxy must begin with socks5h:// or http://: %w", err)
+		return nil, fmt.Errorf("proxy must begin with socks5h:// or http://: %w", err)
 	}
 	return func(ctx context.Context, address string) (net.Conn, error) {
 		return socks.(proxy.ContextDialer).DialContext(ctx, "tcp", address)
 	}, nil
 }
 
-// tunnel asks an HTTP proxy for a connection. Nothing follows its answer, for the client speaks first.
+// tunnel asks an HTTP proxy for a connection.
 func tunnel(ctx context.Context, direct dialer, at *url.URL, address string) (net.Conn, error) {
 	conn, err := direct(ctx, net.JoinHostPort(at.Hostname(), cmp.Or(at.Port(), "80")))
 	if err != nil {
@@ -63,15 +63,24 @@ func tunnel(ctx context.Context, direct dialer, at *url.URL, address string) (ne
 		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(at.User.Username()+":"+password)))
 	}
 	var answer *http.Response
+	reader := bufio.NewReader(conn)
 	if err = request.Write(conn); err == nil {
-		answer, err = http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // its body is the tunnel
+		answer, err = http.ReadResponse(reader, request) //nolint:bodyclose // its body is the tunnel
 	}
 	if err == nil && answer.StatusCode != http.StatusOK {
-		err = fmt.Errorf("it answers %d; check [nostr] proxy", answer.StatusCode)
+		err = fmt.Errorf("it answers %d; check the setting proxy", answer.StatusCode)
 	}
 	if err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("the proxy: %w", err)
 	}
-	return conn, nil
+	return tunnelled{conn, reader}, nil
 }
+
+// tunnelled keeps what came with the proxy's answer, such as a news server's greeting.
+type tunnelled struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (t tunnelled) Read(p []byte) (int, error) { return t.reader.Read(p) }

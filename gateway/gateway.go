@@ -9,17 +9,14 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"unseenet-box/gateway/internal/config"
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/home"
 	"unseenet-box/gateway/internal/journal"
-	"unseenet-box/gateway/internal/network"
-	"unseenet-box/gateway/internal/nostr"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/machine"
-	"unseenet-box/internal/nostrevent"
 )
 
 // gateway is all the parts, put together.
@@ -27,25 +24,18 @@ type gateway struct {
 	o       Options
 	node    *home.Client
 	journal *journal.Journal
-	relays  []*nostr.Relay
-	groups  []*served
-	account string
+	links   []*link
+	limits  engine.Limits
 	office
+
+	// served is replaced whole, under following. start, if it is set, keeps one running.
+	served    atomic.Pointer[[]*served]
+	following sync.Mutex
+	start     func(*served)
 
 	// tallying guards the file of counts, and tallied is what it holds.
 	tallying sync.Mutex
 	tallied  string
-}
-
-// served is a group of the settings.
-type served struct {
-	id     string
-	entry  config.Group
-	relay  config.Relay
-	source network.Source
-	engine *engine.Engine
-	// wake asks for a pass at once, with no wait after earlier failures.
-	wake chan struct{}
 }
 
 func (o Options) complete() Options {
@@ -80,11 +70,14 @@ func with(ctx context.Context, o Options, use func(context.Context, *gateway) er
 	}
 	defer func() { _ = g.journal.Close() }() // all that matters was committed
 	g.openOffice()
-	if err := cmp.Or(g.carryOver(ctx), g.restore()); err != nil {
+	if err := cmp.Or(g.restore(), g.carryOver(ctx)); err != nil {
 		return err
 	}
-	for _, s := range g.groups {
+	for _, s := range g.groups() {
 		s.engine = g.newEngine(s)
+	}
+	if _, err := g.follow(); err != nil {
+		return err
 	}
 	g.keepTally()
 	defer g.keepTally()
@@ -92,12 +85,6 @@ func with(ctx context.Context, o Options, use func(context.Context, *gateway) er
 		return errHidden
 	}
 	return err
-}
-
-func (g *gateway) hangUp() {
-	for _, r := range g.relays {
-		r.Close()
-	}
 }
 
 func (g *gateway) openJournal() (err error) {
@@ -112,83 +99,14 @@ func (g *gateway) openJournal() (err error) {
 		return err
 	}
 	if g.journal.State() == journal.SetAside {
-		g.o.Log.Warn("the gateway's journal was damaged or is another key's; it is set aside, and rebuilt from the groups and the relays")
+		g.o.Log.Warn("the gateway's journal was damaged or is another key's; it is set aside, and rebuilt from the groups and the other networks")
 	}
 	return nil
 }
-
-// named is a source whose gateway has no account there, and is known by its host's name.
-type named struct {
-	network.Source
-	host string
-}
-
-func (n named) Profile() network.Profile {
-	p := n.Source.Profile()
-	p.Host = n.host
-	return p
-}
-
-func (g *gateway) openSources() error {
-	c, secret := g.o.Config, nostrevent.Secret(g.o.Keys.Nostr)
-	keyless := !g.o.Keys.Nostr.IsSet()
-	switch {
-	case !keyless:
-		g.account = secret.Npub()
-	case c.Exports():
-		return errors.New(`direction is "both", but the gateway has no Nostr key; make one, or import only`)
-	default: // for a relay that has readers sign in
-		secret = keys.Hash("UNSEENET-BOX-GATEWAY-READER-1", g.o.Keys.Gateway[:])
-		g.account = cmp.Or(c.Nostr.Host, c.Host, "unseenet-gateway")
-	}
-	dial, err := outward(g.o.DialOut, c.Nostr.Proxy)
-	if err != nil {
-		return err
-	}
-	for _, entry := range c.Nostr.Relays {
-		relay, err := nostr.NewRelay(nostr.Options{
-			URL: entry.URL, Secret: secret, Dial: dial, ProfileRelays: c.Nostr.ProfileRelays, Prefix: c.Nostr.Prefix, Now: g.o.Now,
-		})
-		if err != nil {
-			return err
-		}
-		g.relays = append(g.relays, relay)
-		for _, group := range entry.Groups {
-			s := &served{id: c.GroupID(group), entry: group, relay: entry, wake: make(chan struct{}, 1)}
-			if s.source, err = relay.Source(group.ID, group.SourceName()); err != nil {
-				return err
-			}
-			if keyless {
-				s.source = named{s.source, g.account}
-			}
-			g.groups = append(g.groups, s)
-		}
-	}
-	return nil
-}
-
-// CheckRelay says what is wrong with a relay's address.
-func CheckRelay(url string) error { return nostr.CheckURL(url) }
 
 func (g *gateway) interval() time.Duration {
 	return time.Duration(max(g.o.Config.Interval, 1)) * time.Second
 }
-
-func (g *gateway) newEngine(s *served) *engine.Engine {
-	c := g.o.Config
-	return engine.New(engine.Options{
-		Node: g.node, Source: s.source, Group: s.id, Journal: g.journal,
-		Now: g.o.Now, Clock: g.o.Clock, Random: g.o.Random, Log: g.o.Log,
-		Policy: engine.Policy{
-			Name: c.Title(), Export: s.relay.Direction == config.Both, All: s.relay.Start == config.All,
-			Interval: g.interval(), MaxDelay: time.Duration(c.ExportDelayMax) * time.Second,
-			PerKey: c.ExportPerHour, PerGroup: max(minPerGroup, c.ExportPerHour), MinPostage: max(c.ExportMinPow, 0), Refuses: g.desk.Refuses,
-		},
-	})
-}
-
-// minPerGroup is a group's exports in an hour, unless one key alone may have more.
-const minPerGroup = 120
 
 func signal(c chan struct{}) {
 	select {

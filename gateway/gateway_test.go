@@ -144,3 +144,32 @@ func TestAProxyIsHandedTheRelaysName(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretIsTheSameHoweverItWasSavedAndIsNeverPrinted(t *testing.T) {
+	path := t.TempDir() + "/token"
+	for _, text := range []string{"syt_word", "syt_word\r\n", "\ufeff syt_word \n\n"} {
+		err := os.WriteFile(path, []byte(text), 0o600)
+		secret, unread := ReadSecret(path)
+		shown := fmt.Sprintf("%v %+v %#v %q", secret, Keys{MatrixToken: secret}, Request{Password: secret}, secret)
+		if err != nil || unread != nil || secret != "syt_word" || strings.Contains(shown, "syt_") {
+			t.Errorf("%q gives %s, %v", text, shown, unread)
+		}
+	}
+}
+
+func TestAProxysAnswerDoesNotSwallowTheServersGreeting(t *testing.T) {
+	near, far := net.Pipe()
+	go func() {
+		_, _ = http.ReadRequest(bufio.NewReader(far))
+		_, _ = io.WriteString(far, "HTTP/1.1 200 OK\r\n\r\n200 hello\r\n")
+		_ = far.Close()
+	}()
+	dial, _ := outward(func(context.Context, string) (net.Conn, error) { return near, nil }, "http://proxy")
+	conn, err := dial(t.Context(), "news.example.org:119")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := io.ReadAll(conn); string(got) != "200 hello\r\n" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,12 +1,21 @@
 package gateway
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
 
 	"unseenet-box/gateway/internal/keyfile"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/machine"
 	"unseenet-box/internal/nostrevent"
+	"unseenet-box/internal/tomlfile"
 	"unseenet-box/internal/vault"
 )
 
@@ -14,7 +23,50 @@ import (
 type Key [32]byte
 
 // Keys are those that stay with a running gateway. One that only imports needs none for Nostr.
-type Keys struct{ Gateway, Nostr Key }
+// Without its secret, Matrix or Usenet alone is held up.
+type Keys struct {
+	Gateway, Nostr              Key
+	MatrixToken, UsenetPassword Secret `json:",omitzero"`
+}
+
+// Secret is a password or a token.
+type Secret string
+
+// Format keeps it out of logs and errors, whatever the verb.
+func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "a secret") }
+
+// NewSecret takes one as it was typed, pasted or saved.
+func NewSecret(text string) (Secret, error) {
+	const longest = 4096
+	text = strings.Trim(text, "\r\n")
+	if len(text) > longest || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", fmt.Errorf("it must be one line of at most %d characters; type it again", longest)
+	}
+	return Secret(text), nil
+}
+
+// ReadSecret gives the one in a file, or none if there is no file.
+func ReadSecret(path string) (Secret, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err == nil {
+		text, err = tomlfile.Plain(text)
+	}
+	secret, unfit := NewSecret(strings.TrimSpace(string(text)))
+	if err = cmp.Or(err, unfit); err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return secret, nil
+}
+
+// Save replaces a file, which only its owner may read.
+func (s Secret) Save(path string) error {
+	if err := machine.MakeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return machine.ReplaceFile(path, []byte(string(s)+"\n"), 0o600)
+}
 
 // Label says what a key is for.
 type Label = keyfile.Label

@@ -14,6 +14,8 @@ import (
 type Options struct {
 	Config Config
 	Keys   Keys
+	// Only is the one network to serve, or "" for all.
+	Only string `json:",omitzero"`
 	// GroupKey stays at hand, for auto_create.
 	GroupKey Key `json:",omitzero"`
 	// JournalKey is derived from the gateway key if it is zero.
@@ -25,7 +27,7 @@ type Options struct {
 	// KeepTally keeps the counts in a file, which ReadTally reads without a key.
 	KeepTally bool `json:",omitzero"`
 
-	// DialNode and DialOut, which reaches relays or their proxy, connect directly if they are nil.
+	// DialNode and DialOut, which reaches the other networks or their proxies, connect directly if they are nil.
 	DialNode, DialOut func(ctx context.Context, address string) (net.Conn, error) `json:"-"`
 	Now               func() time.Time                                            `json:"-"`
 	// Clock says why the time cannot be trusted.

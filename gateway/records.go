@@ -1,20 +1,14 @@
 package gateway
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"unseenet-box/gateway/internal/admission"
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/journal"
-	"unseenet-box/gateway/internal/network"
-	"unseenet-box/gateway/internal/takeover"
-	"unseenet-box/internal/manifest"
 )
 
 const savedVersion = 1
@@ -78,49 +72,10 @@ func (g *gateway) restore() error {
 		errs = append(errs, engine.Restore(g.journal, r))
 	}
 	errs = append(errs, admission.Restore(g.journal, s.Desk))
-	for _, group := range g.groups {
-		l.groups.Put(group.id, true)
+	for _, group := range g.groups() {
+		l.groups.Put(group.name(), true)
 	}
 	return errors.Join(append(errs, l.Commit())...)
-}
-
-// carryOver takes in the state of unseenet-gateway. It is marked as done last, and can be repeated until then.
-func (g *gateway) carryOver(ctx context.Context) error {
-	l := g.ledger()
-	if l.carried.Has("") {
-		return nil
-	}
-	state, err := takeover.Read(ctx, g.o.Config.State)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	profiles := map[string]network.Profile{}
-	for _, s := range g.groups {
-		r := state.Group(s.id)
-		profiles[s.id] = s.source.Profile()
-		r.Due, r.Settled, r.Since = state.Due, state.Settled, state.Cursors[profiles[s.id].Source]
-		r.InboxRead = state.Inboxes[manifest.GroupID(manifest.InboxName, g.node.Key())]
-	}
-	var errs []error
-	for id, r := range state.Groups {
-		l.groups.Put(id, true)
-		errs = append(errs, engine.Restore(g.journal, *r))
-	}
-	var desk admission.Records
-	for _, r := range state.Requests {
-		desk.Requests = append(desk.Requests, admission.Record{Question: r.Letter, Request: admission.Request{
-			Gateway: r.Key, Date: r.At, Group: r.Group, Account: r.Account, Operator: r.Operator, Contact: r.Contact,
-			State: admission.State(r.Status), Reason: r.Reason, Network: profiles[r.Group].Network, Source: profiles[r.Group].Source,
-		}})
-	}
-	if err := errors.Join(append(errs, admission.Restore(g.journal, desk))...); err != nil {
-		return fmt.Errorf("carrying over %s: %w", g.o.Config.State, err)
-	}
-	l.carried.Put("", tallyOf(state))
-	g.o.Log.Info("the state of unseenet-gateway is carried over, and left as it was")
-	return l.Commit()
 }
 
 // exports gives those of the groups that a text names, and with an id only those that have it.
@@ -129,12 +84,13 @@ func (g *gateway) exports(group, id string) (found []GroupExport, err error) {
 	wanted, unknown := g.named(group)
 	id = strings.Trim(id, "<>")
 	for _, r := range all {
+		r.Group, _, _ = strings.Cut(r.Group, " ") // a portal's name begins with its group
 		if group != "" && r.Group != group && !slices.ContainsFunc(wanted, func(s *served) bool { return s.id == r.Group }) {
 			continue
 		}
 		unknown = nil
 		for _, x := range r.Exports {
-			if id == "" || slices.Contains([]string{x.ID, strings.Trim(x.Article.String(), "<>"), x.Author.String(), x.Author.Fingerprint()}, id) {
+			if id == "" || slices.Contains([]string{strings.Trim(x.ID, "<>"), strings.Trim(x.Article.String(), "<>"), x.Author.String(), x.Author.Fingerprint()}, id) {
 				found = append(found, GroupExport{r.Group, x})
 			}
 		}

@@ -38,7 +38,7 @@ func TestAutoCreateMakesTheGroupAndWhatTheReferencePassedOverStays(t *testing.T)
 	c.AutoCreate, c.GroupOwner, c.Directory, c.ExportDelayMax, c.ExportMinPow = true, o.GroupKey.Public().String(), "", 0, 6
 	group := manifest.GroupID("nostr.tea", o.GroupKey.Public())
 	for _, direction := range []string{"import", "both"} {
-		c.Nostr.Relays = []Relay{{URL: r.URL, Direction: direction, Start: "new", Groups: []Group{{ID: "tea"}}}}
+		c.Groups = []Group{{Network: "nostr", Relay: r.URL, ID: "tea", Way: Way{Direction: direction, Start: "new"}}}
 		must(Once(t.Context(), o))
 		m, err := n.Connect(author).Manifest(t.Context(), group)
 		if must(err); !m.Fields.Get("gateway").Get("direction").Is(direction) {

@@ -24,9 +24,10 @@ const (
 	// Save gives Answer.Saved, for a backup.
 	Save Action = "save"
 
-	// CreateGroups publishes the manifests of the gateway's own groups.
+	// CreateGroups publishes the manifests of the gateway's own groups; with an ID, those of that network.
 	CreateGroups Action = "create-groups"
-	// Approve and Refuse answer the petition with that ID. Refuse tells its sender the Reason.
+	// Approve and Refuse answer the petition or invitation with that ID. Refuse tells its sender the Reason,
+	// and also ends the carrying of a room that was approved. A room needs no group key, and may be given a Name.
 	Approve Action = "approve"
 	Refuse  Action = "refuse"
 	// Dismiss takes the private post with that ID off the desk.
@@ -53,6 +54,11 @@ const (
 	OptIn  Action = "opt-in"
 	// Release tries the message with that ID again, which was set aside.
 	Release Action = "release"
+
+	// SignIn is LogIn on the network with that ID, with Settings and Password, and gives Answer.Secret.
+	// SignOut makes that network's present token worthless.
+	SignIn  Action = "sign-in"
+	SignOut Action = "sign-out"
 )
 
 // NeedsGroupKey is true of the actions that sign a manifest.
@@ -70,6 +76,8 @@ type Request struct {
 	// Group is a Group ID, or its name, or the group's id on the other network.
 	Group           string `json:",omitzero"`
 	Key, ID, Reason string `json:",omitzero"`
+	Name            string `json:",omitzero"`
+	Password        Secret `json:",omitzero"`
 	// GroupKey is forgotten when the request ends. Without it that of Options is used, if there is one.
 	GroupKey Key `json:",omitzero"`
 	// Settings are for CreateGroups, if they may be newer than those that the gateway runs with.
@@ -83,6 +91,7 @@ type Answer struct {
 	Status  Status          `json:",omitzero"`
 	Exports []GroupExport   `json:",omitzero"`
 	Saved   json.RawMessage `json:",omitzero"`
+	Secret  Secret          `json:",omitzero"`
 }
 
 // GroupExport says which key wrote a message that left Unseenet (UN-RFC 0023 section 6.2).
@@ -93,12 +102,12 @@ type GroupExport struct {
 
 // Status is a gateway as its operator sees it. Many of its texts are strangers'.
 type Status struct {
-	Key keys.Public
-	// Account is what to invite on Nostr.
-	Account   string
-	Node      home.Standing
-	Groups    []GroupStatus
-	Petitions []Petition
+	Key         keys.Public
+	Networks    []NetworkStatus
+	Node        home.Standing
+	Groups      []GroupStatus
+	Petitions   []Petition
+	Invitations []Invitation
 	// Mail are the private posts that are neither requests nor submissions.
 	Mail    []admission.Mail
 	Stopped []keys.Public
@@ -109,10 +118,26 @@ type Status struct {
 	Tally           Tally
 }
 
+// Invitation is a room's wish to be gatewayed (UN-RFC 0037 section 6). Its State is "pending", "approved" or "declined".
+type Invitation = admission.Invitation
+
+// NetworkStatus is the gateway's account on a network.
+type NetworkStatus struct {
+	// Account is what to invite or to name there.
+	Network, Account string
+	// Trouble is why its server cannot be used. It is known once Checked is set, which it never is for Nostr's many.
+	Trouble string
+	Checked bool
+}
+
 // GroupStatus has a group's gateways, this one's rank, the backlog and the last error.
 type GroupStatus struct {
 	engine.Status
 	Network, Source, Direction string
+	// Portal is the entry that the group's manifest must have in portals. It is "" for a gatewayed group.
+	Portal string `json:",omitzero"`
+	// Invited is what the settings would say of a room that is carried because its invitation was approved.
+	Invited *Group `json:",omitzero"`
 	// Joined is another owner's group. Admitted is false until a manifest is seen that lists this gateway.
 	Joined, Admitted bool
 	// Place says in words where the gateway stands in the group, and Refusal why it was declined.
@@ -127,9 +152,9 @@ type GroupStatus struct {
 
 // Petition is another gateway's request to help serve a group (UN-RFC 0038 section 3.2).
 type Petition struct {
-	ID, Group                        string
-	Key                              keys.Public
-	Name, Account, Operator, Contact string
+	ID, Group                                 string
+	Key                                       keys.Public
+	Network, Name, Account, Operator, Contact string
 	// Member says in words whether the other network has admitted the account.
 	Member string
 	// State is "pending", "approved" or "refused".

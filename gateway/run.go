@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,19 +25,53 @@ var ErrInUse = journal.ErrInUse
 // Run serves the groups until ctx ends, and then gives nil. It fails only where waiting would not help.
 func Run(ctx context.Context, o Options) error {
 	return serve(ctx, o, func(ctx context.Context, g *gateway) error {
-		g.o.Log.Info("the gateway is running", "count", len(g.groups))
+		g.o.Log.Info("the gateway is running", "count", len(g.groups()))
 		var parts sync.WaitGroup
 		parts.Go(func() { g.node.Tend(ctx) })
+		g.startAll(func(s *served) {
+			if !g.o.serves(s.entry.Network) {
+				return
+			}
+			ctx, cancel := context.WithCancel(ctx)
+			ended := make(chan struct{})
+			s.stop = func() { cancel(); <-ended }
+			parts.Go(func() { defer close(ended); g.keepServing(ctx, s) })
+		})
 		parts.Go(func() { g.keepOffice(ctx) })
-		for _, s := range g.groups {
-			parts.Go(func() { g.keepServing(ctx, s) })
+		for _, l := range g.links {
+			if l.check != nil && g.o.serves(l.name) {
+				parts.Go(func() { g.keepChecking(ctx, l) })
+			}
 		}
 		for idle.Sleep(ctx, time.Minute) {
 			g.keepTally()
 		}
+		g.startAll(nil)
 		parts.Wait()
 		return nil
 	})
+}
+
+// startAll has start run what is served now and what is approved later. With nil, nothing more is started.
+func (g *gateway) startAll(start func(*served)) {
+	g.following.Lock()
+	defer g.following.Unlock()
+	if g.start = start; start != nil {
+		for _, s := range g.groups() {
+			start(s)
+		}
+	}
+}
+
+// together works on all items at once, and gives all their errors.
+func together[T any](items []T, work func(T) error) error {
+	errs := make([]error, len(items))
+	var all sync.WaitGroup
+	for i, item := range items {
+		all.Go(func() { errs[i] = work(item) })
+	}
+	all.Wait()
+	return errors.Join(errs...)
 }
 
 // Once does all that is due, and tries again what failed before. Its error has all that is left undone.
@@ -46,15 +81,22 @@ func Once(ctx context.Context, o Options) error {
 		if g.node.Standing().Unreachable != "" {
 			return upkeep
 		}
-		_, desk := g.desk.Pass(ctx, true)
-		passes := make([]error, len(g.groups))
-		var groups sync.WaitGroup
-		for i, s := range g.groups {
-			groups.Go(func() { passes[i] = g.passOnce(ctx, s) })
-		}
-		groups.Wait()
-		_, announcing := g.announcer.Pass(ctx, true)
-		return errors.Join(upkeep, desk, errors.Join(passes...), announcing)
+		lanes := g.lanes()
+		opened := make(chan struct{}, len(lanes))
+		var announcing error
+		var announcer sync.WaitGroup
+		announcer.Go(func() {
+			awaitDesk(ctx, opened)
+			_, announcing = g.announcer.Pass(ctx, true)
+		})
+		passes := together(lanes, func(lane string) error {
+			desk := g.deskOnce(ctx, lane)
+			opened <- struct{}{}
+			groups := slices.DeleteFunc(slices.Clone(g.groups()), func(s *served) bool { return s.entry.Network != lane })
+			return errors.Join(desk, together(groups, func(s *served) error { return g.passOnce(ctx, s) }))
+		})
+		announcer.Wait()
+		return errors.Join(upkeep, passes, announcing)
 	})
 }
 
@@ -75,6 +117,8 @@ func (g *gateway) passOnce(ctx context.Context, s *served) error {
 func serve(ctx context.Context, o Options, use func(context.Context, *gateway) error) error {
 	if err := cmp.Or(o.Config.Check(), o.checkGroupKey(o.GroupKey)); err != nil {
 		return err
+	} else if o.Only != "" && !o.Config.Uses(o.Only) {
+		return fmt.Errorf("the settings have nothing on %s; add it there, or name another network", o.Only)
 	}
 	return with(ctx, o, func(ctx context.Context, g *gateway) error {
 		path, mode := o.Config.Socket(), fs.FileMode(0o600)

@@ -11,7 +11,7 @@ import (
 func (g *gateway) status() Status {
 	desk, announced := g.desk.Status(), g.announcer.Status()
 	s := Status{
-		Key: g.node.Key(), Account: g.account, Node: g.node.Standing(), Mail: desk.Mail, Stopped: desk.Refused,
+		Key: g.node.Key(), Invitations: desk.Invitations, Node: g.node.Standing(), Mail: desk.Mail, Stopped: desk.Refused,
 		Desk: desk.LastError, Directory: announced.LastError, Tally: g.tally(),
 	}
 	if desk.OperatorUnreachable && s.Desk == "" {
@@ -22,18 +22,15 @@ func (g *gateway) status() Status {
 	} else if !announced.Announced.IsZero() {
 		s.AnnounceAt = announced.Announced.Add(gatewayed.RenewAfter)
 	}
-	for i, group := range g.groups {
-		p, d := group.source.Profile(), desk.Groups[i]
-		shown := GroupStatus{
-			Status: group.engine.Status(), Network: p.Network, Source: p.Source, Direction: group.relay.Direction,
-			Joined: group.entry.Join != "", Admitted: d.Place == admission.Serving, Place: string(d.Place), Refusal: d.Refusal,
-			Owner: d.Owner, Offer: d.Offer, Banned: d.Banned, NeedsKey: d.NeedsKey,
+	for _, l := range g.links {
+		n := NetworkStatus{Network: l.name, Account: l.account}
+		if trouble := l.trouble.Load(); trouble != nil {
+			n.Trouble, n.Checked = *trouble, true
 		}
-		if m := g.node.LastManifest(group.id); m != nil && d.Place != admission.Missing { // the engine may not have looked yet
-			shown.Gateways, shown.Stagger = gatewayed.Gateways(m), gatewayed.Stagger(m)
-			shown.Rank = slices.Index(shown.Gateways, s.Key)
-		}
-		s.Groups = append(s.Groups, shown)
+		s.Networks = append(s.Networks, n)
+	}
+	for _, group := range g.groups() {
+		s.Groups = append(s.Groups, g.statusOf(group, desk.Of(group.id)))
 	}
 	for _, r := range desk.Requests {
 		state := map[admission.State]string{admission.Admitted: "approved", admission.Declined: "refused"}[r.State]
@@ -41,9 +38,33 @@ func (g *gateway) status() Status {
 			state = "pending"
 		}
 		s.Petitions = append(s.Petitions, Petition{
-			ID: r.ID, Group: r.Group, Key: r.Gateway, Name: r.Name, Account: r.Account, Operator: r.Operator.String(), Contact: r.Contact,
+			ID: r.ID, Group: r.Group, Key: r.Gateway, Network: r.Network, Name: r.Name, Account: r.Account, Operator: r.Operator.String(), Contact: r.Contact,
 			Member: r.Finding(), State: state, NeedsKey: r.State == admission.Approved, Reason: r.Reason, At: r.Date,
 		})
 	}
 	return s
+}
+
+func (g *gateway) statusOf(s *served, d admission.GroupStatus) GroupStatus {
+	p := s.source.Profile()
+	shown := GroupStatus{Status: s.engine.Status(), Network: p.Network, Source: p.Source, Direction: s.entry.Direction}
+	if shown.Group = s.id; s.portal != nil {
+		shown.Portal, shown.Place = gatewayed.PortalEntry(p.Network, p.Source, g.node.Key()), string(admission.Unseen)
+		if shown.Closed != "" {
+			shown.Place = "closed"
+		} else if shown.Rank >= 0 {
+			shown.Admitted, shown.Place = true, string(admission.Serving)
+		}
+		return shown
+	}
+	shown.Joined, shown.Admitted, shown.Place, shown.Refusal = s.entry.Join != "", d.Place == admission.Serving, string(d.Place), d.Refusal
+	shown.Owner, shown.Offer, shown.Banned, shown.NeedsKey = d.Owner, d.Offer, d.Banned, d.NeedsKey
+	if s.invited {
+		shown.Invited = &s.entry
+	}
+	if m := g.node.LastManifest(s.id); m != nil && d.Place != admission.Missing { // the engine may not have looked yet
+		shown.Gateways, shown.Stagger = gatewayed.Gateways(m), gatewayed.Stagger(m)
+		shown.Rank = slices.Index(shown.Gateways, g.node.Key())
+	}
+	return shown
 }

@@ -35,7 +35,7 @@ func (t Tally) filled() Tally {
 func (g *gateway) tally() Tally {
 	carried, _ := g.ledger().carried.Get("")
 	t := carried.filled()
-	for _, s := range g.groups {
+	for _, s := range g.groups() {
 		network, status := s.source.Profile().Network, s.engine.Status()
 		if status.Imported > 0 {
 			t.Imported[network] += status.Imported

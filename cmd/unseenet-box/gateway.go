@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,14 +31,17 @@ func gatewayCommand() *cobra.Command {
 	c := &gatewayCall{passphrases: map[string]string{}}
 	cmd := &cobra.Command{
 		Use:   "gateway",
-		Short: "Carry groups between Unseenet and Nostr",
+		Short: "Carry groups between Unseenet and Nostr, Matrix or Usenet",
 		Long: `A gateway is a client of any node, and shares its groups with other gateways. It takes the
 settings, key files and state of unseenet-gateway. Never run one on a host with a hidden node.
 
 Passphrases come from ` + gatewayVariable + ` (the gateway and Nostr keys) and
-` + groupVariable + ` (the group key), or are asked for.`,
+` + groupVariable + ` (the group key), or are asked for. The Matrix token and the news server's
+password come from their files, or from ` + tokenVariable + ` and
+` + newsVariable + `.`,
 		Example: `  unseenet-box gateway -c gateway.toml keys
   unseenet-box gateway -c gateway.toml nostr-key
+  unseenet-box gateway -c gateway.toml matrix-login
   unseenet-box gateway -c gateway.toml create-groups
   unseenet-box gateway -c gateway.toml run`,
 		Version: appliance.Version,
@@ -57,27 +58,22 @@ Passphrases come from ` + gatewayVariable + ` (the gateway and Nostr keys) and
 	cmd.AddCommand(
 		c.command("keys", "Make the group key and the gateway key", c.makeKeys),
 		c.command("nostr-key", "Make the gateway's Nostr key, which exports need", c.makeNostrKey),
+		c.command("matrix-login", "Sign the gateway's Matrix account in, and save its token", c.matrixLogin),
+		c.command("usenet-login", "Try the news server's password, and save it", c.usenetLogin),
 		c.groupKeyFlag(c.command("create-groups", "Publish the manifests of the gateway's groups", c.createGroups)),
 		c.command("import-once", "Do all that is due, in both directions, and fail if something is left", c.once),
 		c.command("run", "Serve the groups until stopped", c.run),
 		c.command("stats", "Count what was imported and skipped, as JSON", c.stats),
 		c.ripenCommand(),
-		&cobra.Command{Use: "matrix-login", Hidden: true, RunE: func(*cobra.Command, []string) error { return notYet("matrix") }},
 	)
 	cmd.AddCommand(c.deskCommands()...)
 	return cmd
 }
 
-func notYet(network string) error {
-	return fmt.Errorf("%s is not served yet: this release carries Nostr groups only; keep unseenet-gateway for it, with -n %[1]s", network)
-}
-
 // command runs use once the settings are read.
 func (c *gatewayCall) command(name, short string, use func() error) *cobra.Command {
 	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) (err error) {
-		if slices.Contains([]string{"matrix", "usenet"}, c.network) {
-			return notYet(c.network)
-		} else if c.network != "" && c.network != "nostr" {
+		if c.network != "" && gateway.NetworkNamed(c.network).Name == "" {
 			return errors.New("--network takes nostr, matrix or usenet")
 		}
 		if c.config, err = gateway.ReadConfig(c.file); err != nil {
@@ -114,11 +110,13 @@ func (c *gatewayCall) options() (o gateway.Options, err error) {
 	if err := c.check(); err != nil {
 		return o, err
 	}
-	o = gateway.Options{Config: c.config, KeepTally: true, Now: time.Now, Random: rand.Reader, Log: c.log}
+	o = gateway.Options{Config: c.config, Only: c.network, KeepTally: true, Now: time.Now, Random: rand.Reader, Log: c.log}
 	if o.Keys.Gateway, err = c.open(gateway.GatewayKey); err != nil {
 		return o, err
 	}
-	if c.hasKey(gateway.NostrKey) || c.config.Exports() {
+	o.Keys.MatrixToken = c.secret("matrix", tokenVariable, c.config.MatrixToken)
+	o.Keys.UsenetPassword = c.secret("usenet", newsVariable, c.config.UsenetPassword)
+	if c.config.Uses("nostr") && c.hasKey(gateway.NostrKey) || o.NeedsNostrKey() {
 		o.Keys.Nostr, err = c.open(gateway.NostrKey)
 	}
 	return o, err
@@ -148,23 +146,15 @@ func (c *gatewayCall) run() error {
 
 func (c *gatewayCall) once() error {
 	o, err := c.serving()
-	if err == nil {
-		err = gateway.Once(c.cmd.Context(), o)
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, c.leftUndone())
-}
-
-// leftUndone fails for the sections that are not served, unless they were left out with -n.
-func (c *gatewayCall) leftUndone() error {
-	if len(c.config.Waiting) == 0 || c.network != "" {
-		return nil
-	}
-	return fmt.Errorf("all is done for Nostr, but [%s] is not served yet; add -n nostr to leave it out", c.config.Waiting[0])
+	return gateway.Once(c.cmd.Context(), o)
 }
 
 func (c *gatewayCall) createGroups() error {
 	c.sayNotes()
-	return cmp.Or(c.order(gateway.Request{Action: gateway.CreateGroups, Settings: &c.config}), c.leftUndone())
+	return c.order(gateway.Request{Action: gateway.CreateGroups, ID: c.network, Settings: &c.config})
 }
 
 func (c *gatewayCall) stats() error {

@@ -14,8 +14,8 @@ import (
 // deskCommands are the operator's actions. The words after each name say where its arguments go.
 func (c *gatewayCall) deskCommands() []*cobra.Command {
 	return append(c.showCommands(),
-		c.action(gateway.Approve, "REQUEST", "Admit the gateway that made a request"),
-		c.action(gateway.Refuse, "REQUEST REASON", "Refuse a request, and tell its gateway why"),
+		c.action(gateway.Approve, "REQUEST [NAME]", "Admit the gateway that made a request, or carry the room that sent an invitation"),
+		c.action(gateway.Refuse, "REQUEST REASON", "Refuse a request or an invitation, and tell its sender why"),
 		c.action(gateway.Dismiss, "POST", "Take a private post off the desk"),
 		c.action(gateway.AskAgain, "GROUP", "Ask once more to serve another owner's group"),
 		c.action(gateway.Admit, "GROUP KEY", "Add a gateway to a group, whether or not it has asked"),
@@ -27,8 +27,8 @@ func (c *gatewayCall) deskCommands() []*cobra.Command {
 		c.action(gateway.Stop, "KEY", "Export nothing by a key, at this gateway alone"),
 		c.action(gateway.Allow, "KEY", "Export a stopped key's posts again"),
 		c.action(gateway.Retract, "MESSAGE", "Take back an export, or cancel an import"),
-		c.action(gateway.OptOut, "NPUB", "Cancel what a person on Nostr wrote, and import no more of it"),
-		c.action(gateway.OptIn, "NPUB", "End an opt-out"),
+		c.action(gateway.OptOut, "AUTHOR", "Cancel what a person on another network wrote, and import no more of it"),
+		c.action(gateway.OptIn, "AUTHOR", "End an opt-out"),
 		c.action(gateway.Release, "MESSAGE", "Try a message again that was set aside"),
 	)
 }
@@ -49,6 +49,8 @@ func (c *gatewayCall) action(action gateway.Action, arguments, short string) *co
 				r.Group = args[i]
 			case "KEY":
 				r.Key = args[i]
+			case "[NAME]":
+				r.Name = args[i]
 			case "REASON", "[REASON]":
 				r.Reason = strings.Join(args[i:], " ")
 			default:
@@ -99,13 +101,18 @@ func (c *gatewayCall) order(r gateway.Request) (err error) {
 	if err := c.check(); err != nil {
 		return err
 	}
-	// A gateway that only joins others' groups has nothing to sign for them.
-	if r.Action.NeedsGroupKey() && (r.Action != gateway.CreateGroups || c.config.Founds() || c.hasKey(gateway.GroupKey)) {
-		if r.GroupKey, err = c.open(gateway.GroupKey); err != nil {
-			return err
+	// A gateway that only joins others' groups has nothing to sign for them, and a room can be approved before its group is made.
+	optional := r.Action == gateway.Approve || r.Action == gateway.CreateGroups && !c.config.Founds()
+	var keyless error
+	if r.Action.NeedsGroupKey() {
+		if r.GroupKey, keyless = c.open(gateway.GroupKey); keyless != nil && (!optional || c.hasKey(gateway.GroupKey)) {
+			return keyless
 		}
 	}
 	answer, err := c.ask(r)
+	if err != nil {
+		err = errors.Join(err, keyless)
+	}
 	for _, line := range answer.Said {
 		c.say("%s", line)
 	}

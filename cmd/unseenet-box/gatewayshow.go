@@ -31,7 +31,7 @@ func (c *gatewayCall) showCommands() []*cobra.Command {
 	})
 	all := []*cobra.Command{
 		c.statusCommand("status", "Show each group's gateways, this one's rank, the backlog and the last error", c.showStatus),
-		c.statusCommand("requests", "List the requests to join, and other private posts to the gateway", c.showDesk),
+		c.statusCommand("requests", "List the requests to join, the invitations, and other private posts to the gateway", c.showDesk),
 		c.statusCommand("set-aside", "List the messages that did not cross, and why", c.showAside),
 		exports,
 	}
@@ -77,7 +77,10 @@ func when(t time.Time) string { return t.UTC().Format("2006-01-02 15:04Z") }
 
 func (c *gatewayCall) showStatus(s gateway.Status) {
 	c.show("Gateway key:", s.Key.String())
-	c.showIf("On Nostr:", s.Account)
+	for _, n := range s.Networks {
+		c.show("On "+gateway.NetworkNamed(n.Network).Title+":", n.Account)
+		c.showIf("  held up:", n.Trouble)
+	}
 	c.showIf("Node:", s.Node.Unreachable)
 	c.showIf("Ripening:", s.Node.Ripening)
 	c.showIf("Inbox:", s.Node.Upkeep)
@@ -88,8 +91,9 @@ func (c *gatewayCall) showStatus(s gateway.Status) {
 	}
 	for _, g := range s.Groups {
 		c.say("")
-		c.show(g.Group+":", g.Place, only(g.NeedsKey, "(run create-groups)"))
-		c.showIf("  reason:", g.Refusal)
+		c.show(g.Group+only(g.Portal != "", " (portal)")+":", g.Place, only(g.NeedsKey, "(run create-groups)"))
+		c.showIf("  reason:", g.Refusal+g.Closed)
+		c.showIf("  its owner lists it in the manifest's portals as:", g.Portal)
 		c.show("  source:", g.Source+",", "direction", g.Direction)
 		for rank, key := range g.Gateways {
 			c.say("  rank %d: %s%s", rank, key, only(rank == g.Rank, " (this gateway)"))
@@ -111,7 +115,7 @@ func (c *gatewayCall) showStatus(s gateway.Status) {
 
 func (c *gatewayCall) showDesk(s gateway.Status) {
 	c.showIf("The desk is not up to date:", s.Desk)
-	if len(s.Petitions)+len(s.Mail) == 0 {
+	if len(s.Petitions)+len(s.Invitations)+len(s.Mail) == 0 {
 		c.say("The desk is empty.")
 	}
 	for _, p := range s.Petitions {
@@ -120,6 +124,13 @@ func (c *gatewayCall) showDesk(s gateway.Status) {
 		c.show("  operator:", p.Operator, p.Contact)
 		c.show("  account:", p.Account, p.Member)
 		c.showIf("  reason:", p.Reason)
+	}
+	for _, i := range s.Invitations {
+		c.show(i.ID, string(i.State), "invitation to", i.Source, when(i.Date))
+		c.showIf("  room:", i.Title)
+		c.showIf("  invited by:", i.By)
+		c.showIf("  group:", i.Group)
+		c.showIf("  reason:", i.Reason)
 	}
 	for _, m := range s.Mail {
 		c.show(m.ID, "post", when(m.Date), m.From+":", m.Subject)

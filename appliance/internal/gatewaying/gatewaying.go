@@ -46,6 +46,9 @@ type kept struct {
 	Journal gateway.Key `json:"journal_key"`
 	// Group is zero if the group key is kept elsewhere.
 	Group gateway.Key `json:"group_key,omitzero"`
+
+	MatrixToken    gateway.Secret `json:"matrix_token,omitempty"`
+	UsenetPassword gateway.Secret `json:"usenet_password,omitempty"`
 }
 
 func keptIn(folder *records.Folder) records.Value[kept] {
@@ -53,7 +56,8 @@ func keptIn(folder *records.Folder) records.Value[kept] {
 }
 
 func (k kept) options(folder, node string) gateway.Options {
-	o := gateway.Options{Config: k.config(folder, node), Keys: gateway.Keys{Gateway: k.Gateway, Nostr: k.Nostr}, JournalKey: k.Journal, GroupKey: k.Group}
+	o := gateway.Options{Config: k.config(folder, node), JournalKey: k.Journal, GroupKey: k.Group}
+	o.Keys = gateway.Keys{Gateway: k.Gateway, Nostr: k.Nostr, MatrixToken: k.MatrixToken, UsenetPassword: k.UsenetPassword}
 	o.Config.AutoCreate = k.Group.IsSet()
 	return o
 }
@@ -119,6 +123,7 @@ func (m *Manager) View() View {
 var (
 	errHidden   = errors.New("only a Community box runs a gateway")
 	errNotSetUp = errors.New("there is no gateway yet; set one up first")
+	errOff      = errors.New("the gateway is switched off; switch it on first")
 )
 
 // change saves what edit makes of the record, and has the process take that up.
@@ -137,7 +142,13 @@ func (m *Manager) change(edit func(*kept) error) error {
 		return err
 	} else if !next.Gateway.IsSet() {
 		return errNotSetUp
-	} else if err := keptIn(m.o.Records).Save(next); err != nil {
+	}
+	for _, g := range next.Groups { // or else the gateway would not start, for any network
+		if err := next.checkExport(g); err != nil {
+			return err
+		}
+	}
+	if err := keptIn(m.o.Records).Save(next); err != nil {
 		return err
 	}
 	if m.stop != nil {
@@ -201,10 +212,10 @@ func (m *Manager) Leave(source string) error {
 // Turn has the group with that Source exported too, or no longer.
 func (m *Manager) Turn(source string, both bool) error {
 	return m.changeGroup(source, func(k *kept, at int) error {
-		if both && k.Abuse == "" {
-			return errors.New(noAbuse + "; add one under “Name and policy”")
+		if k.Groups[at].Portal != "" {
+			return errors.New("a portal always goes both ways")
 		}
-		if k.Groups[at].Both = both; k.Groups[at].Join == "" {
+		if k.Groups[at].Both = both; k.Groups[at].IsOwn() {
 			k.Serial++
 		}
 		return nil

@@ -31,12 +31,13 @@ func TestALeaseHoldsOnlyNearTheTimeThatWasBelieved(t *testing.T) {
 }
 
 func TestAGroupIsTheSameHoweverItIsTyped(t *testing.T) {
-	want := Group{Relay: "wss://relay.example.org", ID: "Garden"}
+	want := Group{Network: "nostr", Relay: "wss://relay.example.org", ID: "Garden"}
 	for _, typed := range []Group{
 		want, {Relay: " relay.example.org\u00a0", ID: "Garden\n"}, {Relay: "relay.example.org'Garden"},
 		{Relay: "wss://relay.example.org'Garden", ID: "Garden"}, {ID: "relay.example.org'Garden"},
 	} {
 		var s Settings
+		typed.Network = "nostr"
 		if err := s.add(typed); err != nil || s.Groups[0] != want || !s.Unpublished() {
 			t.Errorf("%+v gives %+v, %v", typed, s.Groups, err)
 		}
@@ -52,13 +53,14 @@ func TestAGroupThatCannotBeCarriedNamesItsField(t *testing.T) {
 		"join":  {{Relay: relay, ID: "b", Join: "nostr.b"}},
 	} {
 		for _, g := range groups {
-			s := Settings{Groups: []Group{{Relay: relay, ID: "garden"}}}
+			g.Network = "nostr"
+			s := Settings{Groups: []Group{{Network: "nostr", Relay: relay, ID: "garden"}}}
 			if faults, _ := errors.AsType[Faults](s.add(g)); faults[field] == "" || len(s.Groups) != 1 {
 				t.Errorf("%+v: %v", g, map[string]string(faults))
 			}
 		}
 	}
-	if err := new(Settings).add(Group{Relay: relay, ID: "a", Both: true}); err == nil {
+	if err := new(Settings).checkExport(Group{Network: "nostr", Relay: relay, ID: "a", Both: true}); err == nil {
 		t.Error("it exports with nowhere to complain")
 	}
 }
@@ -71,12 +73,53 @@ func TestTheSettingsMakeAConfigThatAGatewayTakes(t *testing.T) {
 	}
 	const relay = "wss://relay.example.org"
 	s := Settings{Details: details, Groups: []Group{{Relay: relay, ID: "a"}, {Relay: relay, ID: "b", Both: true}, {Relay: relay, ID: "c", Join: "nostr.c@" + key.Fingerprint()}}}
+	for i := range s.Groups {
+		s.Groups[i].Network = "nostr"
+	}
 	// The gateway's own groups wait for the group key, and must not hold up the one that it joins.
-	if c := s.config("/x", "127.0.0.1:1119"); c.Check() != nil || len(c.Nostr.Relays) != 1 || len(c.Nostr.Relays[0].Groups) != 1 {
-		t.Errorf("%+v, %v", c.Nostr, c.Check())
+	if c := s.config("/x", "127.0.0.1:1119"); c.Check() != nil || len(c.Groups) != 1 {
+		t.Errorf("%+v, %v", c.Groups, c.Check())
 	}
 	s.Owner = key.String()
-	if c := s.config("/x", "127.0.0.1:1119"); c.Check() != nil || len(c.Nostr.Relays) != 2 || !c.Exports() || c.Directory != "" || len(c.Nostr.ProfileRelays) > 0 {
+	if c := s.config("/x", "127.0.0.1:1119"); c.Check() != nil || len(c.Groups) != 3 || !c.Exports("nostr") || c.Directory != "" || len(c.Nostr.ProfileRelays) > 0 {
 		t.Errorf("%+v, %v", c, c.Check())
+	}
+}
+
+func TestRoomsNewsgroupsAndPortalsAreTakenAsPeoplePasteThem(t *testing.T) {
+	key := articletest.Key("ann").Public()
+	group, f := "club@"+key.Fingerprint(), Faults{}
+	s := Settings{
+		Details: Details{Operator: key.String(), Contact: "inbox@" + key.Fingerprint(), Abuse: "a@example.org"}, Owner: key.String(),
+		Matrix: Matrix{User: " gateway:example.org "}.tidied(f), Usenet: Usenet{Server: "nntps://news.example.org/", TLS: "implicit"}.tidied(f),
+	}
+	if len(f) > 0 || s.Matrix != (Matrix{"https://example.org", "@gateway:example.org"}) || s.Usenet.Server != "news.example.org" {
+		t.Fatalf("%+v, %v", s, map[string]string(f))
+	}
+	for typed, want := range map[Group]Group{
+		{Network: "matrix", ID: "https://matrix.to/#/%23tea:example.org?via=example.org"}: {Network: "matrix", ID: "#tea:example.org"},
+		{Network: "matrix", ID: "cake:example.org", Name: "matrix.buns"}:                  {Network: "matrix", ID: "#cake:example.org", Name: "buns"},
+		{Network: "usenet", ID: " news:rec.gardens\n"}:                                    {Network: "usenet", ID: "rec.gardens"},
+		{Network: "matrix", ID: "#club:example.org", Portal: "unseenet:" + group, Admins: "ann:example.org,\n@bob:example.org"}: {
+			Network: "matrix", ID: "#club:example.org", Portal: group, Admins: "@ann:example.org @bob:example.org", Both: true,
+		},
+	} {
+		if err := s.add(typed); err != nil || s.Groups[len(s.Groups)-1] != want {
+			t.Fatalf("%+v gives %+v, %v", typed, s.Groups, err)
+		}
+	}
+	if c := s.config("/x", "127.0.0.1:1119"); c.Check() != nil || len(c.Groups) != 3 || len(c.Portals) != 1 {
+		t.Errorf("%+v, %v", c, c.Check())
+	}
+	for g, field := range map[Group]string{
+		{Network: "matrix", ID: "tea"}: "id", {Network: "matrix", ID: "!abc:example.org"}: "name", {Network: "usenet", ID: "Rec.Gardens"}: "id",
+		{Network: "matrix", ID: "#club:example.com", Portal: group}: "id", {Network: "matrix", ID: "#new:example.org", Portal: group, Admins: "ann"}: "admins",
+	} {
+		if faults, _ := errors.AsType[Faults](s.add(g)); faults[field] == "" {
+			t.Errorf("%+v: %v", g, map[string]string(faults))
+		}
+	}
+	if s.checkExport(Group{Network: "usenet", Both: true}) == nil {
+		t.Error("it posts on Usenet without a name there")
 	}
 }

@@ -40,7 +40,7 @@ func (m *Manager) Sign(r gateway.Request) (done <-chan struct{}, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.kept.Paused {
-		return nil, errors.New("the gateway is switched off; switch it on first")
+		return nil, errOff
 	} else if m.job != nil && m.job.Working {
 		return nil, errors.New("the group key is at work on something else; wait until the gateway's page says that this is done")
 	}

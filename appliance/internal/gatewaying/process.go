@@ -64,7 +64,8 @@ func (m *Manager) noteDown(why string) {
 // note needs m.mu.
 func (m *Manager) note(status *gateway.Status, down string) {
 	m.status, m.down = status, down
-	if status != nil && !slices.ContainsFunc(status.Groups, func(g gateway.GroupStatus) bool { return g.Admitted && g.Failing }) {
+	if status != nil && !slices.ContainsFunc(status.Groups, func(g gateway.GroupStatus) bool { return g.Admitted && g.Failing }) &&
+		!slices.ContainsFunc(status.Networks, func(n gateway.NetworkStatus) bool { return n.Trouble != "" }) {
 		m.troubled = time.Time{}
 	} else if m.troubled.IsZero() {
 		m.troubled = m.o.Now()
@@ -119,7 +120,8 @@ func (m *Manager) live(ctx context.Context, node string) (failure error) {
 			if pause = lookEvery; saved != nil && forgetRestored(m.o.Records) == nil {
 				saved = nil
 			}
-			m.publishIfDue(v)
+			m.adopt(v)
+			m.publishIfDue(m.View())
 		} else if v.Down != "" {
 			pause = 2 * time.Second
 		}

@@ -2,7 +2,6 @@ package gatewaying
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -34,24 +33,11 @@ type Details struct {
 	PerHour int `json:"per_hour"`
 }
 
-// Group is a Nostr group that is carried.
-type Group struct {
-	Relay string `json:"relay"`
-	ID    string `json:"id"`
-	// Name follows "nostr.", and Join is the Group ID of another owner's group. Both may be empty.
-	Name string `json:"name,omitempty"`
-	Join string `json:"join,omitempty"`
-	// Both exports too, and All imports what the relay held before.
-	Both bool `json:"both"`
-	All  bool `json:"all"`
-}
-
-// Source is the group's address on Nostr.
-func (g Group) Source() string { return g.Relay + "'" + g.ID }
-
 // Settings are all that the owner has chosen.
 type Settings struct {
 	Details
+	Matrix Matrix  `json:"matrix,omitzero"`
+	Usenet Usenet  `json:"usenet,omitzero"`
 	Groups []Group `json:"groups"`
 	Paused bool    `json:"paused"`
 	// Owner is the group key's public half, once there is one.
@@ -75,13 +61,19 @@ func (f Faults) orNil() error {
 	return f
 }
 
+func (f Faults) check(field string, fault error) {
+	if fault != nil {
+		f[field] = fault.Error()
+	}
+}
+
 func (f Faults) line(field, text string, most int) {
 	if utf8.RuneCountInString(text) > most || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
 		f[field] = fmt.Sprintf("this must be plain text of at most %d characters; shorten it, or type it again", most)
 	}
 }
 
-const noAbuse = "a gateway that sends posts to Nostr must give an address for complaints"
+const noAbuse = "a gateway that sends posts out of Unseenet must give an address for complaints"
 
 // tidied takes the details as they were typed.
 func (d Details) tidied(exports bool) (Details, error) {
@@ -116,73 +108,6 @@ func (d Details) tidied(exports bool) (Details, error) {
 	return d, f.orNil()
 }
 
-// add takes a group as it was typed, also with its whole address in either field.
-func (s *Settings) add(g Group) error {
-	for _, text := range []*string{&g.Relay, &g.ID, &g.Name, &g.Join} {
-		*text = keys.TrimSpace(*text)
-	}
-	f := Faults{}
-	if relay, id, whole := strings.Cut(g.ID, "'"); whole && g.Relay == "" {
-		g.Relay, g.ID = relay, id
-	} else if relay, id, whole := strings.Cut(g.Relay, "'"); whole && (g.ID == "" || g.ID == id) {
-		g.Relay, g.ID = relay, id
-	}
-	if g.Relay != "" && !strings.Contains(g.Relay, "://") {
-		g.Relay = "wss://" + g.Relay
-	}
-	if err := gateway.CheckRelay(g.Relay); err != nil {
-		f["relay"] = err.Error()
-	}
-	f.line("relay", g.Relay, maxLine)
-	if g.Name = strings.TrimPrefix(g.Name, "nostr."); g.Join != "" {
-		g.Name = ""
-	}
-	// The group key may not be made yet, and any key shows whether a name is fit.
-	trial := Settings{Owner: cmp.Or(s.Owner, gateway.Key{}.Public().String())}
-	if _, _, ok := manifest.SplitID(g.Join); !ok && g.Join != "" {
-		f["join"] = "this is not a Group ID; copy the whole of it, with the @ and what follows"
-	}
-	switch {
-	case trial.GroupID(Group{ID: g.ID, Name: "any"}) == "":
-		f["id"] = "give the group's id: what follows the ' in its address"
-	case trial.GroupID(g) == "":
-		f["name"] = "give the group a name of small letters, digits and hyphens that begins with a letter or digit"
-	}
-	for _, other := range s.Groups {
-		if strings.TrimSuffix(other.Relay, "/") == strings.TrimSuffix(g.Relay, "/") && other.ID == g.ID {
-			f["id"] = "the gateway carries that group already"
-		} else if trial.GroupID(other) == trial.GroupID(g) && g.Join != "" {
-			f["join"] = "the gateway serves that Group ID already"
-		} else if trial.GroupID(other) == trial.GroupID(g) {
-			f["name"] = "another of the gateway's groups has that name; give this one a name of its own"
-		}
-	}
-	switch {
-	case len(f) > 0:
-		return f
-	case g.Both && s.Abuse == "":
-		return errors.New(noAbuse + "; add one under “Name and policy”, or only bring messages in")
-	case len(s.Groups) >= maxGroups:
-		return fmt.Errorf("a gateway on a box carries %d groups at most; take one out first", maxGroups)
-	}
-	if s.Groups = append(s.Groups, g); g.Join == "" {
-		s.Serial++
-	}
-	return nil
-}
-
-// GroupID is "" for a group of the gateway's own while there is no group key.
-func (s Settings) GroupID(g Group) string {
-	c := gateway.DefaultConfig("")
-	c.GroupOwner = s.Owner
-	return c.GroupID(gateway.Group{ID: g.ID, Name: g.Name, Join: g.Join})
-}
-
-// Unpublished is true while a group of the gateway's own lacks its manifest, or has an older one.
-func (s Settings) Unpublished() bool {
-	return s.Published != s.Serial && slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Join == "" })
-}
-
 func (s Settings) exports() bool {
 	return slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Both })
 }
@@ -190,30 +115,25 @@ func (s Settings) exports() bool {
 func (s Settings) config(folder, node string) gateway.Config {
 	c := gateway.DefaultConfig(folder)
 	c.Name, c.Operator, c.Contact, c.Abuse, c.Policy = s.Name, s.Operator, s.Contact, s.Abuse, s.Policy
-	c.Node, c.GroupOwner, c.ExportPerHour, c.Nostr.ManifestSerial = node, s.Owner, s.PerHour, s.Serial
+	c.Node, c.GroupOwner, c.ExportPerHour = node, s.Owner, s.PerHour
 	c.GroupKey = filepath.Join(folder, s.KeyFile()) // never written; it names the key's ripening
 	if !s.Listed {
 		c.Directory = ""
 	}
+	for _, n := range gateway.Networks() {
+		c.Section(n.Name).ManifestSerial = s.Serial
+	}
+	c.Matrix.Homeserver, c.Matrix.User = s.Matrix.Homeserver, s.Matrix.User
+	u := &c.Usenet
+	u.Server, u.TLS, u.Certificate, u.User, u.Host = s.Usenet.Server, s.Usenet.TLS, s.Usenet.Certificate, s.Usenet.User, s.Usenet.Host
 	for _, g := range s.Groups {
-		relay := gateway.Relay{URL: g.Relay, Direction: "import", Start: "new"}
-		if g.Both {
-			relay.Direction = "both"
+		if g.Portal != "" {
+			c.Portals = append(c.Portals, gateway.Portal{
+				Group: g.Portal, Network: g.Network, Relay: g.Relay, ID: g.ID, Admins: strings.Fields(g.Admins), DelayMax: c.ExportDelayMax,
+			})
+		} else if s.GroupID(g) != "" {
+			c.Groups = append(c.Groups, g.entry())
 		}
-		if g.All {
-			relay.Start = "all"
-		}
-		if s.GroupID(g) == "" {
-			continue
-		}
-		// Groups that are carried alike share a connection.
-		at := slices.IndexFunc(c.Nostr.Relays, func(r gateway.Relay) bool {
-			return r.URL == relay.URL && r.Direction == relay.Direction && r.Start == relay.Start
-		})
-		if at < 0 {
-			at, c.Nostr.Relays = len(c.Nostr.Relays), append(c.Nostr.Relays, relay)
-		}
-		c.Nostr.Relays[at].Groups = append(c.Nostr.Relays[at].Groups, gateway.Group{ID: g.ID, Name: g.Name, Join: g.Join})
 	}
 	return c
 }

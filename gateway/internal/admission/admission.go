@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"unseenet-box/gateway/internal/home"
@@ -35,9 +36,12 @@ type Options struct {
 	// Operator is the only key whose answers count. Contact is the operator's inbox: the personal one if empty.
 	Operator               keys.Public
 	Contact, Abuse, Policy string
-	// Requests lets other gateways ask to join.
+	// Requests lets other gateways ask to join, and sources ask by inviting one of Accounts, which are by network.
 	Requests bool
-	Groups   []Group
+	Accounts map[string]Account
+	// Groups are those at first. Owner is the group key's public half, if there is one.
+	Groups []Group
+	Owner  keys.Public
 	// GroupKey is set only if the operator leaves it with the gateway.
 	GroupKey *home.Signer
 
@@ -53,25 +57,31 @@ type Options struct {
 type Group struct {
 	ID     string
 	Source network.Source
-	// Join marks a group that another has founded.
-	Join, Export              bool
+	// Join marks a group that another has founded, and Invited one of Carried.
+	Join, Invited, Export     bool
 	MinPostage, RetentionDays int
 	// Serial is the least that a new manifest gets.
 	Serial  int64
 	Stagger time.Duration
 }
 
-// Desk is safe for several goroutines, of which one calls Pass.
+func (g Group) network() string { return g.Source.Profile().Network }
+
+// Desk is safe for several goroutines, of which one for each network calls Pass.
 type Desk struct {
-	o       Options
-	ordered chan struct{}
+	o      Options
+	served atomic.Pointer[[]Group]
+	// posting is held while the inbox is read or the outbox sent, which all networks share.
+	posting sync.Mutex
 	// publishing is held from reading a manifest until its successor is served.
 	publishing chan struct{}
 
 	mu sync.Mutex // guards what follows, and is never held while the network is waited for
 	book
 	manifests map[string]*manifest.Manifest
-	lastError string
+	// These two are by network.
+	lastErrors map[string]string
+	ordered    map[string]chan struct{}
 }
 
 // New does no I/O.
@@ -83,14 +93,42 @@ func New(o Options) *Desk {
 	if o.Clock == nil {
 		o.Clock = func() error { return nil }
 	}
-	return &Desk{
-		o: o, ordered: make(chan struct{}, 1), publishing: make(chan struct{}, 1),
-		book: openBook(o.Journal), manifests: map[string]*manifest.Manifest{},
+	d := &Desk{
+		o: o, publishing: make(chan struct{}, 1), book: openBook(o.Journal), manifests: map[string]*manifest.Manifest{},
+		lastErrors: map[string]string{}, ordered: map[string]chan struct{}{},
 	}
+	d.served.Store(&o.Groups)
+	return d
 }
 
-// Ordered has a value when the operator has done something that a pass must follow up.
-func (d *Desk) Ordered() <-chan struct{} { return d.ordered }
+func (d *Desk) groups() []Group { return *d.served.Load() }
+
+// Serve takes the place of Options.Groups.
+func (d *Desk) Serve(groups []Group) {
+	d.served.Store(&groups)
+	d.wake()
+}
+
+// Ordered has a value when the operator has done something that a network's pass must follow up.
+func (d *Desk) Ordered(network string) <-chan struct{} {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.ordered[network] == nil {
+		d.ordered[network] = make(chan struct{}, 1)
+	}
+	return d.ordered[network]
+}
+
+func (d *Desk) wake() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, ordered := range d.ordered {
+		select {
+		case ordered <- struct{}{}:
+		default:
+		}
+	}
+}
 
 // order is write for the operator's actions.
 func (d *Desk) order(change func() error) error {
@@ -98,38 +136,40 @@ func (d *Desk) order(change func() error) error {
 	if err := d.write(func() { refusal = change() }); err != nil || refusal != nil {
 		return cmp.Or(err, refusal)
 	}
-	select {
-	case d.ordered <- struct{}{}:
-	default:
-	}
+	d.wake()
 	return nil
 }
 
-// Pass does all that is due, and says when to come again. With retryNow it does not wait after earlier failures.
-// One step's trouble holds up no other.
-func (d *Desk) Pass(ctx context.Context, retryNow bool) (next time.Time, err error) {
+// Pass does all that is due for one network, and says when to come again. With retryNow it does not wait after earlier
+// failures. One step's trouble holds up no other, and no lock is held while that network is waited for.
+func (d *Desk) Pass(ctx context.Context, network string, retryNow bool) (next time.Time, err error) {
 	if err = d.o.Clock(); err == nil {
-		err = d.pass(ctx, retryNow)
+		err = d.pass(ctx, network, retryNow)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.lastError = ""; err != nil {
-		d.lastError = err.Error()
+	if delete(d.lastErrors, network); err != nil {
+		d.lastErrors[network] = err.Error()
 	}
 	return d.o.Now().Add(d.o.Interval), err
 }
 
-func (d *Desk) pass(ctx context.Context, retryNow bool) error {
+func (d *Desk) pass(ctx context.Context, network string, retryNow bool) error {
 	var failures []error
-	for _, g := range d.o.Groups {
-		failures = append(failures, d.tend(ctx, g))
+	var groups []Group
+	for _, g := range d.groups() {
+		if g.network() == network {
+			groups, failures = append(groups, g), append(failures, d.tend(ctx, g))
+		} else if !d.hasLooked(g.ID) { // the inbox may hold a letter about it
+			_, _ = d.look(ctx, g.ID) // its own pass tells of a failure
+		}
 	}
 	// Nobody is asked anything while the answer may be lying unread.
 	if err := d.readInbox(ctx); err != nil {
 		return errors.Join(append(failures, err)...)
 	}
-	failures = append(failures, d.review(ctx))
-	for _, g := range d.o.Groups {
+	failures = append(failures, d.review(ctx, network), d.hearInvitations(ctx, network))
+	for _, g := range groups {
 		failures = append(failures, d.ask(ctx, g))
 	}
 	return errors.Join(append(failures, d.write(d.tellOperator), d.send(ctx, retryNow), d.write(d.prune))...)
@@ -146,11 +186,19 @@ func (d *Desk) tend(ctx context.Context, g Group) (err error) {
 }
 
 func (d *Desk) group(id string) (Group, bool) {
-	i := slices.IndexFunc(d.o.Groups, func(g Group) bool { return g.ID == id })
-	if i < 0 {
-		return Group{}, false
+	for _, g := range d.groups() {
+		if g.ID == id {
+			return g, true
+		}
 	}
-	return d.o.Groups[i], true
+	return Group{}, false
+}
+
+func (d *Desk) hasLooked(group string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, looked := d.manifests[group]
+	return looked
 }
 
 // look fetches a group's current manifest.

@@ -22,6 +22,8 @@ type book struct {
 	mail      journal.Table[mail]
 	outbox    journal.Table[letter]
 	refused   journal.Table[keys.Public]
+
+	invitations journal.Table[invitation]
 }
 
 func openBook(j *journal.Journal) book {
@@ -29,6 +31,7 @@ func openBook(j *journal.Journal) book {
 	return book{
 		s, journal.NewTable[tally](s, "tally"), journal.NewTable[standing](s, "groups"), journal.NewTable[request](s, "requests"),
 		journal.NewTable[mail](s, "mail"), journal.NewTable[letter](s, "outbox"), journal.NewTable[keys.Public](s, "refused"),
+		journal.NewTable[invitation](s, "invitations"),
 	}
 }
 
@@ -91,6 +94,11 @@ func (d *Desk) prune() {
 	for id, r := range d.requests.All() {
 		if now.Sub(r.Date) > remembered {
 			d.requests.Delete(id)
+		}
+	}
+	for id, i := range d.invitations.All() {
+		if d.configured(i.Invitation) || i.State == Declined && now.Sub(i.Date) > remembered {
+			d.forget(id)
 		}
 	}
 	for id, m := range d.mail.All() {

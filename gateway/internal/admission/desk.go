@@ -22,6 +22,7 @@ const (
 	recheckAfter = time.Hour
 	// checksPerPass keeps a flood here from becoming one there.
 	checksPerPass = 20
+	checkPatience = 30 * time.Second
 )
 
 // request is a Request as the journal has it.
@@ -109,11 +110,13 @@ func (d *Desk) openRequests() (open []request, err error) {
 }
 
 // review holds the open requests against their groups, and carries out the approvals that it can.
-func (d *Desk) review(ctx context.Context) error {
+func (d *Desk) review(ctx context.Context, network string) error {
 	open, failure := d.openRequests()
 	checks := checksPerPass
 	for _, r := range open {
-		failure = cmp.Or(d.check(ctx, r, &checks), failure)
+		if g, ours := d.group(r.Group); !ours || g.network() == network {
+			failure = cmp.Or(d.check(ctx, r, &checks), failure)
+		}
 	}
 	return failure
 }
@@ -138,12 +141,14 @@ func (d *Desk) check(ctx context.Context, r request, checksLeft *int) error {
 	}
 	if r.State == Approved && d.holdsKeyOf(m) {
 		return d.Approve(ctx, r.ID, nil)
-	} else if *checksLeft == 0 || d.o.Now().Sub(r.Checked).Abs() < recheckAfter {
+	} else if !ours || *checksLeft == 0 || d.o.Now().Sub(r.Checked).Abs() < recheckAfter {
 		return nil
 	}
 	*checksLeft--
 	// Trouble there must not keep a request from the operator, who is told that it could not be checked.
-	membership, trouble := g.Source.Member(ctx, r.Account)
+	brief, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
+	membership, trouble := g.Source.Member(brief, r.Account)
 	return d.write(func() {
 		if now, ok := d.requests.Get(r.ID); ok && now.Account == r.Account {
 			if now.Checked = d.o.Now(); trouble == nil {
@@ -196,9 +201,13 @@ func (d *Desk) decline(r request, reason string, tell bool) {
 func (d *Desk) request(id string) (request, error) {
 	r, ok := d.requests.Get(typedID(id))
 	if !ok {
-		return r, fmt.Errorf("the desk has no request %s; give the id that it shows", article.Quote(id))
+		return r, errUnknownRequest(id)
 	}
 	return r, nil
+}
+
+func errUnknownRequest(id string) error {
+	return fmt.Errorf("the desk has no request %s; give the id that it shows", article.Quote(id))
 }
 
 // Approve admits the gateway that made a request, even if it was declined before. A nil key is the one that is held.
@@ -218,12 +227,16 @@ func (d *Desk) Approve(ctx context.Context, id string, key *home.Signer) error {
 	})
 }
 
-// Decline refuses a request. The next pass tells its gateway the reason.
+// Decline refuses a request or an invitation. The next pass tells its sender the reason.
 func (d *Desk) Decline(id, reason string) error {
 	if utf8.RuneCountInString(reason) > maxReason {
 		return fmt.Errorf("the reason takes %d characters at most; shorten it", maxReason)
 	}
 	return d.order(func() error {
+		if i, ok := d.invitations.Get(typedID(id)); ok {
+			d.turnDown(i, line(reason, maxReason))
+			return nil
+		}
 		r, err := d.request(id)
 		if err == nil && r.State == Admitted {
 			return errors.New("that gateway has been admitted; remove it from the group instead")

@@ -111,7 +111,7 @@ func TestSilenceIsBrokenOnceAWeek(t *testing.T) {
 
 		astray := w.gateway("astray", true)
 		astray.source.profile.Source = "ws://127.0.0.1:6969'other"
-		_, err := astray.Pass(w.Context(), true)
+		_, err := astray.Pass(w.Context(), "nostr", true)
 		w.fails(err, "correct the Group ID")
 	})
 }
@@ -150,7 +150,7 @@ func TestOneRefusalThroughCrashes(t *testing.T) {
 				w.ann.pass()
 				w.must(w.ann.Decline(requestID(w.group, joiner.key.Public()), "full"))
 				left = cut
-				_, err := w.ann.Pass(w.Context(), false)
+				_, err := w.ann.Pass(w.Context(), "nostr", false)
 				crashed, left = err != nil, 1000
 				time.Sleep(dark)
 				w.ann.restart()

@@ -42,6 +42,8 @@ type mail struct {
 }
 
 func (d *Desk) readInbox(ctx context.Context) error {
+	d.posting.Lock()
+	defer d.posting.Unlock()
 	var cursor []byte
 	if err := d.write(func() { cursor = d.tally().InboxAt }); err != nil {
 		return err
@@ -57,8 +59,14 @@ func (d *Desk) readInbox(ctx context.Context) error {
 				d.sort(l)
 			}
 			d.count(func(t *tally) { t.InboxAt = cursor })
-		}); err != nil || !page.More {
+		}); err != nil {
 			return err
+		}
+		if len(page.Letters) > 0 { // they may concern another network than this pass's
+			d.wake()
+		}
+		if !page.More {
+			return nil
 		}
 	}
 }

@@ -35,6 +35,7 @@ func (d *Desk) tellOperator() {
 			d.requests.Put(id, r)
 		}
 	}
+	d.tellOfInvitations()
 	d.forward()
 }
 
@@ -67,6 +68,12 @@ An admitted gateway can forge messages from the other network, so admit only one
 func (d *Desk) answer(l home.Letter) bool {
 	references := l.Inner.References()
 	named := func(id article.ID) bool { return slices.Contains(references, id.String()) }
+	for _, i := range d.invitations.All() {
+		if slices.ContainsFunc(i.Questions, named) {
+			d.answerInvitation(i, l.Inner.Body)
+			return true
+		}
+	}
 	verdict, reason := parseAnswer(l.Inner.Body)
 	for id, r := range d.requests.All() {
 		switch asked := slices.ContainsFunc(r.Questions, named); {
@@ -92,8 +99,12 @@ func (d *Desk) answer(l home.Letter) bool {
 
 // noteQuestion lets a reply to a letter count as an answer to a request.
 func (d *Desk) noteQuestion(id string, question article.ID) {
+	with := func(all []article.ID) []article.ID { return append(all[max(0, len(all)+1-maxQuestions):], question) }
 	if r, ok := d.requests.Get(id); ok {
-		r.Questions = append(r.Questions[max(0, len(r.Questions)+1-maxQuestions):], question)
+		r.Questions = with(r.Questions)
 		d.requests.Put(id, r)
+	} else if i, ok := d.invitations.Get(id); ok {
+		i.Questions = with(i.Questions)
+		d.invitations.Put(id, i)
 	}
 }

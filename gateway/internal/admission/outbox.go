@@ -57,6 +57,8 @@ func (d *Desk) amend(key string, l letter, change func()) (stands bool, err erro
 }
 
 func (d *Desk) send(ctx context.Context, retryNow bool) error {
+	d.posting.Lock()
+	defer d.posting.Unlock()
 	var waiting map[string]letter
 	if err := d.write(func() { waiting = maps.Collect(d.outbox.All()) }); err != nil {
 		return err

@@ -16,6 +16,14 @@ type Records struct {
 	Version  int           `json:"v"`
 	Requests []Record      `json:"requests,omitempty"`
 	Refused  []keys.Public `json:"refused,omitempty"`
+
+	Invitations []InvitationRecord `json:"invitations,omitempty"`
+}
+
+// InvitationRecord needs no ID. Question is as in a Record.
+type InvitationRecord struct {
+	Invitation
+	Question article.ID `json:"-"`
 }
 
 // Record needs a Group, a Gateway, a State and a Date.
@@ -36,6 +44,9 @@ func Save(j *journal.Journal) (Records, error) {
 		records.Requests = append(records.Requests, Record{Request: r.Request, Letter: r.Letter})
 	}
 	slices.SortFunc(records.Requests, func(a, b Record) int { return newestFirst(a.Request, b.Request) })
+	for _, i := range b.allInvitations() {
+		records.Invitations = append(records.Invitations, InvitationRecord{Invitation: i})
+	}
 	return records, b.session.Commit()
 }
 
@@ -47,6 +58,15 @@ func Restore(j *journal.Journal, records Records) error {
 	b := openBook(j)
 	for _, key := range records.Refused {
 		b.refused.Put(key.String(), key)
+	}
+	for _, record := range records.Invitations {
+		i := invitation{Invitation: record.Invitation}
+		if record.Question != (article.ID{}) {
+			i.Questions, i.Told = []article.ID{record.Question}, true
+		}
+		if i.ID = invitationID(i.Network, i.Room); !b.invitations.Has(i.ID) {
+			b.invitations.Put(i.ID, i)
+		}
 	}
 	for _, record := range records.Requests {
 		r := request{Request: record.Request, Letter: record.Letter}

@@ -53,6 +53,9 @@ type Request struct {
 
 // Finding says Membership in words.
 func (r Request) Finding() string {
+	if r.Network == "usenet" { // UN-RFC 0024 section 6.1
+		return "Usenet has no members and gives no consent, so admission rests on your approval alone."
+	}
 	return map[network.Membership]string{
 		network.Unknown:  "Whether the account is a member there could not be checked.",
 		network.Member:   "The account is a member there.",
@@ -102,10 +105,8 @@ func requestKind(inner article.Message) string {
 	return strings.ToLower(keys.TrimSpace(inner.Get(requestHeader)))
 }
 
-// parseAnswer reads the first line that is neither empty, nor quoted, nor the heading of a quote.
-// It gives Pending unless that is plainly a yes or a no.
-func parseAnswer(body string) (verdict State, reason string) {
-	var own []string
+// ownLines are those of a reply that are neither empty, nor quoted, nor the heading of a quote.
+func ownLines(body string) (own []string) {
 	for l := range strings.Lines(strings.TrimPrefix(body, "\ufeff")) {
 		if l = keys.TrimSpace(l); l == "--" {
 			break
@@ -113,6 +114,26 @@ func parseAnswer(body string) (verdict State, reason string) {
 			own = append(own, l)
 		}
 	}
+	return own
+}
+
+// parseName reads "approve NAME". Only a word with a dot or an @ within it is taken for a name.
+func parseName(body string) (name string, ok bool) {
+	if own := ownLines(body); len(own) > 0 {
+		words := keys.Fields(own[0])
+		if verdict, _ := parseAnswer(words[0]); verdict == Approved && len(words) == 2 {
+			name = strings.Trim(words[1], "\"'`*“”.,!")
+		}
+	}
+	if !strings.ContainsAny(name, ".@") {
+		return "", false
+	}
+	return name, true
+}
+
+// parseAnswer gives Pending unless the first of the writer's own lines is plainly a yes or a no.
+func parseAnswer(body string) (verdict State, reason string) {
+	own := ownLines(body)
 	if len(own) == 0 {
 		return Pending, ""
 	}

@@ -98,6 +98,9 @@ func FuzzRequest(f *testing.F) {
 func FuzzAnswer(f *testing.F) {
 	f.Add("decline no room\n> approve")
 	f.Fuzz(func(t *testing.T, body string) {
+		if name, _ := parseName(body); strings.ContainsAny(name, " \r\n") {
+			t.Errorf("the name is %q", name)
+		}
 		verdict, reason := parseAnswer(body)
 		if strings.ContainsAny(reason, "\r\n") || len([]rune(reason)) > maxReason || reason != "" && verdict != Declined {
 			t.Errorf("%s with the reason %q", verdict, reason)

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"unseenet-box/gateway/internal/home"
+	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
@@ -126,6 +127,7 @@ func (d *Desk) Create(ctx context.Context, group string, key home.Signer) (Outco
 
 // settle lists the gateway in an existing group only byHand, and never if it is known to have been removed.
 func (d *Desk) settle(ctx context.Context, g Group, key home.Signer, byHand bool) (Outcome, error) {
+	about, undescribed := d.describe(ctx, g)
 	done, err := d.begin(ctx)
 	if err != nil {
 		return "", err
@@ -157,9 +159,10 @@ func (d *Desk) settle(ctx context.Context, g Group, key home.Signer, byHand bool
 	}
 	body := current
 	if !seen {
-		if body, err = d.firstBody(ctx, g, owner); err != nil {
-			return "", err
+		if undescribed != nil {
+			return "", fmt.Errorf("creating %s: %w", g.ID, undescribed)
 		}
+		body = d.firstBody(g, about, owner)
 	} else if m != nil && byHand && !s.Served {
 		body = withGateway(body, m, d.o.Node.Key())
 	}
@@ -186,12 +189,22 @@ func (d *Desk) settle(ctx context.Context, g Group, key home.Signer, byHand bool
 	})
 }
 
-// firstBody has what no setting changes later.
-func (d *Desk) firstBody(ctx context.Context, g Group, owner keys.Public) (canon.Value, error) {
-	about, err := g.Source.Describe(ctx)
-	if err != nil {
-		return canon.Value{}, fmt.Errorf("creating %s: %w", g.ID, err)
+// describe asks the source of a group that has yet to be made, before publishing is locked.
+// One that must be joined first goes by its address, for it is joined only once its group is there.
+func (d *Desk) describe(ctx context.Context, g Group) (network.Description, error) {
+	p, seen := g.Source.Profile(), false
+	plain := network.Description{Title: p.Source}
+	if err := d.write(func() { s, _ := d.standings.Get(g.ID); seen = s.Manifest != "" }); err != nil || seen || g.Join || p.JoinsToRead {
+		return plain, err
 	}
+	if _, err := d.look(ctx, g.ID); !errors.Is(err, home.ErrNoGroup) {
+		return plain, err
+	}
+	return g.Source.Describe(ctx)
+}
+
+// firstBody has what no setting changes later.
+func (d *Desk) firstBody(g Group, about network.Description, owner keys.Public) canon.Value {
 	p := g.Source.Profile()
 	name, _, _ := manifest.SplitID(g.ID)
 	networkName := strings.ToUpper(p.Network[:1]) + p.Network[1:]
@@ -207,5 +220,5 @@ func (d *Desk) firstBody(ctx context.Context, g Group, owner keys.Public) (canon
 	if len(kinds) > 0 {
 		body = body.With("kinds", canon.Array(kinds...))
 	}
-	return body, nil
+	return body
 }

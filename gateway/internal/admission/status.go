@@ -2,6 +2,7 @@ package admission
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,10 +27,11 @@ const (
 // Status is the desk as the operator sees it. Its texts are strangers'.
 type Status struct {
 	Groups []GroupStatus `json:"groups"`
-	// Requests and Mail have the newest first.
-	Requests []Request     `json:"requests"`
-	Mail     []Mail        `json:"mail"`
-	Refused  []keys.Public `json:"refused"`
+	// Requests, Invitations and Mail have the newest first.
+	Invitations []Invitation  `json:"invitations"`
+	Requests    []Request     `json:"requests"`
+	Mail        []Mail        `json:"mail"`
+	Refused     []keys.Public `json:"refused"`
 	// Dropped counts the requests and posts that a full desk has let go, and Unsent the letters that wait.
 	Dropped   int    `json:"dropped"`
 	Unsent    int    `json:"unsent"`
@@ -56,8 +58,9 @@ type GroupStatus struct {
 func (d *Desk) Status() Status {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s := Status{Refused: d.refusedKeys(), Dropped: d.tally().Dropped, LastError: d.lastError}
-	for _, g := range d.o.Groups {
+	s := Status{Refused: d.refusedKeys(), Dropped: d.tally().Dropped, Invitations: d.allInvitations()}
+	s.LastError = strings.Join(slices.Compact(slices.Sorted(maps.Values(d.lastErrors))), "\n")
+	for _, g := range d.groups() {
 		s.Groups = append(s.Groups, d.statusOf(g))
 	}
 	for _, r := range d.requests.All() {
@@ -76,6 +79,16 @@ func (d *Desk) Status() Status {
 		s.OperatorUnreachable = s.OperatorUnreachable || l.Inbox == d.o.Contact && !l.Refused.IsZero()
 	}
 	return s
+}
+
+// Of gives a group's status, which is Unseen for one that is not the desk's.
+func (s Status) Of(group string) GroupStatus {
+	for _, g := range s.Groups {
+		if g.Group == group {
+			return g
+		}
+	}
+	return GroupStatus{Group: group, Place: Unseen}
 }
 
 func newestFirst(a, b Request) int {

@@ -155,7 +155,7 @@ func (g *gateway) holdKey() {
 
 func (g *gateway) pass() Status {
 	g.w.Helper()
-	_, err := g.Pass(g.w.Context(), false)
+	_, err := g.Pass(g.w.Context(), "nostr", false)
 	g.w.must(err)
 	return g.Status()
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"unseenet-box/gateway/internal/nostr"
 	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
@@ -17,6 +16,7 @@ import (
 const (
 	Import, Both = "import", "both"
 	New, All     = "new", "all"
+	last         = "last:"
 )
 
 // Config is a gateway.toml. Its paths are absolute, once it is read from a folder.
@@ -24,6 +24,8 @@ type Config struct {
 	// State is the reference's SQLite file. It is only read; Journal and Socket lie beside it.
 	State                          string
 	GatewayKey, GroupKey, NostrKey string
+	// MatrixToken and UsenetPassword are files too. No secret of theirs is in the settings.
+	MatrixToken, UsenetPassword string
 
 	// GroupOwner and Operator are public keys, and Contact is the operator's inbox.
 	GroupOwner, Operator, Contact string
@@ -41,44 +43,59 @@ type Config struct {
 	// Node is host:port, reached through Tor if SocksPort is set.
 	Node, SocksPort string
 
-	Nostr Nostr
+	Nostr  Nostr
+	Matrix Matrix
+	Usenet Usenet
 
-	// Waiting names the networks of the file that have no adapter yet.
-	Waiting []string
+	Groups  []Group
+	Portals []Portal
+
 	// Notes are for the operator: what in the file has no effect, or another than in the reference.
 	Notes []string
 }
 
-// Nostr is the section of that name.
-type Nostr struct {
-	Prefix, Host, Proxy           string
-	ManifestSerial, RetentionDays int
-	ProfileRelays                 []string
-	Relays                        []Relay
-}
-
-// Relay is a relay with the groups that are carried from it.
-type Relay struct {
-	URL, Direction, Start string
-	Groups                []Group
-}
-
-// Group is a group on a relay.
+// Group is a source that is gatewayed.
 type Group struct {
-	// Name follows the prefix, and is made from ID if it is empty.
+	// Relay is set on Nostr alone.
+	Network, Relay string
+	// ID is the group, room or newsgroup there. Name follows the prefix, and is made from ID if it is empty.
 	ID, Name string
 	// Join is the Group ID of another owner's group, which this gateway helps to serve.
 	Join string
+	Way
 }
+
+// DefaultRetention is that of a group, in days.
+const DefaultRetention = 90
 
 // Default has no groups, and keeps its files in a folder.
 func Default(folder string) Config {
-	return Config{
-		State: filepath.Join(folder, "state.sqlite"), GatewayKey: filepath.Join(folder, "gateway.key"),
-		GroupKey: filepath.Join(folder, "group.key"), NostrKey: filepath.Join(folder, "nostr.key"),
+	c := Config{
+		State: filepath.Join(folder, "state.sqlite"), GatewayKey: filepath.Join(folder, "gateway.key"), GroupKey: filepath.Join(folder, "group.key"),
 		Directory: gatewayed.Directory, Requests: true,
 		Interval: 60, ExportDelayMax: 600, PowBits: 18, ExportPerHour: 10, ExportMinPow: -1,
-		Nostr: Nostr{Prefix: "nostr", ManifestSerial: 1, RetentionDays: 90},
+	}
+	for _, file := range c.secretFiles() {
+		*file.path = file.usual
+	}
+	for _, n := range Networks() {
+		*n.section(&c) = Section{Prefix: n.Name, ManifestSerial: 1, RetentionDays: DefaultRetention, Way: Way{Import, New}}
+	}
+	return c
+}
+
+// secretFile is a network's. It lies beside the gateway key, unless its key in [gateway] says otherwise.
+type secretFile struct {
+	key, usual string
+	path       *string
+}
+
+func (c *Config) secretFiles() []secretFile {
+	beside := func(name string) string { return filepath.Join(filepath.Dir(c.GatewayKey), name) }
+	return []secretFile{
+		{"nostr_key", beside("nostr.key"), &c.NostrKey},
+		{"matrix_token", beside("matrix.token"), &c.MatrixToken},
+		{"usenet_password", beside("usenet.password"), &c.UsenetPassword},
 	}
 }
 
@@ -94,28 +111,21 @@ func (c Config) GroupID(g Group) string {
 		return g.Join
 	}
 	owner, noOwner := keys.ParsePublic(c.GroupOwner)
-	name, noName := nostr.GroupName(c.Nostr.Prefix, g.ID, g.Name)
+	name, noName := c.GroupName(g)
 	if noOwner != nil || noName != nil {
 		return ""
 	}
 	return manifest.GroupID(name, owner)
 }
 
-// Exports tells whether anything is to be sent to Nostr.
-func (c Config) Exports() bool {
-	for _, r := range c.Nostr.Relays {
-		if r.Direction == Both && len(r.Groups) > 0 {
-			return true
-		}
-	}
-	return false
+// GroupsOn gives those of one network.
+func (c Config) GroupsOn(network string) []Group {
+	return slices.DeleteFunc(slices.Clone(c.Groups), func(g Group) bool { return g.Network != network })
 }
 
 // Founds tells whether any group is the group key's own.
 func (c Config) Founds() bool {
-	return slices.ContainsFunc(c.Nostr.Relays, func(r Relay) bool {
-		return slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Join == "" })
-	})
+	return slices.ContainsFunc(c.Groups, func(g Group) bool { return g.Join == "" })
 }
 
 // Same tells whether two files say the same to a gateway.

@@ -36,12 +36,22 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 		GroupOwner: key, Operator: key, Contact: "inbox@ph5fc5hop5232qsz", Host: "gateway.example.org", Name: "Café gateway",
 		Abuse: "abuse@example.org", Policy: "Nothing is filtered.\nThe key of each export is recorded.", AutoCreate: true,
 		Interval: 30, PowBits: 20, ExportMinPow: 22, ExportPerHour: 5, ExportDelayMax: 120, Node: "node.example.org:119", SocksPort: "9050",
-		Nostr: Nostr{
-			Prefix: "test.nostr", Proxy: "socks5h://127.0.0.1:9050", ManifestSerial: 3, RetentionDays: 30, ProfileRelays: []string{"wss://names.example.org"},
-			Relays: []Relay{
-				{"wss://one.example.org", Both, New, []Group{{ID: "Tea Room"}, {ID: "a1b2", Name: "garden"}}},
-				{"wss://two.example.org", Import, All, []Group{{ID: "shared", Join: "nostr.shared@ph5fc5hop5232qsz"}}},
-			},
+		MatrixToken: "/srv/keys/matrix.token", UsenetPassword: "/srv/keys/usenet.password",
+		Nostr:  Nostr{Section{"test.nostr", "", "socks5h://127.0.0.1:9050", 3, 30, Way{Both, New}}, []string{"wss://names.example.org"}},
+		Matrix: Matrix{Section{"matrix", "", "", 1, 90, Way{Both, New}}, "https://matrix.example.org", "@gateway:example.org"},
+		Usenet: Usenet{Section{"usenet", "", "", 1, 90, Way{Import, "last:50"}}, "news.example.org:563", "implicit", "gateway", "", true, 100},
+		Groups: []Group{
+			{"nostr", "wss://one.example.org", "Tea Room", "", "", Way{Both, New}},
+			{"nostr", "wss://one.example.org", "a1b2", "garden", "", Way{Both, New}},
+			{"nostr", "wss://two.example.org", "shared", "", "nostr.shared@ph5fc5hop5232qsz", Way{Import, All}},
+			{"matrix", "", "#python:matrix.org", "", "", Way{Both, New}},
+			{"matrix", "", "!abc:example.org", "chosen.name", "", Way{Import, New}},
+			{"usenet", "", "comp.misc", "", "", Way{Import, "last:50"}},
+			{"usenet", "", "dk.snak", "", "usenet.dk.snak@ph5fc5hop5232qsz", Way{Both, New}},
+		},
+		Portals: []Portal{
+			{"test.portal@ph5fc5hop5232qsz", "nostr", "wss://one.example.org", "ws://10.0.0.5:2929", "test-portal", nil, 120},
+			{"test.portal@ph5fc5hop5232qsz", "matrix", "", "", "#portal:example.org", []string{"@ann:example.org"}, 5},
 		},
 	}
 	text := sample(t)
@@ -56,19 +66,20 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", name, got, got.Check())
 		}
 	}
-	if id := want.GroupID(want.Nostr.Relays[0].Groups[0]); !strings.HasPrefix(id, "test.nostr.tea-room@") {
-		t.Errorf("the group is %s", id)
+	for i, name := range map[int]string{0: "test.nostr.tea-room@", 3: "matrix.matrix-org.python@", 4: "matrix.chosen.name@", 5: "usenet.comp.misc@"} {
+		if id := want.GroupID(want.Groups[i]); !strings.HasPrefix(id, name) {
+			t.Errorf("the group is %s, not %s", id, name)
+		}
 	}
 }
 
-func TestDefaultsNameNoHostAndOtherNetworksWait(t *testing.T) {
-	c := parse(t, "[gateway]\n[nostr]\nrelay = 'ws://127.0.0.1:1'\ngroups = ['a']\n[matrix]\nrooms = []\n[[portals]]\ngroup = 'x'\n")
-	if c.Nostr.ProfileRelays != nil || c.Interval != 60 || c.PowBits != 18 || c.ExportMinPow >= 0 || !c.Requests || c.Exports() || c.Directory == "" {
+func TestDefaultsNameNoHostButThisOne(t *testing.T) {
+	c := parse(t, "[gateway]\n[nostr]\nrelay = 'ws://127.0.0.1:1'\ngroups = ['a']\n[usenet]\n")
+	if c.Nostr.ProfileRelays != nil || c.Interval != 60 || c.PowBits != 18 || c.ExportMinPow >= 0 || !c.Requests || c.Exports("nostr") || c.Directory == "" {
 		t.Errorf("got %+v", c)
 	}
-	notes := strings.Join(c.Notes, "\n")
-	if !reflect.DeepEqual(c.Waiting, []string{"matrix", "portals"}) || !strings.Contains(notes, "profile_relays is not set") || !strings.Contains(notes, "line 5: [matrix] is not served yet") {
-		t.Errorf("waiting %v, notes %s", c.Waiting, notes)
+	if c.Usenet.Server != "127.0.0.1:119" || c.Uses("matrix") || len(c.Notes) != 1 || !strings.Contains(c.Notes[0], "profile_relays is not set") {
+		t.Errorf("got %+v", c)
 	}
 	for _, lack := range []string{"node is missing", "operator is", "contact is", "group_owner is"} {
 		if err := c.Check(); err == nil || !strings.Contains(err.Error(), lack) {
@@ -97,6 +108,21 @@ func TestAFaultIsToldWithItsLineAndRemedy(t *testing.T) {
 		{"data/state.sqlite", `data\test`, "must be one line"},
 		{"data/state.sqlite", "~/state", "only a shell"},
 		{`name = "garden"`, `name = "tea-room"`, "would both be test.nostr.tea-room@"},
+		{"https://matrix.", "https://me:secret@matrix.", "line 46: [matrix] homeserver cannot be used"},
+		{`user = "@gateway:example.org"`, `password = "secret"`, "line 47: [matrix] password is not kept in this file"},
+		{`, name = "chosen.name"`, "", "line 50: [matrix] rooms:"},
+		{`"implicit"`, "true", "line 54: [usenet] tls must say which kind"},
+		{`"implicit"`, `"ssl"`, `line 54: [usenet] tls cannot be used: it must be "implicit"`},
+		{`user = "gateway"`, `password = "secret"`, "with the command usenet-login"},
+		{`user = "gateway"`, `certificate = "secret"`, "line 55: [usenet] certificate cannot be used: it is not a certificate"},
+		{"last:50", "last:many", "line 56: [usenet] start must give a number"},
+		{`"comp.misc"`, `"comp.misc", "Comp.Misc"`, "would both be usenet.comp.misc@"},
+		{"abuse@example.org", "https://example.org", `[usenet] direction is "both", but`},
+		{`network = "matrix"`, `network = "usenet"`, `line 68: [[portals]] network must be "nostr" or "matrix"`},
+		{`network = "matrix"`, "", `line 69: [[portals]] room is for Matrix`},
+		{"#portal:example.org", "#portal:example.com", "must end in :example.org"},
+		{"@ann:example.org", "ann", "line 70: [[portals]] admins cannot be used"},
+		{`group = "test.portal@ph5fc5hop5232qsz"`, `group = "test.portal"`, "line 62: [[portals]] group must be the whole Group ID"},
 	} {
 		got, err := Parse([]byte(strings.Replace(sample(t), c[0], c[1], 1)), "/srv")
 		if err == nil {
@@ -123,6 +149,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(sample(f))
 	f.Add("gateway = {}\nnostr = {relays = [{url = 'ws://a', groups = ['b']}]}")
 	f.Add("[gateway]")
+	f.Add("portals = [{group = 'a@ph5fc5hop5232qsz', relay = 'ws://a'}]\n[gateway]\n[usenet]\ntls = false")
 	f.Fuzz(func(t *testing.T, text string) {
 		c, err := Parse([]byte(text), "/srv")
 		if err != nil {

@@ -1,44 +1,48 @@
 package config
 
 import (
-	"fmt"
-	"math"
-	"net/url"
+	"cmp"
 	"slices"
 	"strings"
 
 	"unseenet-box/gateway/internal/nostr"
 )
 
-func (c *Config) readNostr(t *table) {
-	if t.values == nil {
-		return
+// Nostr is the table of that name.
+type Nostr struct {
+	Section
+	ProfileRelays []string
+}
+
+func nostrNetwork() Network {
+	return Network{
+		Name: "nostr", Title: "Nostr", Noun: "group", Portals: true, list: "groups", id: "id", renames: true,
+		section: func(c *Config) *Section { return &c.Nostr.Section }, server: func(*Config) string { return "" },
+		groupName: nostr.GroupName, read: (*Config).readNostr, readPortal: (*Portal).readNostr,
+		lacks: func(*Config) []error { return nil }, write: (*Config).writeNostr,
 	}
-	n := &c.Nostr
-	t.text("prefix", &n.Prefix, maxLine)
-	t.text("host", &n.Host, maxLine)
-	t.number("manifest_serial", &n.ManifestSerial, 0, math.MaxInt32)
-	t.number("retention_days", &n.RetentionDays, 1, 36500)
-	if t.text("proxy", &n.Proxy, maxLine); n.Proxy != "" {
-		if u, err := url.Parse(n.Proxy); err != nil || u.Hostname() == "" || !slices.Contains([]string{"socks5", "socks5h", "http"}, u.Scheme) {
-			t.fault("proxy", "must be like socks5h://127.0.0.1:9050 or http://proxy.example.org:3128")
-		}
-	}
+}
+
+const aRelay = `the relay's address, like "wss://relay.example.org"`
+
+func (c *Config) readNostr(t *table, n Network) {
 	for _, item := range t.list("profile_relays") {
 		address, _ := item.(string)
-		n.ProfileRelays = append(n.ProfileRelays, t.address("profile_relays", strings.TrimSpace(address)))
+		address = strings.TrimSpace(address)
+		t.usable("profile_relays", nostr.CheckURL(address))
+		c.Nostr.ProfileRelays = append(c.Nostr.ProfileRelays, address)
 	}
 	if !t.has("profile_relays") {
 		t.note("profile_relays", "is not set, so names are looked up on the group's own relay only, where unseenet-gateway asks four public ones; list others there, or write []")
 	}
-
-	common := Relay{Direction: Import, Start: New}
-	common.readWay(t)
-	switch single := t.has("relay"); {
-	case !t.has("relays"):
-		n.readRelay(t, "relay", common)
-	case single || t.has("groups"):
+	like := Group{Way: c.Nostr.Way}
+	single, listed := t.has("relay"), t.has("groups")
+	switch several := t.has("relays"); {
+	case several && (single || listed):
 		t.fault("relay", "and groups cannot stand beside [[nostr.relays]]; move them into a table of that kind")
+	case single || listed:
+		t.needed("relay", &like.Relay, aRelay, nostr.CheckURL)
+		c.readGroups(t, n, like)
 	default:
 		for i, item := range t.list("relays") {
 			values, ok := item.(map[string]any)
@@ -46,62 +50,48 @@ func (c *Config) readNostr(t *table) {
 				t.fault("relays", "must be [[nostr.relays]] tables, each with url and groups")
 				break
 			}
-			entry, relay := t.relay(i, values), common
-			relay.readWay(entry)
-			n.readRelay(entry, "url", relay)
+			entry, like := t.relay(i, values), like
+			like.Way.read(entry, n)
+			entry.needed("url", &like.Relay, aRelay, nostr.CheckURL)
+			c.readGroups(entry, n, like)
 			entry.close()
 		}
 	}
-	t.has("groups")
-	t.close()
 }
 
-func (r *Relay) readWay(t *table) {
-	t.choice("direction", &r.Direction, Import, Both)
-	t.choice("start", &r.Start, New, All)
+func (p *Portal) readNostr(t *table) {
+	t.needed("relay", &p.Relay, aRelay, nostr.CheckURL)
+	if t.text("connect", &p.Connect, maxLine); p.Connect != "" {
+		t.usable("connect", nostr.CheckURL(p.Connect))
+	}
+	t.text("id", &p.ID, maxLine)
+	p.ID = cmp.Or(p.ID, nostr.PortalID(p.Group))
+	if _, err := nostr.GroupName("", p.ID, "portal"); isGroupID(p.Group) {
+		t.usable("id", err)
+	}
 }
 
-func (t *table) address(key, address string) string {
-	if err := nostr.CheckURL(address); err != nil {
-		t.fault(key, "cannot be used: "+err.Error())
-	}
-	return address
+type writtenNostr struct {
+	writtenSection
+	ProfileRelays []string       `toml:"profile_relays"`
+	Relays        []writtenRelay `toml:"relays"`
 }
 
-func (n *Nostr) readRelay(t *table, key string, r Relay) {
-	if t.text(key, &r.URL, maxLine); r.URL == "" {
-		t.fault(key, `is missing; give the relay's address, like "wss://relay.example.org"`)
-	} else {
-		t.address(key, r.URL)
-	}
-	for _, item := range t.list("groups") {
-		r.Groups = append(r.Groups, n.readGroup(t, item))
-	}
-	n.Relays = append(n.Relays, r)
+type writtenRelay struct {
+	URL       string         `toml:"url"`
+	Direction string         `toml:"direction,omitempty"`
+	Start     string         `toml:"start,omitempty"`
+	Groups    []writtenGroup `toml:"groups,inline"`
 }
 
-func (n *Nostr) readGroup(in *table, item any) (g Group) {
-	values, ok := item.(map[string]any)
-	if !ok {
-		values = map[string]any{"id": item}
+func (c *Config) writeNostr(w *written, s writtenSection) {
+	n := &writtenNostr{writtenSection: s, ProfileRelays: c.Nostr.ProfileRelays}
+	for _, g := range c.GroupsOn("nostr") {
+		at := slices.IndexFunc(n.Relays, func(r writtenRelay) bool { return r.URL == g.Relay && (Way{r.Direction, r.Start}) == g.Way })
+		if at < 0 {
+			at, n.Relays = len(n.Relays), append(n.Relays, writtenRelay{URL: g.Relay, Direction: g.Direction, Start: g.Start})
+		}
+		n.Relays[at].Groups = append(n.Relays[at].Groups, writtenGroup{ID: g.ID, Name: g.Name, Join: g.Join})
 	}
-	t := &table{reading: in.reading, name: in.name + " groups:", values: values, line: func(string) int { return in.line("groups") }}
-	t.text("id", &g.ID, maxLine)
-	t.text("name", &g.Name, maxLine)
-	t.text("group", &g.Join, maxLine)
-	t.close()
-	if g.Join != "" && !isGroupID(g.Join) {
-		t.fault("group", `must be a whole Group ID, like "nostr.example@" and its owner's fingerprint`)
-	} else if _, err := nostr.GroupName(n.Prefix, g.ID, g.SourceName()); err != nil {
-		t.fault("", fmt.Sprint(err))
-	}
-	return g
-}
-
-// SourceName is what the adapter names the group after. A group that is joined has its name already.
-func (g Group) SourceName() string {
-	if g.Join != "" {
-		return "joined"
-	}
-	return g.Name
+	w.Nostr = n
 }

@@ -76,8 +76,17 @@ func Parse(file []byte, folder string) (Config, error) {
 	r, c := &reading{layout: tomlfile.Layout(text)}, Default(folder)
 	c.readGateway(r.section("gateway", doc["gateway"]), folder)
 	c.readNode(r.section("unseenet", doc["unseenet"]))
-	c.readNostr(r.section("nostr", doc["nostr"]))
-	c.readOthers(r, doc)
+	known := []string{"gateway", "unseenet", "portals"}
+	for _, n := range Networks() {
+		c.readNetwork(r.section(n.Name, doc[n.Name]), n)
+		known = append(known, n.Name)
+	}
+	c.readPortals(r, doc["portals"])
+	for _, name := range slices.Sorted(maps.Keys(doc)) {
+		if !slices.Contains(known, name) {
+			r.section(name, nil).fault("", fmt.Sprintf("is not a table of this file; did you mean [%s], or is a heading missing above it?", tomlfile.Nearest(name, known)))
+		}
+	}
 	if doc["gateway"] == nil {
 		r.faults = append(r.faults, "the file has no [gateway] table; is it the right one?")
 	}
@@ -86,19 +95,6 @@ func Parse(file []byte, folder string) (Config, error) {
 	}
 	c.Notes = r.notes
 	return c, nil
-}
-
-func (c *Config) readOthers(r *reading, doc map[string]any) {
-	served, waiting := []string{"gateway", "unseenet", "nostr"}, []string{"matrix", "usenet", "portals"}
-	for _, name := range slices.Sorted(maps.Keys(doc)) {
-		switch t := r.section(name, nil); {
-		case slices.Contains(waiting, name):
-			c.Waiting = append(c.Waiting, name)
-			t.note("", "is not served yet: this release carries Nostr groups only")
-		case !slices.Contains(served, name):
-			t.fault("", fmt.Sprintf("is not a table of this file; did you mean [%s], or is a heading missing above it?", tomlfile.Nearest(name, append(served, waiting...))))
-		}
-	}
 }
 
 func (c *Config) readGateway(t *table, folder string) {
@@ -114,12 +110,15 @@ func (c *Config) readGateway(t *table, folder string) {
 	path("state", &c.State)
 	path("gateway_key", &c.GatewayKey)
 	path("group_key", &c.GroupKey)
-	c.NostrKey = filepath.Join(filepath.Dir(c.GatewayKey), "nostr.key")
-	path("nostr_key", &c.NostrKey)
-	if files := []string{c.State, c.GatewayKey, c.GroupKey, c.NostrKey}; len(slices.Compact(slices.Sorted(slices.Values(files)))) < len(files) {
+	files := []string{c.State, c.GatewayKey, c.GroupKey}
+	for _, file := range c.secretFiles() {
+		*file.path = file.usual
+		path(file.key, file.path)
+		files = append(files, *file.path)
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(files)))) < len(files) {
 		t.fault("", "names one file twice; state and each of the keys need their own")
 	}
-	t.has("matrix_token")
 
 	t.text("group_owner", &c.GroupOwner, maxLine)
 	t.text("operator", &c.Operator, maxLine)
@@ -147,13 +146,7 @@ func (c *Config) readGateway(t *table, folder string) {
 
 func (c *Config) readNode(t *table) {
 	if t.text("node", &c.Node, maxLine); c.Node != "" {
-		if !strings.Contains(c.Node, ":") {
-			c.Node += ":119"
-		}
-		host, port, err := net.SplitHostPort(c.Node)
-		if _, noPort := strconv.ParseUint(port, 10, 16); err != nil || noPort != nil || host == "" || strings.ContainsAny(host, "/ ") {
-			t.fault("node", "must be a host and a port, like 127.0.0.1:1119")
-		}
+		t.usable("node", withPort(&c.Node, "119", "127.0.0.1:1119"))
 	}
 	if t.has("socks_port") {
 		if port := strings.TrimSpace(fmt.Sprint(t.values["socks_port"])); port != "0" {
@@ -164,6 +157,18 @@ func (c *Config) readNode(t *table) {
 		}
 	}
 	t.close()
+}
+
+// withPort completes a server's address, and checks it.
+func withPort(address *string, usual, example string) error {
+	if !strings.Contains(*address, ":") {
+		*address += ":" + usual
+	}
+	host, port, err := net.SplitHostPort(*address)
+	if _, noPort := strconv.ParseUint(port, 10, 16); err != nil || noPort != nil || host == "" || strings.ContainsAny(host, "/ @") {
+		return errors.New("it must be a host and a port, like " + example)
+	}
+	return nil
 }
 
 // Check says what a gateway lacks before it can serve.
@@ -180,13 +185,20 @@ func (c Config) Check() error {
 		lacks(`[gateway] contact is %s; give the inbox where people reach you, like "inbox@" and your fingerprint`, article.Quote(c.Contact))
 	}
 	seen, ownerless := map[string]bool{}, false
-	for _, r := range c.Nostr.Relays {
-		for _, g := range r.Groups {
-			id := c.GroupID(g)
-			if ownerless = ownerless || id == ""; id != "" && seen[id] {
-				lacks("two entries of groups would both be %s; take one out, or give it a name of its own: {id = %q, name = \"other\"}", id, g.ID)
+	for _, g := range c.Groups {
+		id := c.GroupID(g)
+		if ownerless = ownerless || id == ""; id != "" && seen[id] {
+			remedy := "take one out"
+			if n := NetworkNamed(g.Network); n.renames {
+				remedy += fmt.Sprintf(`, or give it a name of its own: {%s = %q, name = "other"}`, n.id, g.ID)
 			}
-			seen[id] = true
+			lacks("two entries would both be %s; %s", id, remedy)
+		}
+		seen[id] = true
+	}
+	for _, n := range Networks() {
+		if c.Uses(n.Name) {
+			faults = append(faults, n.lacks(&c)...)
 		}
 	}
 	if ownerless {

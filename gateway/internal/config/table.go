@@ -39,6 +39,14 @@ func (r *reading) section(name string, value any) *table {
 	return t
 }
 
+// entry is one of [[name]], counted from 1.
+func (r *reading) entry(name string, number int, values map[string]any) *table {
+	line := func(key string) int {
+		return tomlfile.LineOf(r.layout, tomlfile.Place{Table: name, Entry: number, Key: key})
+	}
+	return &table{reading: r, name: "[[" + name + "]]", values: values, line: line}
+}
+
 // relay is entry i of [[nostr.relays]].
 func (t *table) relay(i int, values map[string]any) *table {
 	line := func(key string) (found int) {
@@ -69,6 +77,31 @@ func (t *table) say(key, text string) string {
 
 func (t *table) fault(key, text string) { t.faults = append(t.faults, t.say(key, text)) }
 func (t *table) note(key, text string)  { t.notes = append(t.notes, t.say(key, text)) }
+
+func (t *table) usable(key string, fault error) {
+	if fault != nil {
+		t.fault(key, "cannot be used: "+fault.Error())
+	}
+}
+
+// needed takes a line that must be there, and pass a check.
+func (t *table) needed(key string, into *string, what string, check func(string) error) {
+	if t.text(key, into, maxLine); *into == "" {
+		t.fault(key, "is missing; give "+what)
+	} else {
+		t.usable(key, check(*into))
+	}
+}
+
+// secret refuses the keys under which people would put one, and does not offer them for a mistyped key.
+func (t *table) secret(remedy string, keys ...string) {
+	for _, key := range keys {
+		if t.values[key] != nil {
+			t.fault(key, remedy)
+			delete(t.values, key)
+		}
+	}
+}
 
 func (t *table) has(key string) bool {
 	t.known = append(t.known, key)

@@ -13,6 +13,8 @@ type written struct {
 		GatewayKey     string `toml:"gateway_key"`
 		GroupKey       string `toml:"group_key"`
 		NostrKey       string `toml:"nostr_key,omitempty"`
+		MatrixToken    string `toml:"matrix_token,omitempty"`
+		UsenetPassword string `toml:"usenet_password,omitempty"`
 		GroupOwner     string `toml:"group_owner"`
 		Operator       string `toml:"operator"`
 		Contact        string `toml:"contact"`
@@ -34,31 +36,40 @@ type written struct {
 		// Socks is a number, as the reference wants it, unless it is more than a port.
 		Socks any `toml:"socks_port,omitempty"`
 	} `toml:"unseenet"`
-	Nostr struct {
-		Prefix         string         `toml:"prefix"`
-		Host           string         `toml:"host,omitempty"`
-		Proxy          string         `toml:"proxy,omitempty"`
-		ManifestSerial int            `toml:"manifest_serial"`
-		RetentionDays  int            `toml:"retention_days"`
-		ProfileRelays  []string       `toml:"profile_relays"`
-		Relays         []writtenRelay `toml:"relays"`
-	} `toml:"nostr"`
+	Nostr   *writtenNostr   `toml:"nostr,omitempty"`
+	Matrix  *writtenMatrix  `toml:"matrix,omitempty"`
+	Usenet  *writtenUsenet  `toml:"usenet,omitempty"`
+	Portals []writtenPortal `toml:"portals,omitempty"`
 }
 
-type writtenRelay struct {
-	URL       string         `toml:"url"`
-	Direction string         `toml:"direction,omitempty"`
-	Start     string         `toml:"start,omitempty"`
-	Groups    []writtenGroup `toml:"groups,inline"`
+type writtenSection struct {
+	Prefix         string `toml:"prefix"`
+	Host           string `toml:"host,omitempty"`
+	Proxy          string `toml:"proxy,omitempty"`
+	Direction      string `toml:"direction"`
+	Start          string `toml:"start"`
+	ManifestSerial int    `toml:"manifest_serial"`
+	RetentionDays  int    `toml:"retention_days"`
 }
 
 type writtenGroup struct {
-	ID   string `toml:"id"`
-	Name string `toml:"name,omitempty"`
-	Join string `toml:"group,omitempty"`
+	ID        string `toml:"id,omitempty"`
+	Room      string `toml:"room,omitempty"`
+	Name      string `toml:"name,omitempty"`
+	Join      string `toml:"group,omitempty"`
+	Direction string `toml:"direction,omitempty"`
+	Start     string `toml:"start,omitempty"`
 }
 
-// Text is a file for a folder, which Parse and the reference read. Waiting networks are left out.
+// differing adds what sets a group's way apart from its table's.
+func (w writtenGroup) differing(own, usual Way) writtenGroup {
+	if own != usual {
+		w.Direction, w.Start = own.Direction, own.Start
+	}
+	return w
+}
+
+// Text is a file for a folder, which Parse and the reference read.
 func (c Config) Text(folder string) ([]byte, error) {
 	path := func(path string) string {
 		if short, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(short) && short[0] != '~' {
@@ -67,10 +78,12 @@ func (c Config) Text(folder string) ([]byte, error) {
 		return path
 	}
 	var w written
-	g, n := &w.Gateway, &w.Nostr
+	g := &w.Gateway
 	g.State, g.GatewayKey, g.GroupKey = path(c.State), path(c.GatewayKey), path(c.GroupKey)
-	if c.NostrKey != filepath.Join(filepath.Dir(c.GatewayKey), "nostr.key") {
-		g.NostrKey = path(c.NostrKey)
+	for i, into := range []*string{&g.NostrKey, &g.MatrixToken, &g.UsenetPassword} {
+		if file := c.secretFiles()[i]; *file.path != file.usual {
+			*into = path(*file.path)
+		}
 	}
 	g.GroupOwner, g.Operator, g.Contact, g.Directory = c.GroupOwner, c.Operator, c.Contact, c.Directory
 	g.Host, g.Name, g.Abuse, g.Policy = c.Host, c.Name, c.Abuse, c.Policy
@@ -85,14 +98,13 @@ func (c Config) Text(folder string) ([]byte, error) {
 	} else if c.SocksPort != "" {
 		w.Unseenet.Socks = c.SocksPort
 	}
-	n.Prefix, n.Host, n.Proxy, n.ProfileRelays = c.Nostr.Prefix, c.Nostr.Host, c.Nostr.Proxy, c.Nostr.ProfileRelays
-	n.ManifestSerial, n.RetentionDays = c.Nostr.ManifestSerial, c.Nostr.RetentionDays
-	for _, r := range c.Nostr.Relays {
-		relay := writtenRelay{URL: r.URL, Direction: r.Direction, Start: r.Start}
-		for _, group := range r.Groups {
-			relay.Groups = append(relay.Groups, writtenGroup(group))
+	for _, n := range Networks() {
+		if s := n.section(&c); c.Uses(n.Name) {
+			n.write(&c, &w, writtenSection{s.Prefix, s.Host, s.Proxy, s.Direction, s.Start, s.ManifestSerial, s.RetentionDays})
 		}
-		n.Relays = append(n.Relays, relay)
+	}
+	for _, p := range c.Portals {
+		w.Portals = append(w.Portals, p.written())
 	}
 	return toml.Marshal(w)
 }

@@ -51,7 +51,7 @@ type Status struct {
 	LastError string    `json:"last_error,omitempty"`
 }
 
-// Announcer has one goroutine that calls Pass. Any may call Status.
+// Announcer has one goroutine that calls Pass. Any may call the rest.
 type Announcer struct {
 	o       Options
 	session *journal.Session
@@ -62,6 +62,7 @@ type Announcer struct {
 
 	mu     sync.Mutex
 	status Status
+	groups []string
 }
 
 // shown is the gateway's newest announcement in a directory, as far as that has been read.
@@ -89,7 +90,14 @@ func New(o Options) *Announcer {
 	// A manifest takes a longer policy than an announcement does.
 	n.Name, n.Policy = gatewayed.Cut(strings.TrimSpace(onntp.Printable(n.Name)), gatewayed.MaxName), gatewayed.Cut(n.Policy, gatewayed.MaxPolicy)
 	s := o.Journal.Session("directory")
-	return &Announcer{o: o, session: s, shown: journal.NewTable[shown](s, "shown"), status: Status{Directory: o.Directory}}
+	return &Announcer{o: o, session: s, shown: journal.NewTable[shown](s, "shown"), status: Status{Directory: o.Directory}, groups: n.Groups}
+}
+
+// Serve takes the place of the announcement's Groups, from the next pass on.
+func (a *Announcer) Serve(groups []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.groups = groups
 }
 
 // Status does no I/O.
@@ -176,7 +184,10 @@ func (a *Announcer) announce(ctx context.Context, s *shown, retryNow bool) error
 func (a *Announcer) current(ctx context.Context) (gatewayed.Announcement, error) {
 	n, self := a.o.Announcement, a.o.Node.Key()
 	n.Groups = nil
-	for _, group := range a.o.Announcement.Groups {
+	a.mu.Lock()
+	groups := a.groups
+	a.mu.Unlock()
+	for _, group := range groups {
 		m, err := a.o.Node.Manifest(ctx, group)
 		if err != nil && !errors.Is(err, home.ErrNoGroup) {
 			return n, err

@@ -1,6 +1,7 @@
 package takeover
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"strings"
@@ -14,7 +15,8 @@ import (
 
 type reader struct {
 	State
-	db *sql.DB
+	db      *sql.DB
+	portals map[Side]bool
 }
 
 // each scans the rows of a query. The reference makes a table when it first needs it, so one may be missing.
@@ -50,13 +52,13 @@ func (r *reader) imports(ctx context.Context) error {
 			author = nostrevent.Npub(author)
 		}
 		if parsed, ok := article.ParseID(id); ok {
-			g := r.Group(group)
+			g := r.Group(group, network)
 			g.Imports = append(g.Imports, engine.Import{ID: foreign, Author: author, Article: parsed, Cancelled: cancelled})
 		}
 	}, &network, &foreign, &id, &group, &author, &cancelled)
 }
 
-// exports pairs two tables by their order and times: the one with the authors has no ids.
+// exports pairs two tables by their order and times: the one with the authors has no ids, and no row for what a portal sent.
 func (r *reader) exports(ctx context.Context) error {
 	type written struct {
 		author string
@@ -68,13 +70,20 @@ func (r *reader) exports(ctx context.Context) error {
 		return err
 	}
 	type sent struct {
-		foreign, id, group string
-		at                 int64
+		Side
+		foreign, id string
+		at          int64
 	}
 	var all []sent
 	var s sent
-	err := r.each(ctx, "ids", `SELECT foreign_id, unseenet_id, group_id, at FROM ids WHERE direction = 'out' ORDER BY rowid`,
-		func() { all = append(all, s) }, &s.foreign, &s.id, &s.group, &s.at)
+	err := r.each(ctx, "ids", `SELECT network, foreign_id, unseenet_id, group_id, at FROM ids WHERE direction = 'out' ORDER BY rowid`, func() {
+		if !r.portals[s.Side] {
+			all = append(all, s)
+		} else if id, ok := article.ParseID(s.id); ok {
+			g := r.Group(s.Group, s.Network)
+			g.Settled, g.Exports = append(g.Settled, id), append(g.Exports, engine.Export{Article: id, ID: s.foreign, At: time.Unix(s.at, 0)})
+		}
+	}, &s.Network, &s.foreign, &s.id, &s.Group, &s.at)
 	whole := len(all) == len(authors)
 	for i, s := range all {
 		id, ok := article.ParseID(s.id)
@@ -95,7 +104,7 @@ func (r *reader) exports(ctx context.Context) error {
 			})
 		}
 		if key, unknown := keys.ParsePublic(author); unknown == nil {
-			g := r.Group(s.group)
+			g := r.Group(s.Group, s.Network)
 			g.Exports = append(g.Exports, engine.Export{Article: id, Author: key, ID: s.foreign, At: time.Unix(s.at, 0)})
 		}
 	}
@@ -120,7 +129,13 @@ func (r *reader) cursors(ctx context.Context) error {
 		id, isID := article.ParseID(of)
 		switch {
 		case network == "nostr":
-			r.Cursors[source] = time.Unix(high, 0)
+			r.Nostr[source] = time.Unix(high, 0)
+		case network == "matrix":
+			r.Matrix[source] = time.UnixMilli(high)
+		case network == "usenet":
+			r.Usenet[source] = high
+		case strings.HasPrefix(kind, "portal"):
+			r.portal(kind, of, high)
 		case network == "unseenet" && strings.HasPrefix(source, "inbox@"):
 			r.Inboxes[source] = high
 		case kind == "export-due" && isID:
@@ -129,6 +144,37 @@ func (r *reader) cursors(ctx context.Context) error {
 			r.Settled = append(r.Settled, id)
 		}
 	}, &network, &source, &high)
+}
+
+// portal takes a cursor of GROUP|NETWORK|SOURCE, after which a due time has a Message-ID.
+func (r *reader) portal(kind, of string, high int64) {
+	parts := strings.SplitN(of, "|", 3)
+	if len(parts) < 3 {
+		return
+	}
+	r.portals[Side{parts[0], parts[1]}] = true
+	if id, ok := article.ParseID(of[max(0, strings.LastIndex(of, "<")):]); ok && kind == "portal-due" {
+		r.Group(parts[0], parts[1]).Due[id] = time.Unix(high, 0)
+	}
+}
+
+func (r *reader) rooms(ctx context.Context) error {
+	var source, room string
+	return r.each(ctx, "matrix_rooms", `SELECT source, room_id FROM matrix_rooms`, func() { r.Rooms[source] = room }, &source, &room)
+}
+
+func (r *reader) invitations(ctx context.Context) error {
+	var i Invitation
+	var letter, detail string
+	var at int64
+	return r.each(ctx, "desk", `
+		SELECT source, status, coalesce(name, ''), coalesce(request, ''), coalesce(reason, ''), coalesce(detail, ''), at
+		FROM desk WHERE network = 'matrix' ORDER BY rowid`, func() {
+		i.Room = cmp.Or(strings.TrimSpace(lineAfter(detail, "\nRoom id:")), r.Rooms[i.Source], i.Source)
+		i.By, i.At = lineAfter(detail, "\nInvited by: "), time.Unix(at, 0)
+		i.Letter, _ = article.ParseID(letter)
+		r.Invitations = append(r.Invitations, i)
+	}, &i.Source, &i.Status, &i.Name, &letter, &i.Reason, &detail, &at)
 }
 
 func (r *reader) requests(ctx context.Context) error {

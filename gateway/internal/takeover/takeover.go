@@ -21,13 +21,17 @@ import (
 
 // State is what a state file holds.
 type State struct {
-	// Groups are by Group ID.
-	Groups map[string]*engine.Records
+	// Groups are of gatewayed groups and of portals.
+	Groups map[Side]*engine.Records
 	// Due and Settled are of submissions, whose groups the file does not name.
 	Due     map[article.ID]time.Time
 	Settled []article.ID
-	// Cursors say by source how far Nostr was read.
-	Cursors map[string]time.Time
+	// These say how far each source was read: by its address, by the room's id, and by the newsgroup.
+	Nostr, Matrix map[string]time.Time
+	Usenet        map[string]int64
+	// Rooms have the id of the room that each alias named at first.
+	Rooms       map[string]string
+	Invitations []Invitation
 	// Inboxes have by Group ID the number of the last article that was done with.
 	Inboxes  map[string]int64
 	Requests []Request
@@ -47,12 +51,25 @@ type Request struct {
 	At     time.Time
 }
 
-// Group gives a group's records, which may be empty.
-func (s State) Group(id string) *engine.Records {
-	if s.Groups[id] == nil {
-		s.Groups[id] = &engine.Records{Group: id}
+// Invitation is a Matrix room's wish to be gatewayed. Name is its group's, or a Group ID to join.
+type Invitation struct {
+	Room, Source, By, Name string
+	// These are as in a Request.
+	Status, Reason string
+	Letter         article.ID
+	At             time.Time
+}
+
+// Side is a group as one network has it, for a group may have portals to several.
+type Side struct{ Group, Network string }
+
+// Group gives a side's records, which may be empty.
+func (s State) Group(id, network string) *engine.Records {
+	side := Side{id, network}
+	if s.Groups[side] == nil {
+		s.Groups[side] = &engine.Records{Group: id, Due: map[article.ID]time.Time{}}
 	}
-	return s.Groups[id]
+	return s.Groups[side]
 }
 
 // Read gives fs.ErrNotExist if there is no file. It works on a copy, for SQLite may write even to read.
@@ -89,11 +106,12 @@ func read(ctx context.Context, path string) (State, error) {
 		return State{}, err
 	}
 	defer func() { _ = db.Close() }()
-	r := reader{db: db, State: State{
-		Groups: map[string]*engine.Records{}, Due: map[article.ID]time.Time{}, Cursors: map[string]time.Time{}, Inboxes: map[string]int64{},
+	r := reader{db: db, portals: map[Side]bool{}, State: State{
+		Groups: map[Side]*engine.Records{}, Due: map[article.ID]time.Time{}, Inboxes: map[string]int64{},
+		Nostr: map[string]time.Time{}, Matrix: map[string]time.Time{}, Usenet: map[string]int64{}, Rooms: map[string]string{},
 		Imported: map[string]int{}, Exported: map[string]int{}, Skipped: map[string]map[string]int{},
 	}}
-	for _, step := range []func(context.Context) error{r.imports, r.exports, r.cursors, r.requests, r.counts} {
+	for _, step := range []func(context.Context) error{r.cursors, r.rooms, r.imports, r.exports, r.requests, r.invitations, r.counts} {
 		if err := step(ctx); err != nil {
 			return State{}, err
 		}

@@ -52,7 +52,7 @@ func gatewayProcess() int {
 func (b *box) askToJoin(relayURL, group string) {
 	operator, c := articletest.Key("bob").Public(), gateway.DefaultConfig(b.t.TempDir())
 	c.Node, c.Name, c.Operator, c.Contact, c.PowBits, c.Directory = b.Node, "<b>Bob's</b>", operator.String(), "inbox@"+operator.Fingerprint(), 6, ""
-	c.Nostr.Relays = []gateway.Relay{{URL: relayURL, Direction: "import", Start: "new", Groups: []gateway.Group{{ID: "garden", Join: group}}}}
+	c.Groups = []gateway.Group{{Network: "nostr", Relay: relayURL, ID: "garden", Join: group, Way: c.Nostr.Way}}
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {

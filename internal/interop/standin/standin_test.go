@@ -203,8 +203,8 @@ func TestWhatCannotBeDoneIsAFailure(t *testing.T) {
 	o.fails("node does not answer", "ripen")
 
 	o.node = rig.StartBox(t, rig.Node{Config: articletest.CheapNode}).Addr
-	o.configure("", nostr+"[matrix]\nrooms = []")
-	o.fails("[matrix] is not served yet", "import-once")
+	o.configure("", nostr+"groups = ['tea']\n[matrix]\nhomeserver = 'http://"+rig.FreeAddr(t)+"'\nuser = '@gateway:example.org'")
+	o.fails("matrix-login", "import-once")
 	o.box("-n", "nostr", "import-once")
 
 	must(t, os.WriteFile(o.path("state.sqlite"), bytes.Repeat([]byte("no database "), 100), 0o600))

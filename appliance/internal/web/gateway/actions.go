@@ -24,7 +24,7 @@ type wording struct {
 }
 
 func wordingOf(action gateway.Action) (wording, bool) {
-	const author, message = "The author's key", "The message's id"
+	const author, message, person = "The author's key", "The message's id", "The author's npub, Matrix user id or e-mail address"
 	w, ok := map[gateway.Action]wording{
 		gateway.CreateGroups: {
 			Title: "Publish your groups", Button: "Publish", Doing: "Publishing your groups",
@@ -36,7 +36,7 @@ func wordingOf(action gateway.Action) (wording, bool) {
 		},
 		gateway.Refuse: {
 			Title: "Refuse a request", Button: "Refuse it", ID: "Request", Reason: "Reason",
-			Text: "The other gateway's operator is told your reason.",
+			Text: "Whoever asked is told your reason.",
 		},
 		gateway.RemoveGateway: {
 			Title: "Remove a gateway", Button: "Remove it", Doing: "Removing a gateway", Key: "The gateway's key",
@@ -62,13 +62,13 @@ func wordingOf(action gateway.Action) (wording, bool) {
 		gateway.Allow: {Title: "Allow a key again", Button: "Allow it", Key: author, Text: "Your gateway sends its posts again."},
 		gateway.Retract: {
 			Title: "Take a message back", Button: "Take it back", ID: message,
-			Text: "Give its id on either network. One that came from Nostr is cancelled in Unseenet. For one that went to Nostr, the relay is asked to delete it. This cannot be undone, and copies may remain.",
+			Text: "Give its id on either network. One that was brought in is cancelled in Unseenet. For one that was sent out, the server there is asked to delete it. This cannot be undone, and copies may remain.",
 		},
 		gateway.OptOut: {
-			Title: "Leave a Nostr author out", Button: "Leave them out", ID: "The author's npub",
+			Title: "Leave an author out", Button: "Leave them out", ID: person,
 			Text: "For somebody who does not want to be carried into Unseenet. What was carried is cancelled for good, and nothing more is brought in.",
 		},
-		gateway.OptIn:    {Title: "Carry an author again", Button: "Carry them again", ID: "The author's npub", Text: "Do this only if they have asked. What was cancelled stays so."},
+		gateway.OptIn:    {Title: "Carry an author again", Button: "Carry them again", ID: person, Text: "Do this only if they have asked. What was cancelled stays so."},
 		gateway.Release:  {Title: "Try a message again", Button: "Try again", ID: message, Text: "The gateway takes it up again at its next turn."},
 		gateway.AskAgain: {Title: "Ask to join again", Button: "Ask again", Text: "The group's owner gets a new request. Settle with them first what stood in the way."},
 		gateway.Dismiss:  {Title: "Put a private post away", Button: "Put it away", ID: "Private post", Text: "Its text is deleted from the gateway."},

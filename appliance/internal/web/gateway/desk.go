@@ -14,13 +14,16 @@ import (
 type requestsPage struct {
 	Status       *gateway.Status
 	Open, Closed []gateway.Petition
-	Now          time.Time
+	// Invited wait, and Turned were answered.
+	Invited, Turned []gateway.Invitation
+	Now             time.Time
 }
 
 func (s screens) requests(w http.ResponseWriter, r *http.Request, v gatewaying.View) {
-	page := requestsPage{Status: v.Status, Open: waiting(v), Now: s.Now()}
+	page := requestsPage{Status: v.Status, Open: waiting(v), Invited: invited(v), Now: s.Now()}
 	if v.Status != nil {
 		page.Closed = slices.DeleteFunc(slices.Clone(v.Status.Petitions), isOpen)
+		page.Turned = slices.DeleteFunc(slices.Clone(v.Status.Invitations), func(i gateway.Invitation) bool { return i.State == "pending" })
 	}
 	f := frame("Requests and post", nil)
 	f.Live = 5
@@ -40,7 +43,7 @@ func (s screens) complaints(w http.ResponseWriter, r *http.Request, v gatewaying
 	const shown = 50
 	page := complaintsPage{Status: v.Status, Query: web.Field{
 		Name: "id", Label: "The post's id, or an author's key", Value: strings.TrimSpace(r.PostFormValue("id")), Required: true,
-		Help: "Its id on Nostr, or its Message-ID in Unseenet.",
+		Help: "Its id on the other network, or its Message-ID in Unseenet.",
 	}}
 	var err error
 	if page.Query.Value != "" {

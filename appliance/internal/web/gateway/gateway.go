@@ -35,6 +35,8 @@ func Add(routes *web.Routes, o Options) {
 		"GET " + address: s.overview, "POST " + address + "/pause": s.pause, "POST " + address + "/give-up": s.giveUp,
 		"GET " + address + "/details": s.showDetails, "POST " + address + "/details": s.saveDetails,
 		"GET " + address + "/add": s.showAdd, "POST " + address + "/add": s.add,
+		"GET " + address + "/matrix": s.showMatrix, "POST " + address + "/matrix": s.saveMatrix,
+		"GET " + address + "/usenet": s.showUsenet, "POST " + address + "/usenet": s.saveUsenet, "POST " + address + "/forget": s.forget,
 		"GET " + address + "/group": s.group, "POST " + address + "/group": s.changeGroup,
 		"GET " + address + "/key": s.showKey, "POST " + address + "/key": s.saveKey, "GET " + address + "/key/file": s.download,
 		"GET " + address + "/requests": s.requests, "GET " + address + "/complaints": s.complaints, "POST " + address + "/complaints": s.complaints,

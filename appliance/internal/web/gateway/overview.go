@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"unseenet-box/appliance/internal/gatewaying"
@@ -24,11 +25,29 @@ type groupView struct {
 	Own bool
 }
 
+func linkTo(g gatewaying.Group) string {
+	return address + "/group?" + url.Values{"source": {g.Source()}}.Encode()
+}
+
+func (g groupView) is(s gateway.GroupStatus) bool {
+	return s.Group == g.GroupID && (g.Portal == "" && s.Portal == "" || s.Source == g.Source())
+}
+
+// Obstacle is what keeps a portal closed, besides that it is not listed.
+func (g groupView) Obstacle() string {
+	if g.Live.Closed == "" && g.Live.Failing {
+		return g.Live.LastError
+	} else if strings.Contains(g.Live.Closed, g.Live.Portal) {
+		return ""
+	}
+	return g.Live.Closed
+}
+
 func groupsOf(v gatewaying.View) (all []groupView) {
 	for _, g := range v.Groups {
-		view := groupView{Group: g, GroupID: v.GroupID(g), Link: address + "/group?" + url.Values{"source": {g.Source()}}.Encode()}
+		view := groupView{Group: g, GroupID: v.GroupID(g), Link: linkTo(g)}
 		if v.Status != nil {
-			if at := slices.IndexFunc(v.Status.Groups, func(s gateway.GroupStatus) bool { return s.Group == view.GroupID }); at >= 0 {
+			if at := slices.IndexFunc(v.Status.Groups, view.is); at >= 0 {
 				view.Live = &v.Status.Groups[at]
 				view.Own = view.Live.Owner.String() == v.Owner
 			}
@@ -43,10 +62,12 @@ func (g groupView) judge(v gatewaying.View) (state, tone string) {
 	switch live := g.Live; {
 	case v.Paused:
 		return "Off", ""
-	case g.Join == "" && v.Unpublished() && (live == nil || !live.Admitted):
+	case g.IsOwn() && v.Unpublished() && (live == nil || !live.Admitted):
 		return "Not published", "warn"
 	case live == nil || live.Place == "not looked up yet":
 		return "Waiting", ""
+	case live.Place == "closed":
+		return "Not opened", ""
 	case live.Place == "waiting for admission":
 		return "Asked to join", ""
 	case !live.Admitted:
@@ -76,6 +97,13 @@ func waiting(v gatewaying.View) (open []gateway.Petition) {
 	return slices.DeleteFunc(slices.Clone(v.Status.Petitions), func(p gateway.Petition) bool { return !isOpen(p) })
 }
 
+func invited(v gatewaying.View) []gateway.Invitation {
+	if v.Status == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(v.Status.Invitations), func(i gateway.Invitation) bool { return i.State != "pending" })
+}
+
 func isOpen(p gateway.Petition) bool { return p.State == "pending" }
 
 // verdict is how the gateway fares, with the one thing to do next.
@@ -87,12 +115,14 @@ type verdict struct {
 func verdictOf(v gatewaying.View) verdict {
 	groups := groupsOf(v)
 	stuck := slices.IndexFunc(groups, func(g groupView) bool { return g.Tone == "bad" || g.Tone == "warn" })
+	networks := networksOf(v)
+	cut := slices.IndexFunc(networks, func(n networkView) bool { return n.Trouble != "" })
 	to := func(path, text string) web.Link { return web.Link{To: address + path, Text: text} }
 	switch {
 	case v.Paused:
 		return verdict{Title: "The gateway is switched off", Text: "It has forgotten nothing, and catches up when you switch it on."}
-	case len(groups) == 0:
-		return verdict{Title: "The gateway has no group yet", Next: to("/add", "Add a Nostr group")}
+	case len(groups) == 0 && len(invited(v)) == 0 && cut < 0:
+		return verdict{Title: "The gateway has no group yet", Next: to("/add", "Add a group")}
 	case v.Unpublished() && v.Owner == "":
 		return verdict{"The gateway needs a group key", "That is the key which owns your groups.", "warn", to("/key", "Make the group key")}
 	case v.Status == nil && v.Down != "":
@@ -108,9 +138,14 @@ func verdictOf(v gatewaying.View) verdict {
 		return verdict{Title: "Publishing your groups"}
 	case v.Unpublished() || !v.KeyOnBox && slices.ContainsFunc(v.Status.Groups, func(g gateway.GroupStatus) bool { return g.NeedsKey }):
 		return verdict{"The gateway's groups wait to be published", "That takes the group key.", "warn", to("/do/create-groups", "Publish your groups")}
+	case cut >= 0:
+		n := networks[cut]
+		return verdict{"The gateway cannot use " + n.Title, "Its other networks go on, and nothing is lost.", "bad", web.Link{To: n.Link, Text: "See why"}}
 	case stuck >= 0:
 		g := groups[stuck]
 		return verdict{"One of the gateway's groups is not being carried", "It is “" + g.ID + "”.", g.Tone, web.Link{To: g.Link, Text: "See the group"}}
+	case len(invited(v)) > 0:
+		return verdict{Title: "A Matrix room asks to be carried", Next: to("/requests", "See the invitation")}
 	case len(waiting(v)) > 0:
 		return verdict{Title: "Another gateway asks to join", Next: to("/requests", "See the request")}
 	case slices.ContainsFunc(groups, func(g groupView) bool { return g.Tone == "good" }):
@@ -121,11 +156,12 @@ func verdictOf(v gatewaying.View) verdict {
 
 type overview struct {
 	gatewaying.View
-	Verdict verdict
-	Rows    []groupView
-	Waiting int64
-	Doing   string
-	Now     time.Time
+	Verdict  verdict
+	Rows     []groupView
+	Networks []networkView
+	Waiting  int64
+	Doing    string
+	Now      time.Time
 }
 
 func (s screens) overview(w http.ResponseWriter, r *http.Request, v gatewaying.View) {
@@ -139,7 +175,7 @@ func (s screens) overview(w http.ResponseWriter, r *http.Request, v gatewaying.V
 		v.Job = gatewaying.Job{}
 	}
 	words, _ := wordingOf(v.Job.Action)
-	show(w, r, "overview.html", f, overview{v, verdictOf(v), groupsOf(v), int64(len(waiting(v))), words.Doing, s.Now()})
+	show(w, r, "overview.html", f, overview{v, verdictOf(v), groupsOf(v), networksOf(v), int64(len(waiting(v)) + len(invited(v))), words.Doing, s.Now()})
 }
 
 type groupPage struct {
@@ -172,11 +208,14 @@ func News(v gatewaying.View, now time.Time) (news home.News) {
 		return news
 	}
 	if verdict := verdictOf(v); verdict.Tone == "warn" || verdict.Tone == "bad" {
-		// Relays come and go, and the gateway waits that out by itself.
+		// Servers come and go, and the gateway waits that out by itself.
 		tell(verdict.Title+".", "", "See the gateway", verdict.Tone == "warn" || now.Sub(v.Troubled) > 10*time.Minute)
 	}
 	if n := len(waiting(v)); n > 0 {
 		tell("The gateway has "+web.Count(int64(n), "request")+" to join its groups.", "/requests", "See the requests", false)
+	}
+	if n := len(invited(v)); n > 0 {
+		tell("The gateway has "+web.Count(int64(n), "invitation")+" from Matrix.", "/requests", "See the invitations", false)
 	}
 	if s := v.Status; s != nil && len(s.Mail) > 0 {
 		tell("The gateway has been sent "+web.Count(int64(len(s.Mail)), "private post")+".", "/requests", "Read the gateway's post", false)

@@ -10,7 +10,7 @@ import (
 )
 
 // usualPolicy is true of every gateway on a box.
-const usualPolicy = "Messages are carried as text, and nobody reads them first. Posts to Nostr are limited by key. " +
+const usualPolicy = "Messages are carried as text, and nobody reads them first. Posts to other networks are limited by key. " +
 	"The gateway keeps which key wrote each post that it sent, and nothing about where a post came from. " +
 	"Authors who ask are left out, and their messages are removed."
 
@@ -37,10 +37,10 @@ func showDetails(w http.ResponseWriter, r *http.Request, v gatewaying.View, perH
 		Contact: web.Field{Name: "contact", Label: "Inbox for contact", Value: v.Contact, Help: "Leave it empty for that identity's own inbox."},
 		Abuse: web.Field{
 			Name: "abuse", Label: "Address for complaints", Value: v.Abuse,
-			Help: "An e-mail address that people outside Unseenet can reach. You need one to send posts to Nostr.",
+			Help: "An e-mail address that people outside Unseenet can reach. You need one to send posts out of Unseenet.",
 		},
 		Policy:  web.Field{Name: "policy", Label: "Policy", Type: "textarea", Value: v.Policy, Required: true, Help: "What is filtered, and what is kept."},
-		PerHour: web.Field{Name: "per-hour", Label: "Posts to Nostr in an hour, for each author", Value: perHour, Required: true, Help: "What is over that waits."},
+		PerHour: web.Field{Name: "per-hour", Label: "Posts sent out in an hour, for each author", Value: perHour, Required: true, Help: "What is over that waits."},
 		Listed:  v.Listed, First: !v.SetUp, Agreed: r.PostFormValue("duties") != "",
 	}
 	duties := web.Field{Name: "duties"}
@@ -71,54 +71,5 @@ func (s screens) saveDetails(w http.ResponseWriter, r *http.Request, v gatewayin
 		web.Done(w, r, address, "Saved.")
 	default:
 		web.Done(w, r, address+"/add", "The gateway's keys are made. They are in each backup from now on.")
-	}
-}
-
-type addForm struct {
-	Relay, ID, Name, Join web.Field
-	Both, All             bool
-}
-
-func (s screens) showAdd(w http.ResponseWriter, r *http.Request, _ gatewaying.View) {
-	showAdd(w, r, gatewaying.Group{}, nil)
-}
-
-func showAdd(w http.ResponseWriter, r *http.Request, g gatewaying.Group, err error) {
-	f := addForm{
-		Relay: web.Field{
-			Name: "relay", Label: "Relay", Value: g.Relay, Required: true,
-			Help: "Like wss://relay.example.org. The box connects to it without Tor, so it learns this place's address.",
-		},
-		ID:   web.Field{Name: "id", Label: "The group's id on that relay", Value: g.ID, Help: "What follows the ' in the group's address."},
-		Name: web.Field{Name: "name", Label: "Another name in Unseenet", Value: g.Name, Help: "It follows “nostr.”. Leave it empty to use the id."},
-		Join: web.Field{
-			Name: "join", Label: "Group ID to join", Value: g.Join,
-			Help: "If another gateway carries the group already, give its Group ID. Its owner is asked to let yours help. Leave it empty to make a group of your own.",
-		},
-		Both: g.Both, All: g.All,
-	}
-	mark(err, &f.Relay, &f.ID, &f.Name, &f.Join)
-	show(w, r, "add.html", frame("Add a Nostr group", err), f)
-}
-
-func (s screens) add(w http.ResponseWriter, r *http.Request, v gatewaying.View) {
-	typed := r.PostFormValue
-	g := gatewaying.Group{Relay: typed("relay"), ID: typed("id"), Name: typed("name"), Join: typed("join"), Both: typed("direction") == "both", All: typed("all") != ""}
-	switch err := s.Manager.Add(g); {
-	case err != nil:
-		showAdd(w, r, g, err)
-	case v.Owner == "" && s.Manager.View().Unpublished():
-		web.Done(w, r, address+"/key", "The group is added. It needs a key that owns it.")
-	default:
-		web.Done(w, r, address, "The group is added.")
-	}
-}
-
-func (s screens) changeGroup(w http.ResponseWriter, r *http.Request, _ gatewaying.View) {
-	switch source := r.PostFormValue("source"); r.PostFormValue("change") {
-	case "leave":
-		finish(w, r, s.Manager.Leave(source), address, "The gateway no longer carries that group.")
-	default:
-		finish(w, r, s.Manager.Turn(source, r.PostFormValue("change") == "both"), address, "Saved.")
 	}
 }

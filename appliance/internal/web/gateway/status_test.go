@@ -21,12 +21,13 @@ const markup = "<marquee>"
 func busyView(t *testing.T) gatewaying.View {
 	owner, other := articletest.Key("owner").Public(), articletest.Key("other").Public()
 	v := gatewaying.View{Community: true, SetUp: true, Status: &gateway.Status{}}
-	v.Owner, v.Listed, v.Groups = owner.String(), true, []gatewaying.Group{{Relay: "wss://relay.example.org", ID: "garden"}}
+	v.Owner, v.Listed, v.Groups = owner.String(), true, []gatewaying.Group{{Network: "nostr", Relay: "wss://relay.example.org", ID: "garden"}}
 	status := fmt.Sprintf(`{"AnnounceAt": "2027-03-08T00:00:00Z",
 		"Groups": [{"Group": %[1]q, "Admitted": true, "Place": "serving", "Owner": %[2]q, "Gateways": [%[3]q, %[2]q], "Rank": 1, "Stagger": 60000000000,
 			"Imports": 3, "Exports": 2, "Failing": true, "LastError": %[4]q, "Banned": [%[3]q], "OptedOut": [%[4]q], "Offer": {"to": %[2]q},
 			"SetAside": [{"ID": %[4]q, "Author": %[4]q, "Why": %[4]q, "Releasable": true}]}],
 		"Petitions": [{"ID": "1", "State": "pending", "Key": %[3]q, "Name": %[4]q, "Account": %[4]q, "Contact": %[4]q}, {"State": "refused", "Reason": %[4]q}],
+		"Invitations": [{"state": "pending", "source": %[4]q, "title": %[4]q, "by": %[4]q}, {"state": "declined", "source": %[4]q, "reason": %[4]q}],
 		"Mail": [{"from": %[4]q, "subject": %[4]q, "text": %[4]q, "sender": %[3]q}], "Stopped": [%[3]q]}`, v.GroupID(v.Groups[0]), owner, other, markup)
 	if err := json.Unmarshal([]byte(status), v.Status); err != nil {
 		t.Fatal(err)
@@ -39,7 +40,7 @@ func TestTheScreensShowABusyGatewayAndKeepStrangersTextAsText(t *testing.T) {
 	for words, handle := range map[string]handler{
 		"Rank 1, with 5 messages waiting|is not being carried|8 March 2027":                  s.overview,
 		"3 to bring in, 2 to send|Waits 1 minute|Try again|Lift the ban|Take the group over": s.group,
-		"What was checked|Approve|Put it away|Answered":                                      s.requests,
+		"What was checked|Approve|Put it away|Answered|Carry it":                             s.requests,
 		"Carry again|Keys that are stopped here":                                             s.complaints,
 	} {
 		w := httptest.NewRecorder()
