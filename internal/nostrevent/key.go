@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/btcsuite/btcd/btcec/v2"
-	"github.com/nbd-wtf/go-nostr"
-	"github.com/nbd-wtf/go-nostr/nip19"
+	"github.com/btcsuite/btcd/btcec/v2/schnorr"
+	"github.com/btcsuite/btcd/btcutil/bech32"
 )
 
 // Secret is a secp256k1 key.
@@ -46,8 +46,8 @@ func (s Secret) Hex() string { return hex.EncodeToString(s[:]) }
 
 // Public is the public key as events have it.
 func (s Secret) Public() string {
-	public, _ := nostr.GetPublicKey(s.Hex()) // fails only for what is not hex
-	return public
+	_, public := btcec.PrivKeyFromBytes(s[:])
+	return hex.EncodeToString(schnorr.SerializePubKey(public))
 }
 
 // Npub is the public key as people see it.
@@ -55,11 +55,17 @@ func (s Secret) Npub() string { return Npub(s.Public()) }
 
 // Sign fills in PubKey, ID and Sig. The same event and key always give the same result.
 func (s Secret) Sign(e Event) (Event, error) {
-	event := e.library()
-	if err := event.Sign(s.Hex()); err != nil {
+	private, public := btcec.PrivKeyFromBytes(s[:])
+	if e.PubKey = hex.EncodeToString(schnorr.SerializePubKey(public)); e.Tags == nil {
+		e.Tags = []Tag{}
+	}
+	digest := e.digest()
+	sig, err := schnorr.Sign(private, digest[:], schnorr.FastSign())
+	if err != nil {
 		return Event{}, fmt.Errorf("signing a Nostr event: %w", err)
 	}
-	return fromLibrary(event), nil
+	e.ID, e.Sig = hex.EncodeToString(digest[:]), hex.EncodeToString(sig.Serialize())
+	return e, nil
 }
 
 // Npub writes a public key as NIP-19 says, or gives "" for what is none.
@@ -67,17 +73,16 @@ func Npub(public string) string {
 	if !IsHex(public) {
 		return ""
 	}
-	npub, _ := nip19.EncodePublicKey(public)
+	raw, _ := hex.DecodeString(public)
+	npub, _ := bech32.EncodeFromBase256("npub", raw) // any octets can be
 	return npub
 }
 
 // ParseNpub gives the public key in hex.
 func ParseNpub(npub string) (public string, ok bool) {
-	const length = 63
-	if len(npub) != length || !strings.HasPrefix(strings.ToLower(npub), "npub1") {
+	_, raw, err := bech32.DecodeToBase256(npub)
+	if public = hex.EncodeToString(raw); err != nil || Npub(public) != strings.ToLower(npub) {
 		return "", false
 	}
-	_, value, err := nip19.Decode(npub)
-	public, ok = value.(string)
-	return public, ok && err == nil && IsHex(public)
+	return public, true
 }
