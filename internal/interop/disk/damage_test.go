@@ -4,14 +4,11 @@ package disk_test
 
 import (
 	"bytes"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"unseenet-box/internal/article"
@@ -88,32 +85,31 @@ func servesTheRest(t *testing.T, dir, key string, articles []*article.Article) {
 	}
 }
 
-// bbolt itself panics on the first of these, on a goroutine of its own, and overflows its stack on the second.
-func TestIndexPagesThatPointWrongly(t *testing.T) {
-	// A page of bbolt begins with its number, its kind and its count. Each entry of a branch ends in its child's number.
-	const kindAt, branch, firstChildAt, secondChildAt = 8, 1, 24, 40
-	articles := corpus(t, "alt.index", 200, 100)
-	for name, from := range map[string]int{"to one child twice": secondChildAt, "to itself": 0} {
-		t.Run(name, func(t *testing.T) {
-			box := start(t, "")
-			postAll(t, dial(t, box), articles)
-			box.Stop()
-			path, changed := filepath.Join(box.Dir, "store", "index.db"), 0
-			index, err := os.ReadFile(path)
-			for i, page := range slices.Collect(slices.Chunk(index, os.Getpagesize())) {
-				if binary.NativeEndian.Uint64(page) == uint64(i) && binary.NativeEndian.Uint16(page[kindAt:]) == branch {
-					changed += copy(page[firstChildAt:], page[from:from+8])
-				}
-			}
-			if err := errors.Join(err, os.WriteFile(path, index, 0o600)); err != nil || changed == 0 {
-				t.Fatalf("changed %d octets: %v", changed, err)
-			}
-			if lost := lacking(t, dial(t, rig.StartBox(t, box.Node)), articles); len(lost) > 0 {
-				t.Errorf("%d articles are lost", len(lost))
-			}
-			if _, err := os.Stat(filepath.Join(box.Dir, "store", "index.damaged")); err != nil {
-				t.Errorf("the index was not set aside: %v", err)
-			}
-		})
+// spoilIndex overwrites the middle of the index's largest file.
+func spoilIndex(t *testing.T, dir string) {
+	var path string
+	var largest []byte
+	names, _ := filepath.Glob(filepath.Join(dir, "store", "index.0*"))
+	for _, name := range names {
+		if content, _ := os.ReadFile(name); len(content) > len(largest) {
+			path, largest = name, content
+		}
+	}
+	copy(largest[len(largest)/2:], bytes.Repeat([]byte{0xa5}, 512))
+	if err := os.WriteFile(path, largest, 0o600); err != nil {
+		t.Fatalf("the index is %v: %v", names, err)
+	}
+}
+
+func TestADamagedIndexCostsNoArticle(t *testing.T) {
+	articles, box := corpus(t, "alt.index", 200, 100), start(t, "")
+	postAll(t, dial(t, box), articles)
+	box.Stop()
+	spoilIndex(t, box.Dir)
+	if lost := lacking(t, dial(t, rig.StartBox(t, box.Node)), articles); len(lost) > 0 {
+		t.Errorf("%d articles are lost", len(lost))
+	}
+	if _, err := os.Stat(filepath.Join(box.Dir, "store", "index.damaged")); err != nil {
+		t.Errorf("the index was not set aside: %v", err)
 	}
 }

@@ -3,13 +3,9 @@
 package disk_test
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -39,19 +35,8 @@ func TestThePageTellsWhatWasSetAside(t *testing.T) {
 		t.Errorf("a sound store is told of damage:\n%s", sound)
 	}
 	box.Stop()
-	key, path := showKey(t, box.Dir), filepath.Join(box.Dir, "store", "index.db")
-	index, err := os.ReadFile(path)
-	// A page of bbolt begins with its number and its kind. Some branches may be free pages, so each is overwritten.
-	const kindAt, branch = 8, 1
-	changed := 0
-	for i, page := range slices.Collect(slices.Chunk(index, os.Getpagesize())) {
-		if binary.NativeEndian.Uint64(page) == uint64(i) && binary.NativeEndian.Uint16(page[kindAt:]) == branch {
-			changed += copy(page, bytes.Repeat([]byte{0xa5}, len(page)))
-		}
-	}
-	if err := errors.Join(err, os.WriteFile(path, index, 0o600)); err != nil || changed == 0 {
-		t.Fatalf("changed %d octets: %v", changed, err)
-	}
+	key := showKey(t, box.Dir)
+	spoilIndex(t, box.Dir)
 	// It is still told after the next start, which finds nothing wrong.
 	for range 2 {
 		box = rig.StartBox(t, box.Node)
