@@ -41,10 +41,17 @@ func toMarkdown(lead, formatted string) string {
 	if t.children(document, 0); !t.styled || t.tooDeep {
 		return ""
 	}
-	markdown, err := converter.NewConverter(converter.WithPlugins(
+	c := converter.NewConverter(converter.WithPlugins(
 		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false)),
 		strikethrough.NewStrikethroughPlugin(), table.NewTablePlugin(table.WithHeaderPromotion(true), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
-	)).ConvertNode(document)
+	))
+	c.Register.TextTransformer(func(_ converter.Context, text string) string {
+		if html.UnescapeString(text) == text {
+			return text
+		}
+		return strings.ReplaceAll(text, "&", "&amp;") // or Markdown would read a character reference
+	}, converter.PriorityEarly)
+	markdown, err := c.ConvertNode(document)
 	if err != nil || len(markdown) > maxMarkdown {
 		return ""
 	}

@@ -158,17 +158,16 @@ func (s *Source) Send(ctx context.Context, prepared network.Prepared) (network.P
 	if err == nil && (answer == nil || !isID(answer.EventID.String(), '$')) {
 		err = errNotMatrix
 	}
-	switch failure := a.failed(err); statusOf(failure) {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge:
-		return network.Place{}, network.Refused{Why: failure.Error()}
-	case http.StatusForbidden:
-		return network.Place{}, fmt.Errorf("%w; ask the moderators of %s to let %s write", failure, s.room.Address, a.options.User)
-	default:
-		if failure != nil {
-			return network.Place{}, failure
-		}
-		return network.Place{ID: answer.EventID.String(), Author: a.options.User}, nil
+	err = a.failed(err)
+	switch no, _ := errors.AsType[denial](err); {
+	case no.status == http.StatusBadRequest && no.code != "", no.status == http.StatusRequestEntityTooLarge:
+		return network.Place{}, network.Refused{Why: err.Error()}
+	case no.code == mautrix.MForbidden.ErrCode:
+		return network.Place{}, fmt.Errorf("%w; ask the moderators of %s to let %s write", err, s.room.Address, a.options.User)
+	case err != nil:
+		return network.Place{}, err
 	}
+	return network.Place{ID: answer.EventID.String(), Author: a.options.User}, nil
 }
 
 // sent finds what an earlier attempt has left in the room.
@@ -178,8 +177,8 @@ func (a *Account) sent(ctx context.Context, p parcel) (place network.Place, err 
 	err = a.walk(ctx, stretch{room: p.Room, from: p.Since, filter: filter}, func(events []gjson.Result) bool {
 		for _, raw := range events {
 			e := parseEvent(raw)
-			same := e.content.Get(markerPath).Raw != "" || e.content.Get(noticePath).Exists()
-			if same && e.sender == a.options.User && e.content.Get(markerPath).Str == ours.Get(markerPath).Str {
+			marked := e.content.Get(markerPath).Exists() || e.content.Get(noticePath).Exists()
+			if marked && e.sender == a.options.User && e.content.Get(markerPath).Str == ours.Get(markerPath).Str {
 				place = network.Place{ID: e.id, Author: e.sender}
 			}
 		}

@@ -39,9 +39,10 @@ trusted_key_servers: []
 federation_domain_whitelist: []
 room_list_publication_rules: [{action: allow}]
 rc_login: {address: {per_second: 100, burst_count: 100}}
-# These would only take the tests' time.
+# These would only take the tests' time. Without stats, publicRooms lists nothing.
 stats: {enabled: false}
 user_directory: {enabled: false}
+gc_thresholds: [100000, 50, 50]
 `
 
 const logging = `version: 1

@@ -31,10 +31,16 @@ func (p *process) Gateway(t testing.TB, name string) *User {
 // Person makes an account that is free of rate limits.
 func (p *process) Person(t testing.TB, name string) *User {
 	t.Helper()
-	u, admin := p.register(t, name, false), *p.admin
-	admin.t = t
-	admin.Do(http.MethodPost, "/_synapse/admin/v1/users/"+u.ID+"/override_ratelimit", `{"messages_per_second":0,"burst_count":0}`)
+	u := p.register(t, name, false)
+	p.admin.In(t).Do(http.MethodPost, "/_synapse/admin/v1/users/"+u.ID+"/override_ratelimit", `{"messages_per_second":0,"burst_count":0}`)
 	return u
+}
+
+// In is the same account for another test.
+func (u *User) In(t testing.TB) *User {
+	same := *u
+	same.t = t
+	return &same
 }
 
 func (p *process) register(t testing.TB, name string, admin bool) *User {
@@ -73,7 +79,7 @@ func (u *User) Do(method, path, body string) gjson.Result {
 	return gjson.ParseBytes(answer.Body)
 }
 
-// Room has an id without a server's name in it.
+// Room is one on the server.
 type Room struct{ ID, Alias string }
 
 func (r Room) path(rest string) string { return "rooms/" + url.PathEscape(r.ID) + "/" + rest }
