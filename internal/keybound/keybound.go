@@ -8,13 +8,13 @@ import (
 	"io"
 	"math"
 	"math/big"
-	"regexp"
 	"strings"
 	"time"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/lazy"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/ripen"
 )
@@ -80,7 +80,7 @@ func Renewed(body canon.Value, highest int64, now time.Time) (_ canon.Value, ser
 	return body.With("serial", canon.Int(serial)).With("expires", canon.String(manifest.FormatExpires(date.Add(manifest.MaxLifetime)))), serial
 }
 
-var needLevel = regexp.MustCompile(`level ([0-4]) needed`)
+var needLevel = lazy.Regexp(`level ([0-4]) needed`)
 
 // RipeningNeeded reads a refusal for the level that it asks for, or Unripe, and for
 // whether the node lacks the key's ripe@ (UN-RFC 0025 sections 3.4 and 5).
@@ -89,7 +89,7 @@ func RipeningNeeded(refusal error) (level ripen.Level, chainUnknown bool) {
 	if !ok || r.Reason != article.Ripening {
 		return ripen.Unripe, false
 	}
-	if match := needLevel.FindStringSubmatch(r.Detail); match != nil {
+	if match := needLevel().FindStringSubmatch(r.Detail); match != nil {
 		level, _ = ripen.ParseLevel(match[1])
 		return level, false
 	}

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/lazy"
 )
 
 const (
@@ -31,11 +31,11 @@ var (
 	errTestPort = errors.New("a test address is test:host:port")
 	errURL      = errors.New("a node's address has no // in it")
 
-	onionName  = regexp.MustCompile(`^[a-z2-7]{56}\.onion$`)
-	hostName   = regexp.MustCompile(`^[a-z0-9._-]+$`)
-	withScheme = regexp.MustCompile(`^([a-z0-9-]{1,16}):(.*)$`)
+	onionName  = lazy.Regexp(`^[a-z2-7]{56}\.onion$`)
+	hostName   = lazy.Regexp(`^[a-z0-9._-]+$`)
+	withScheme = lazy.Regexp(`^([a-z0-9-]{1,16}):(.*)$`)
 	// noScheme is what only looks as if it had one: host:port, even mistyped, and an IPv6 address.
-	noScheme = regexp.MustCompile(`^([^:]*:([0-9]*|[0-9][0-9a-z]{1,4})|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
+	noScheme = lazy.Regexp(`^([^:]*:([0-9]*|[0-9][0-9a-z]{1,4})|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
 )
 
 // Address is where a node is: an onion service, or a host that is reached by plain TCP for tests.
@@ -48,7 +48,7 @@ type Address struct {
 func ParseAddress(text string) (Address, error) {
 	text = strings.ToLower(strings.TrimSpace(text))
 	var scheme string
-	if parts := withScheme.FindStringSubmatch(text); parts != nil && !noScheme.MatchString(text) {
+	if parts := withScheme().FindStringSubmatch(text); parts != nil && !noScheme().MatchString(text) {
 		scheme, text = parts[1], parts[2]
 	}
 	switch {
@@ -74,14 +74,14 @@ func ParseAddress(text string) (Address, error) {
 		if !a.IsOnion() {
 			return Address{}, errOnion
 		}
-	case len(a.Host) > maxHost, !hostName.MatchString(a.Host) && (notIP != nil || ip.Zone() != "" && !hostName.MatchString(ip.Zone())):
+	case len(a.Host) > maxHost, !hostName().MatchString(a.Host) && (notIP != nil || ip.Zone() != "" && !hostName().MatchString(ip.Zone())):
 		return Address{}, errHost
 	}
 	return a, nil
 }
 
 // IsOnion tells whether the address hides where the node is, and proves whose it is.
-func (a Address) IsOnion() bool { return onionName.MatchString(a.Host) }
+func (a Address) IsOnion() bool { return onionName().MatchString(a.Host) }
 
 // HostPort is the form that is dialled.
 func (a Address) HostPort() string { return net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port))) }

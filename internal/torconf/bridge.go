@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"unseenet-box/internal/lazy"
 )
 
 // Our limits. People have up to three bridges, and the longest lines, Snowflake's, have 600 octets.
@@ -30,11 +31,11 @@ func (b Bridge) Line() string { return b.line }
 func (Bridge) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "a bridge") }
 
 var (
-	transportName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,31}$`)
-	fingerprint   = regexp.MustCompile(`^[0-9A-Fa-f]{40}$`)
-	argument      = regexp.MustCompile(`^[A-Za-z0-9_-]+=[!-~]*$`)
+	transportName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]{0,31}$`)
+	fingerprint   = lazy.Regexp(`^[0-9A-Fa-f]{40}$`)
+	argument      = lazy.Regexp(`^[A-Za-z0-9_-]+=[!-~]*$`)
 	// obfs4Key is 52 octets in base64.
-	obfs4Key = regexp.MustCompile(` cert=[A-Za-z0-9+/]{70}(==)?( |$)`)
+	obfs4Key = lazy.Regexp(` cert=[A-Za-z0-9+/]{70}(==)?( |$)`)
 )
 
 // ParseBridges reads bridges as they come from bridges.torproject.org, a mail or a torrc: one to
@@ -48,7 +49,7 @@ func ParseBridges(text string) ([]Bridge, error) {
 		}
 		switch last := len(entries) - 1; {
 		case len(words) == 0, strings.HasPrefix(words[0], "#"):
-		case last >= 0 && (argument.MatchString(words[0]) || fingerprint.MatchString(words[0])):
+		case last >= 0 && (argument().MatchString(words[0]) || fingerprint().MatchString(words[0])):
 			entries[last] = append(entries[last], words...)
 		case len(entries) == MaxBridges:
 			return nil, fmt.Errorf("has over %d bridges; keep a few", MaxBridges)
@@ -78,7 +79,7 @@ func dropInvisible(r rune) rune {
 func parseBridge(words []string) (Bridge, error) {
 	var b Bridge
 	rest := words
-	if transportName.MatchString(words[0]) {
+	if transportName().MatchString(words[0]) {
 		b.Transport = strings.ToLower(words[0])
 		words[0], rest = b.Transport, words[1:]
 	}
@@ -88,18 +89,18 @@ func parseBridge(words []string) (Bridge, error) {
 	if at, err := netip.ParseAddrPort(rest[0]); err != nil || at.Port() == 0 || at.Addr().Zone() != "" {
 		return Bridge{}, errors.New("it does not begin like 192.0.2.1:443 or obfs4 192.0.2.1:443")
 	}
-	if rest = rest[1:]; len(rest) > 0 && fingerprint.MatchString(rest[0]) {
+	if rest = rest[1:]; len(rest) > 0 && fingerprint().MatchString(rest[0]) {
 		rest = rest[1:]
 	}
 	for _, word := range rest {
-		if b.Transport == "" || !argument.MatchString(word) {
+		if b.Transport == "" || !argument().MatchString(word) {
 			return Bridge{}, errors.New("its address is followed by something that is neither a fingerprint of 40 digits nor a transport's name=value")
 		}
 	}
 	switch b.line = strings.Join(words, " "); {
 	case len(b.line) > MaxBridgeLine:
 		return Bridge{}, fmt.Errorf("it is over %d octets long", MaxBridgeLine)
-	case b.Transport == "obfs4" && (!obfs4Key.MatchString(b.line) || !strings.Contains(b.line, " iat-mode=")):
+	case b.Transport == "obfs4" && (!obfs4Key().MatchString(b.line) || !strings.Contains(b.line, " iat-mode=")):
 		return Bridge{}, errors.New("its cert= or iat-mode= is missing or cut short")
 	}
 	return b, nil

@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
+
+	"unseenet-box/internal/lazy"
 )
 
 // maxChosenName leaves room in a label of 63 for the ending that settles a conflict.
 const maxChosenName = 58
 
 var (
-	nameForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
-	ending   = regexp.MustCompile(`-[0-9]{4}$`)
+	nameForm = lazy.Regexp(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+	ending   = lazy.Regexp(`-[0-9]{4}$`)
 )
 
-func validName(name string) bool { return nameForm.MatchString(name) }
+func validName(name string) bool { return nameForm().MatchString(name) }
 
 // NewName draws one of 24 million names that can be read aloud and say nothing.
 func NewName() string {
@@ -38,7 +39,7 @@ func firstName(chosen, kept string) string {
 	return NewName()
 }
 
-func stem(name string) string { return ending.ReplaceAllString(name, "") }
+func stem(name string) string { return ending().ReplaceAllString(name, "") }
 
 // otherName draws its ending, since boxes that count up would meet again.
 func otherName(chosen, name string) string {

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"unseenet-box/appliance/internal/lan/dhcp"
+	"unseenet-box/internal/lazy"
 )
 
 // Command is the hidden command whose process does this package's work.
@@ -66,8 +66,8 @@ const (
 )
 
 var (
-	countryForm = regexp.MustCompile(`^[A-Za-z]{2}$`)
-	hostForm    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9-]{0,62}(\.[A-Za-z0-9][A-Za-z0-9-]{0,62})*\.?$`)
+	countryForm = lazy.Regexp(`^[A-Za-z]{2}$`)
+	hostForm    = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9-]{0,62}(\.[A-Za-z0-9][A-Za-z0-9-]{0,62})*\.?$`)
 )
 
 // Check names every mistake, with its remedy. It never repeats the password.
@@ -89,7 +89,7 @@ func (w WiFi) Check() error {
 	case n > 0 && (n < minPassword || n > maxPassword) && w.key() == nil:
 		note("password must have 8 to 63 characters; copy it from the router, or leave it out for an open network")
 	}
-	if w.Country != "" && !countryForm.MatchString(w.country()) {
+	if w.Country != "" && !countryForm().MatchString(w.country()) {
 		note(`country must be two letters, such as "DE" or "US"`)
 	}
 	return errors.Join(mistakes...)
@@ -175,7 +175,7 @@ func (n Network) timeServers() (servers []string, off bool, err error) {
 			return nil, true, nil
 		case server == "off":
 			return nil, false, errors.New(`[network] time_servers has "off" beside servers; keep one or the other`)
-		case len(server) > maxHost || !hostForm.MatchString(server):
+		case len(server) > maxHost || !hostForm().MatchString(server):
 			return nil, false, fmt.Errorf(`[network] time_servers %q is neither a name nor an IPv4 address; write it like ["192.168.1.1"]`, text)
 		}
 		servers = append(servers, server)

@@ -10,12 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
 	"time"
 
+	"unseenet-box/internal/lazy"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/torconf"
 )
@@ -141,9 +141,9 @@ func (w *lastWords) Write(p []byte) (int, error) {
 }
 
 var (
-	logPrefix = regexp.MustCompile(`^.*?\[(warn|err)\] `)
+	logPrefix = lazy.Regexp(`^.*?\[(warn|err)\] `)
 	// telling matches IP addresses, fingerprints, keys and onion addresses.
-	telling = regexp.MustCompile(`\d+(\.\d+){3}(:\d+)?|\[?[[:xdigit:]]*(:[[:xdigit:].]*){2,}\]?(:\d+)?|[[:alnum:]+]{40,}`)
+	telling = lazy.Regexp(`\d+(\.\d+){3}(:\d+)?|\[?[[:xdigit:]]*(:[[:xdigit:].]*){2,}\]?(:\d+)?|[[:alnum:]+]{40,}`)
 )
 
 // String gives the last complaints, without anything that could lead to a bridge.
@@ -151,7 +151,7 @@ func (w *lastWords) String() string {
 	var complaints []string
 	for line := range strings.Lines(string(w.tail)) {
 		if line = strings.TrimSpace(line); line != "" && !strings.Contains(line, "[notice]") && !strings.Contains(line, "Bug:  ") {
-			complaints = append(complaints, logPrefix.ReplaceAllString(line, ""))
+			complaints = append(complaints, logPrefix().ReplaceAllString(line, ""))
 		}
 	}
 	text := strings.Join(complaints[max(0, len(complaints)-3):], " ")
@@ -162,5 +162,5 @@ func (w *lastWords) String() string {
 			return "it complained of a bridge"
 		}
 	}
-	return onntp.Printable(telling.ReplaceAllString(text, "[hidden]"))
+	return onntp.Printable(telling().ReplaceAllString(text, "[hidden]"))
 }

@@ -252,7 +252,7 @@ func (w *watch) note(phase map[string]string) {
 	}
 	// A machine without IPv6 has no route to some relays, so any other failure says more.
 	if reason := phase["REASON"]; reason != "" && (reason != "NOROUTE" || w.reason == "") && w.reason != "CLOCK_SKEW" {
-		w.reason, w.complaint = reason, telling.ReplaceAllString(onntp.Printable(phase["WARNING"]), "[hidden]")
+		w.reason, w.complaint = reason, telling().ReplaceAllString(onntp.Printable(phase["WARNING"]), "[hidden]")
 	}
 }
 

@@ -2,13 +2,13 @@ package settings
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"unseenet-box/internal/lazy"
 	"unseenet-box/internal/manifest"
 )
 
@@ -51,7 +51,7 @@ func (s *Settings) readCard(t tables) {
 }
 
 // twoReadings matches what is a fraction in one country and thousands in the next.
-var twoReadings = regexp.MustCompile(`,|^[1-9]\d{0,2}\.\d{3}(\D|$)`)
+var twoReadings = lazy.Regexp(`,|^[1-9]\d{0,2}\.\d{3}(\D|$)`)
 
 // octets reads a size as people write it, and gives 0 for none or "auto".
 func (t *table) octets(key, example string) int64 {
@@ -59,7 +59,7 @@ func (t *table) octets(key, example string) int64 {
 	octets, err := humanize.ParseBytes(text)
 	switch {
 	case strings.EqualFold(text, "auto"):
-	case twoReadings.MatchString(text):
+	case twoReadings().MatchString(text):
 		t.fail(key, `could be read in two ways; write it without separators, like "1500 MB" or "1.5 GB"`)
 	case err != nil || octets > maxOctets:
 		t.fail(key, fmt.Sprintf(`must be a number and a unit in quotes, like %q, or "auto"`, example))

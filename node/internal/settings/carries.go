@@ -2,12 +2,12 @@ package settings
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"unseenet-box/internal/hierarchy"
+	"unseenet-box/internal/lazy"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/wildmat"
 )
@@ -69,9 +69,9 @@ func (t *table) carriedWords(key, example string) (words []string, given bool) {
 }
 
 var (
-	topLevelName = regexp.MustCompile(`^[a-z0-9][a-z0-9+_-]*$`)
+	topLevelName = lazy.Regexp(`^[a-z0-9][a-z0-9+_-]*$`)
 	// possibleName is a group's name (UN-RFC 0004 section 1) in which anything may be a wildcard.
-	possibleName = regexp.MustCompile(`^([a-z0-9*?]|\[[^]]+])([a-z0-9+_*?-]|\[[^]]+]|\.([a-z0-9*?]|\[[^]]+]))*$`)
+	possibleName = lazy.Regexp(`^([a-z0-9*?]|\[[^]]+])([a-z0-9+_*?-]|\[[^]]+]|\.([a-z0-9*?]|\[[^]]+]))*$`)
 )
 
 func (t *table) carriedPatterns(words []string) wildmat.Pattern {
@@ -95,7 +95,7 @@ func (t *table) carriedPatterns(words []string) wildmat.Pattern {
 			return wildmat.All
 		}
 		meant := []string{word}
-		if whole := strings.TrimSuffix(word, "."); whole != word || topLevelName.MatchString(name) {
+		if whole := strings.TrimSuffix(word, "."); whole != word || topLevelName().MatchString(name) {
 			meant = []string{whole, whole + ".*"} // a hierarchy is a name and all under it (UN-RFC 0018 section 2)
 		}
 		if manifest.MaxSize(name) > 0 {
@@ -120,7 +120,7 @@ func (t *table) carriedPatterns(words []string) wildmat.Pattern {
 func idlePattern(patterns []string, i int) string {
 	lets := func(pattern string) bool { return !strings.HasPrefix(pattern, "!") }
 	name := strings.TrimPrefix(patterns[i], "!")
-	if !possibleName.MatchString(name) {
+	if !possibleName().MatchString(name) {
 		return `no group's name can match: names have a-z, 0-9, "+", "-" and "_", in parts between single dots`
 	}
 	for _, later := range patterns[i+1:] {
@@ -136,7 +136,7 @@ func idlePattern(patterns []string, i int) string {
 	return ""
 }
 
-var hexPrefix = regexp.MustCompile(fmt.Sprintf(`^[0-9a-f]{1,%d}$`, maxPrefix))
+var hexPrefix = lazy.Regexp(fmt.Sprintf(`^[0-9a-f]{1,%d}$`, maxPrefix))
 
 func (t *table) keyPrefixes(words []string) (prefixes []string, partial bool) {
 	const key = "key_bound"
@@ -156,7 +156,7 @@ func (t *table) keyPrefixes(words []string) (prefixes []string, partial bool) {
 		return nil, false
 	}
 	for i, word := range words {
-		if words[i] = strings.TrimSuffix(strings.TrimPrefix(word, "0x"), "*"); !hexPrefix.MatchString(words[i]) {
+		if words[i] = strings.TrimSuffix(strings.TrimPrefix(word, "0x"), "*"); !hexPrefix().MatchString(words[i]) {
 			t.fail(key, fmt.Sprintf(`cannot hold %.60q: write "all", "none", or prefixes of 1 to %d hex digits, like ["0", "a7"]`, word, maxPrefix))
 			return nil, false
 		}

@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 
 	"golang.org/x/mod/semver"
+
+	"unseenet-box/internal/lazy"
 )
 
 // Release is a version for a family of boards.
@@ -20,13 +21,13 @@ type Release struct {
 
 const maxName = 64
 
-var boardName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
+var boardName = lazy.Regexp(`^[a-z0-9][a-z0-9-]*$`)
 
 func (r Release) check() error {
 	if len(r.Version) > maxName || semver.Canonical("v"+r.Version) != "v"+r.Version {
 		return fmt.Errorf("the version %.64q is not of the form 1.2.3 or 1.2.3-rc.1", r.Version)
 	}
-	if len(r.Board) > maxName || !boardName.MatchString(r.Board) {
+	if len(r.Board) > maxName || !boardName().MatchString(r.Board) {
 		return fmt.Errorf("the board %.64q is not a name of small letters, digits and hyphens", r.Board)
 	}
 	return nil

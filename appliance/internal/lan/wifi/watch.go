@@ -3,9 +3,10 @@ package wifi
 import (
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
+
+	"unseenet-box/internal/lazy"
 )
 
 // State is how far the box has come.
@@ -36,9 +37,9 @@ var (
 	errSilent    = errors.New("wpa_supplicant does not answer")
 	errFruitless = errors.New("the network has long been out of reach")
 
-	stateLine = regexp.MustCompile(`(?m)^wpa_state=([0-9A-Z_]+)$`)
+	stateLine = lazy.Regexp(`(?m)^wpa_state=([0-9A-Z_]+)$`)
 	// WPA2 fails in the handshake. WPA3, a radio that shakes hands itself and a router's list of devices reject earlier.
-	refusal = regexp.MustCompile(`^<\d>CTRL-EVENT-(SSID-TEMP-DISABLED .* reason=(WRONG_KEY|AUTH_FAILED)$|(AUTH|ASSOC)-REJECT )`)
+	refusal = lazy.Regexp(`^<\d>CTRL-EVENT-(SSID-TEMP-DISABLED .* reason=(WRONG_KEY|AUTH_FAILED)$|(AUTH|ASSOC)-REJECT )`)
 )
 
 // watch drives one wpa_supplicant, whose answers and events arrive in heard. It returns when that should be started again.
@@ -66,16 +67,16 @@ func watch(ctx context.Context, say func(command string), heard <-chan string, s
 			}
 			say("STATUS")
 		case message := <-heard:
-			if refusal.MatchString(message) {
+			if refusal().MatchString(message) {
 				refused = time.Now()
 			}
 			if strings.HasPrefix(message, "<") {
-				if strings.Contains(message, "CONNECTED") || refusal.MatchString(message) {
+				if strings.Contains(message, "CONNECTED") || refusal().MatchString(message) {
 					say("STATUS")
 				}
 				continue
 			}
-			found := stateLine.FindStringSubmatch(message)
+			found := stateLine().FindStringSubmatch(message)
 			if found == nil {
 				continue
 			}

@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"unseenet-box/internal/lazy"
 	"unseenet-box/internal/machine"
 )
 
@@ -23,10 +23,10 @@ const CodeFile = "claim-code.txt"
 
 const minCode, maxCode = 8, 256
 
-var drawnCode = regexp.MustCompile(`^[0-9A-F]{4}(-[0-9A-F]{4}){2}$`)
+var drawnCode = lazy.Regexp(`^[0-9A-F]{4}(-[0-9A-F]{4}){2}$`)
 
 // IsDrawnCode tells whether a code has the form of those that the gate makes.
-func IsDrawnCode(code string) bool { return drawnCode.MatchString(code) }
+func IsDrawnCode(code string) bool { return drawnCode().MatchString(code) }
 
 // CheckCode judges a code that an owner has chosen. The error is the rest of a sentence, and does not repeat it.
 func CheckCode(code string) error {
