@@ -4,6 +4,7 @@ package nostr
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -34,7 +35,7 @@ func TestRelays(t *testing.T) {
 				return w
 			}
 			networktest.Run(t, networktest.Abilities{Dates: true, Pages: true, NoArchive: true, Closes: true, Portals: true}, func(t *testing.T) networktest.World { return create(t) })
-			for _, c := range append(listingCases(), writingCases()...) {
+			for _, c := range slices.Concat(listingCases(), writingCases(), portalCases()) {
 				t.Run(c.name, func(t *testing.T) { c.run(t, create(t)) })
 			}
 		})
@@ -93,6 +94,9 @@ func (w *world) Say(lines ...networktest.Line) []string {
 		if line.Parent != "" {
 			tags = append(tags, nostrevent.Tag{"q", line.Parent})
 		}
+		if line.NoArchive {
+			tags = append(tags, nostrevent.Tag{"expiration", fmt.Sprint(time.Now().Add(time.Hour).Unix())})
+		}
 		events = append(events, w.event("person", nostrevent.KindChat, line.At, line.Text, tags...))
 	}
 	return w.write(events...)
@@ -103,6 +107,8 @@ func (w *world) TakeBack(id string) {
 	w.write(relay.Event(relay.Person("person"), "", nostrevent.KindDeletion, time.Now().Add(time.Second), "",
 		nostrevent.Tag{"e", id}, nostrevent.Tag{"k", strconv.Itoa(nostrevent.KindChat)}))
 }
+
+func (w *world) Close() { w.Group(w.t, w.id, nostrevent.Tag{"private"}) }
 
 func (w *world) Drop(id string) {
 	w.dropped = append(w.dropped, id)

@@ -68,12 +68,12 @@ func TestAPortalCarriesOnlyWhileItIsListed(t *testing.T) {
 
 func TestWhichGroupsHaveNoPortal(t *testing.T) {
 	for fields, why := range map[string]string{
-		`"type":"channel"`:                   "only open and moderated",
-		`"local":true`:                       "no local one",
-		`"type":"moderated","moderators":[]`: "to its moderators",
-		`"kinds":["post"]`:                   "takes no chat lines",
-		`"gateway":{"network":"sim"}`:        "gatewayed from sim already",
-		`"banned":["KEY"]`:                   "banned",
+		`"type":"channel"`:                         "only open and moderated",
+		`"local":true`:                             "no local one",
+		`"type":"moderated","moderators":[]`:       "to its moderators",
+		`"kinds":["post"]`:                         "takes no chat lines",
+		`"gateway":{"network":"sim"}`:              "gatewayed from sim already",
+		`"banned":[{"key":"KEY","reason":"spam"}]`: "banned",
 		`"portals":[{"network":"sim","source":"elsewhere","gateway":["KEY"]}]`: "does not list it",
 	} {
 		w, g := portalScene(t, likeMatrix, 1)

@@ -119,7 +119,7 @@ func keepsText(t *testing.T, w World) {
 	o.From, o.Subject = "eve"+escape, "Beans"+escape
 	place := Export(t, w.Open("ours"), o)
 	r := Reader{Source: w.Open("theirs")}
-	if slices.ContainsFunc(r.Must(t, id, place.ID), func(m network.Message) bool { return len(m.Retracts) > 0 }) || r.Seen[place.ID].Exported != o.ID.String() {
+	if slices.ContainsFunc(r.Must(t, id, place.ID), func(m network.Message) bool { return slices.Contains(m.Retracts, id) }) || r.Seen[place.ID].Exported != o.ID.String() {
 		t.Errorf("the source lists %+v", r.Seen)
 	}
 	holds(t, w, "after the dot", 1)
