@@ -40,9 +40,8 @@ func (s *Source) Prepare(_ context.Context, o network.Outgoing) (network.Prepare
 	if isBinary(body) {
 		return network.Prepared{}, network.Refused{Why: "it holds an encoded file, and only text is passed on to Usenet"}
 	}
-	name := fmt.Sprintf("%s (%.4s)", cmp.Or(oneLine(o.From, maxFrom), "anonymous"), fingerprint)
 	headers := []string{
-		"From: " + phrase(name) + " <" + fingerprint + "@unseenet.invalid>",
+		"From: " + phrase(cmp.Or(oneLine(o.From, maxFrom), "anonymous"), fingerprint) + "<" + fingerprint + "@unseenet.invalid>",
 		"Subject: " + subject(cmp.Or(oneLine(o.Subject, maxSubject), noSubject)),
 		"Cancel-Lock: " + cancelLock(options.Secret[:], o.ID.String()),
 		"Unseenet-Author-Key: " + o.Author.String(),
@@ -106,11 +105,14 @@ func subject(text string) string {
 	return encodeWords(text)
 }
 
-func phrase(name string) string {
-	if isPlain(name) {
-		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"`
+// phrase encodes marks that some servers take for those of the address, even within quotes.
+func phrase(name, fingerprint string) string {
+	const maxEncoded = 90 // octets; INN looks for the address in the first 255 of the header
+	mark := fmt.Sprintf(" (%.4s)", fingerprint)
+	if isPlain(name) && !strings.ContainsAny(name, `"\()<>@`) {
+		return `"` + name + mark + `" `
 	}
-	return encodeWords(name) + "\r\n"
+	return encodeWords(strings.ToValidUTF8(name[:min(len(name), maxEncoded)], "")+mark) + fold
 }
 
 // isPlain is false also for what a newsreader would decode into something else.

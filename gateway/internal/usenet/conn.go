@@ -56,6 +56,8 @@ type conn struct {
 	patience time.Duration
 	// old are the commands that the server knows only with the X of RFC 2980.
 	old []string
+	// read are the groups whose pass has ended on this connection.
+	read []string
 }
 
 func (c *conn) close() { _ = c.socket.Close() }
@@ -71,7 +73,7 @@ func (c *conn) broken(err error) error {
 }
 
 func (c *conn) alive(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, c.patience/4)
+	ctx, cancel := context.WithTimeout(ctx, c.patience/12)
 	defer cancel()
 	defer context.AfterFunc(ctx, c.close)()
 	a, err := c.ask("DATE")

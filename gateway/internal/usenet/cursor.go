@@ -55,12 +55,12 @@ func (at cursor) bytes() []byte {
 func (s *Source) place(c *conn, at cursor, b bounds, since time.Time) (cursor, error) {
 	if b.empty() { // it may be a passing fault of the server's
 		if at.Next == 0 {
-			at.Next = 1
+			at = cursor{Next: b.high + 1, Floor: since.UTC()}
 		}
 		return at, nil
 	}
-	if at.Next == 0 && since.IsZero() && s.server.options.Last > 0 {
-		return c.seekLast(b, s.server.options.Last)
+	if at.Next == 0 && since.IsZero() && s.Last > 0 {
+		return c.seekLast(b, min(s.Last, MaxLast))
 	}
 	if at.Next > 0 {
 		if moved, err := c.renumbered(at, b); err != nil || !moved {
@@ -82,7 +82,7 @@ func (c *conn) renumbered(at cursor, b bounds) (bool, error) {
 	if at.Number > b.high || at.Next > b.high+1 {
 		return true, nil
 	} else if !isMessageID(at.Anchor) {
-		return false, nil
+		return at.Next < b.low, nil
 	}
 	id, err := c.stat(strconv.FormatInt(at.Number, 10))
 	if err != nil || id != "" {

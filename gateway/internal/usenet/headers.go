@@ -65,7 +65,7 @@ func sender(from string) (name, address string) {
 // parseDate gives zero for what is no date.
 func parseDate(value string) time.Time {
 	date, err := mail.ParseDate(value)
-	if date = date.UTC(); err != nil || date.Year() < 1970 || date.Year() > 9999 {
+	if date = date.UTC(); err != nil || date.Year() < 1970 || date.Year() >= 9999 {
 		return time.Time{}
 	}
 	return date

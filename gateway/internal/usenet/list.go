@@ -27,32 +27,36 @@ func (s *Source) List(ctx context.Context, stored []byte, since time.Time) (page
 	if err != nil {
 		return page, err
 	}
-	err = s.in(ctx, func(c *conn, b bounds) error {
-		if at, err = s.place(c, at, b, since); err != nil {
-			return err
+	// Each round of the groups' passes has one connection.
+	outdated := func(c *conn) bool { return slices.Contains(c.read, s.newsgroup) }
+	if err := s.server.withNewIf(ctx, outdated, s.selected(func(c *conn, b bounds) (err error) {
+		if at, err = s.place(c, at, b, since); err == nil {
+			err = s.fill(c, &at, b, &page)
 		}
-		reached, err := s.read(c, &at, b, &page)
-		switch {
-		case errors.Is(err, onntp.ErrEndless) && len(page.Messages) > 0:
-			page.More = true
-		case err != nil:
-			return err
-		case reached < b.high:
-			// The engine tells history from news by the end of the first listing.
-			page.More = reached < at.Until || at.Taken > 0 && at.Taken < s.server.options.MaxPerRun
-		default:
-			return s.readCancels(c, &at, &page)
+		if !page.More {
+			at.Taken, c.read = 0, append(c.read, s.newsgroup)
 		}
-		return nil
-	})
-	if err != nil {
+		return err
+	})); err != nil {
 		return network.Page{}, err
-	}
-	if !page.More {
-		at.Taken = 0
 	}
 	page.Cursor = at.bytes()
 	return page, nil
+}
+
+func (s *Source) fill(c *conn, at *cursor, b bounds, page *network.Page) error {
+	switch reached, err := s.read(c, at, b, page); {
+	case errors.Is(err, onntp.ErrEndless) && len(page.Messages) > 0:
+		page.More = true
+	case err != nil:
+		return err
+	case reached < b.high:
+		// The engine tells history from news by the end of the first listing.
+		page.More = reached < at.Until || at.Taken > 0 && at.Taken < s.server.options.MaxPerRun
+	default:
+		return s.readCancels(c, at, page)
+	}
+	return nil
 }
 
 // read adds the next articles to the page, and gives the number up to which it has looked.
@@ -168,8 +172,9 @@ func (s *Source) cancelsIn(c *conn, group string, at *cursor, page *network.Page
 	}
 	// A cancel is posted to the groups of its target (RFC 5537 section 5.3).
 	var names []string
+	last := max(in.low-1, min(in.high, b.high-unsettled))
 	if err := c.numbered("HDR Newsgroups", in, func(n int64, groups string) {
-		if slices.Contains(newsgroups(groups), s.newsgroup) {
+		if last = max(last, n); slices.Contains(newsgroups(groups), s.newsgroup) {
 			names = append(names, strconv.FormatInt(n, 10))
 		}
 	}); err != nil {
@@ -182,6 +187,6 @@ func (s *Source) cancelsIn(c *conn, group string, at *cursor, page *network.Page
 	}); err != nil {
 		return err
 	}
-	at.Cancels, page.More = in.high+1, in.high < b.high
+	at.Cancels, page.More = last+1, in.high < b.high
 	return nil
 }

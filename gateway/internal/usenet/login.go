@@ -14,7 +14,8 @@ import (
 
 const maxLogin = onntp.MaxLine - len("AUTHINFO PASS \r\n")
 
-func (s *Server) dial(ctx context.Context) (*conn, error) {
+// dial reads the greeting, and leaves the rest of the opening to begin.
+func (s *Server) dial(ctx context.Context, begin func(context.Context, *conn) error) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.options.Patience)
 	defer cancel()
 	socket, err := s.options.Dial(ctx, s.options.Address)
@@ -24,15 +25,17 @@ func (s *Server) dial(ctx context.Context) (*conn, error) {
 	c := &conn{socket: socket, patience: s.options.Patience}
 	c.speakOver(socket)
 	defer context.AfterFunc(ctx, c.close)()
-	if err := s.begin(ctx, c); err != nil {
+	if err = s.greet(ctx, c); err == nil {
+		err = begin(ctx, c)
+	}
+	if err != nil {
 		c.close()
 		return nil, err
 	}
 	return c, nil
 }
 
-// begin never asks for CAPABILITIES, at which some providers hang up. Trying a command tells as much.
-func (s *Server) begin(ctx context.Context, c *conn) error {
+func (s *Server) greet(ctx context.Context, c *conn) error {
 	if s.options.TLS == Implicit {
 		if err := s.encrypt(ctx, c); err != nil {
 			return err
@@ -44,17 +47,17 @@ func (s *Server) begin(ctx context.Context, c *conn) error {
 	} else if greeting.code != 200 && greeting.code != 201 {
 		return greeting
 	}
+	return nil
+}
+
+// begin never asks for CAPABILITIES, at which some providers hang up. Trying a command tells as much.
+func (s *Server) begin(ctx context.Context, c *conn) error {
 	// This must come before TLS and the login (RFC 4642 section 2.2.2, RFC 4643 section 2.2).
 	mode, err := c.ask("MODE READER")
 	if err != nil {
 		return err
 	}
-	if s.options.TLS == StartTLS {
-		if err := s.startTLS(ctx, c); err != nil {
-			return err
-		}
-	}
-	if err := s.logIn(c); err != nil {
+	if err := s.logIn(ctx, c); err != nil {
 		return err
 	}
 	if mode.code == needsLogin || mode.code == needsTLS {
@@ -94,9 +97,14 @@ func (c *conn) speakOver(stream net.Conn) {
 	c.r, c.w = bufio.NewReader(stream), bufio.NewWriter(stream)
 }
 
-// logIn follows RFC 4643 section 2.3.
-func (s *Server) logIn(c *conn) error {
+// logIn starts TLS where that is still to do, and follows RFC 4643 section 2.3.
+func (s *Server) logIn(ctx context.Context, c *conn) error {
 	o := s.options
+	if o.TLS == StartTLS {
+		if err := s.startTLS(ctx, c); err != nil {
+			return err
+		}
+	}
 	if o.User == "" {
 		return nil
 	}

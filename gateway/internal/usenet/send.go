@@ -22,7 +22,7 @@ func (s *Source) Join(ctx context.Context) error {
 	if err := CheckExport(s.server.options.Host, s.server.options.Abuse); err != nil {
 		return err
 	}
-	return s.in(ctx, func(c *conn, _ bounds) error {
+	return s.server.with(ctx, s.selected(func(c *conn, _ bounds) error {
 		active, err := c.listed("ACTIVE", s.newsgroup)
 		switch fields := strings.Fields(active); {
 		case err != nil || len(fields) < 3 || fields[2] == "y":
@@ -31,7 +31,7 @@ func (s *Source) Join(ctx context.Context) error {
 			return fmt.Errorf(`%s is moderated there, so nothing is passed on; set direction = "import"`, s.newsgroup)
 		}
 		return fmt.Errorf(`%s is read-only there, so nothing is passed on; set direction = "import", or ask the server's administrator`, s.newsgroup)
-	})
+	}))
 }
 
 // Send relies on Usenet to keep one article of each Message-ID (UN-RFC 0024 section 5.2).
@@ -51,7 +51,7 @@ func (s *Source) Send(ctx context.Context, p network.Prepared) (place network.Pl
 		case s.server.options.IHave != (m.Header.Get("Injection-Info") != ""):
 			return network.Stale{Why: "it was prepared before ihave was changed"}
 		}
-		return s.inject(c, place.ID, p.Bytes)
+		return s.server.inject(ctx, c, place.ID, p.Bytes)
 	})
 	return place, err
 }
@@ -86,12 +86,27 @@ func (s *Source) isOurs(h mail.Header) bool {
 	return slices.Contains(locksIn(h.Get("Cancel-Lock")), cancelLock(s.server.options.Secret[:], h.Get("Message-ID")))
 }
 
-// inject follows RFC 3977 section 6.3.
-func (s *Source) inject(c *conn, id string, raw []byte) error {
-	command := "POST"
-	if s.server.options.IHave {
-		command = "IHAVE " + id
+// inject follows RFC 3977 section 6.3. A server hears a peer only before MODE READER, and mostly knows it by its address.
+func (s *Server) inject(ctx context.Context, reader *conn, id string, raw []byte) error {
+	if !s.options.IHave {
+		return reader.offer("POST", raw)
 	}
+	peer, err := s.dial(ctx, func(ctx context.Context, c *conn) error {
+		err := c.offer("IHAVE "+id, raw)
+		if a, _ := errors.AsType[answer](err); a.code != needsLogin && a.code != needsTLS {
+			return err
+		} else if err := s.logIn(ctx, c); err != nil {
+			return err
+		}
+		return c.offer("IHAVE "+id, raw)
+	})
+	if err == nil {
+		peer.close()
+	}
+	return err
+}
+
+func (c *conn) offer(command string, raw []byte) error {
 	a, err := c.ask(command)
 	if err == nil && a.code/100 == 3 {
 		if err = c.broken(onntp.WriteBlock(c.w, raw)); err == nil {
@@ -112,7 +127,7 @@ func verdict(a answer) error {
 	switch posted := a.code == 441; {
 	case a.code == 240, a.code == 235, a.code == 435, posted && (strings.HasPrefix(a.text, "435") || mentions("duplicate message-id")):
 		return nil
-	case a.code == 440 || a.code >= unknownVerb:
+	case a.code == 440 || a.code >= unknownVerb || mentions("injection-info"):
 		return fmt.Errorf("it does not let the gateway write; check the login and the setting ihave: %w", a)
 	case !posted && a.code != 437:
 		return a
@@ -139,7 +154,7 @@ func (s *Source) Retract(ctx context.Context, id string) error {
 	if err := CheckExport(o.Host, o.Abuse); err != nil {
 		return err
 	}
-	return s.server.with(ctx, func(c *conn) error {
+	return s.server.withNewIf(ctx, func(*conn) bool { return true }, func(c *conn) error {
 		h, err := c.head(id)
 		if err != nil || h == nil {
 			return err
@@ -154,7 +169,7 @@ func (s *Source) Retract(ctx context.Context, id string) error {
 		if !madeOf(account, "") {
 			return errors.New("it has changed the article's From")
 		}
-		return s.inject(c, own, s.compose(own, account, article.Rounded(o.Now()), []string{
+		return s.server.inject(ctx, c, own, s.compose(own, account, article.Rounded(o.Now()), []string{
 			"From: " + account + "@unseenet.invalid",
 			"Subject: cancel of " + id,
 			"Control: cancel " + id,

@@ -50,14 +50,14 @@ type Options struct {
 	Prefix string
 	// Carried are all the newsgroups that the gateway imports. A crosspost goes to the first that it names.
 	Carried []string
-	// Last, if not zero, is how many articles a first listing of the whole group goes back.
+	// Last is what each Source begins with.
 	Last int
 	// MaxPerRun is how many of a group's new articles one pass takes. Zero is 200.
 	MaxPerRun int
 
 	// Host and Abuse are the manifest's (UN-RFC 0024 section 2).
 	Host, Abuse string
-	// IHave offers exports as a peer does, not as a reader. Only so can the gateway write Injection-Info.
+	// IHave offers exports as a peer does, on a connection of their own. Only so can the gateway write Injection-Info.
 	IHave bool
 	// Secret makes the Cancel-Lock of exports.
 	Secret [32]byte
@@ -147,7 +147,7 @@ func (s *Server) Check(ctx context.Context) error {
 	return s.with(ctx, func(c *conn) error {
 		// Many servers greet anybody, and ask for the login at the first real command.
 		_, err := c.group("junk")
-		if a, refused := errors.AsType[answer](err); refused && a.code != needsLogin && a.code != needsTLS {
+		if a, refused := errors.AsType[answer](err); refused && a.code != needsLogin && a.code != needsTLS && a.code != closing {
 			return nil
 		}
 		return err
@@ -171,6 +171,11 @@ func (s *Server) hangUp() {
 
 // with lends out the connection.
 func (s *Server) with(ctx context.Context, use func(*conn) error) error {
+	return s.withNewIf(ctx, func(*conn) bool { return false }, use)
+}
+
+// withNewIf is for what must be up to date. INN shows a session some things as they were when it first asked.
+func (s *Server) withNewIf(ctx context.Context, outdated func(*conn) bool, use func(*conn) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
@@ -179,6 +184,9 @@ func (s *Server) with(ctx context.Context, use func(*conn) error) error {
 		defer func() { <-s.turn }()
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+	if s.conn != nil && outdated(s.conn) {
+		s.hangUp()
 	}
 	err := s.connect(ctx)
 	if err == nil {
@@ -205,7 +213,7 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	if left := s.until.Sub(s.options.Now()); left > 0 && left <= holdOff {
 		return s.rebuff
 	}
-	if s.conn, err = s.dial(ctx); errors.As(err, new(answer)) {
+	if s.conn, err = s.dial(ctx, s.begin); errors.As(err, new(answer)) {
 		s.rebuff, s.until = err, s.options.Now().Add(holdOff)
 	}
 	return err

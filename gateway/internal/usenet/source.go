@@ -16,6 +16,9 @@ import (
 
 // Source is a newsgroup.
 type Source struct {
+	// Last, up to MaxLast, is how many articles a first listing of the whole group goes back. Zero is all.
+	Last int
+
 	server          *Server
 	newsgroup, name string
 }
@@ -28,7 +31,7 @@ func (s *Server) Source(newsgroup string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Source{server: s, newsgroup: newsgroup, name: name}, nil
+	return &Source{Last: s.options.Last, server: s, newsgroup: newsgroup, name: name}, nil
 }
 
 // GroupName puts the prefix before the newsgroup's name in lower case (UN-RFC 0024 section 3).
@@ -61,16 +64,16 @@ func (s *Source) Person(text string) (string, error) {
 func (s *Source) Describe(ctx context.Context) (network.Description, error) {
 	const maxAbout = 1024
 	var about string
-	err := s.in(ctx, func(c *conn, _ bounds) (err error) {
+	err := s.server.with(ctx, s.selected(func(c *conn, _ bounds) (err error) {
 		about, err = c.listed("NEWSGROUPS", s.newsgroup)
 		return err
-	})
+	}))
 	return network.Description{Title: s.newsgroup, About: oneLine(undeclared(about), maxAbout)}, err
 }
 
-// in lends out the connection, with the group selected.
-func (s *Source) in(ctx context.Context, use func(*conn, bounds) error) error {
-	return s.server.with(ctx, func(c *conn) error {
+// selected has the group selected for use.
+func (s *Source) selected(use func(*conn, bounds) error) func(*conn) error {
+	return func(c *conn) error {
 		b, err := c.group(s.newsgroup)
 		if a, _ := errors.AsType[answer](err); a.code == noGroup {
 			return fmt.Errorf("it has no group %s; check the name and the login, or ask its administrator for the group", s.newsgroup)
@@ -78,7 +81,7 @@ func (s *Source) in(ctx context.Context, use func(*conn, bounds) error) error {
 			return err
 		}
 		return use(c, b)
-	})
+	}
 }
 
 // Changed is nil: NNTP tells readers of nothing.

@@ -45,21 +45,18 @@ pathbin: %s
 }
 
 func (s *Server) admitReaders() {
-	who, access := `default: "<all>"`, "RPA"
+	who := `default: "<all>"`
 	if o := s.options; o.User != "" {
 		// INN's own checker wants crypt(3). Any program may stand in its place.
 		s.write("etc/expected", fmt.Sprintf("ClientAuthname: %s\r\nClientPassword: %s\r\n", o.User, o.Password))
 		s.write("etc/check", fmt.Sprintf("sed '/^\\.\\r$/Q' | grep -E '^Client(Authname|Password):' | cmp -s - %s/etc/expected && printf 'User:reader\\r\\n'\n", s.Dir))
 		who = fmt.Sprintf(`auth: "/bin/sh %s/etc/check"`, s.Dir)
 	}
-	if s.options.IHave {
-		access += "I"
-	}
-	s.write("etc/readers.conf", fmt.Sprintf("auth all {\nhosts: \"*\"\n%s\n}\naccess all {\nusers: \"*\"\nnewsgroups: \"*\"\naccess: %s\n}\n", who, access))
+	s.write("etc/readers.conf", fmt.Sprintf("auth all {\nhosts: \"*\"\n%s\n}\naccess all {\nusers: \"*\"\nnewsgroups: \"*\"\naccess: RPA\n}\n", who))
 }
 
 func (s *Server) makeStore() {
-	storage := "method tradspool {\nnewsgroups: *\nclass: 1\n}\n"
+	storage := "method timehash {\nnewsgroups: *\nclass: 1\n}\n"
 	if size := s.options.BufferKiB; size > 0 {
 		storage = "method cnfs {\nnewsgroups: *\nclass: 1\noptions: ALL\n}\n"
 		s.write("etc/cycbuff.conf", fmt.Sprintf("cycbuff:ONE:%s/spool/one:%d\nmetacycbuff:ALL:ONE\n", s.Dir, size))

@@ -33,8 +33,6 @@ type Options struct {
 	TLS bool
 	// User and Password are asked of every reader, if they are set.
 	User, Password string
-	// IHave lets readers offer articles as a peer does.
-	IHave bool
 	// BufferKiB stores articles in one sparse CNFS buffer of that size, and not in a file each.
 	BufferKiB int
 	// Under is where Dir is made, the temporary folder if it is empty. Its path must be short, for innd's sockets.
@@ -43,7 +41,7 @@ type Options struct {
 
 // Server is innd with its nnrpd. The test's cleanup stops it.
 type Server struct {
-	// Addr and TLSAddr are for readers. FeedAddr takes IHAVE and a streaming feed.
+	// Addr and TLSAddr are for readers. FeedAddr takes IHAVE and a streaming feed, and readers after MODE READER.
 	Addr, TLSAddr, FeedAddr string
 	// CertFile suits SSL_CERT_FILE, and Roots holds the same. It names 127.0.0.1, localhost and news.example.org.
 	CertFile string
