@@ -2,11 +2,11 @@ package manifest
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/lazy"
 )
 
 // EmojiOf gives the group whose emoji a group's name is reserved for (UN-RFC 0056 section 3.1).
@@ -16,7 +16,7 @@ func EmojiOf(group string) (main string, ok bool) {
 	return name + "@" + fingerprint, ok
 }
 
-var emojiName = regexp.MustCompile(`^[a-z0-9_+-]{2,32}\n?$`) // the network overlooks a last line end
+var emojiName = lazy.Regexp(`^[a-z0-9_+-]{2,32}\n?$`) // the network overlooks a last line end
 
 // Emoji checks an emoji group and gives its image files, which a node never decodes
 // (UN-RFC 0056 sections 3.2 and 4).
@@ -30,7 +30,7 @@ func (m *Manifest) Emoji() (images [][]byte, err error) {
 		return nil, malformed(fmt.Sprintf("a group has at most %d emoji", maxEmoji))
 	}
 	for name, picture := range set.Members() {
-		if !emojiName.MatchString(name) {
+		if !emojiName().MatchString(name) {
 			return nil, malformed("an emoji's name is 2 to 32 of a-z 0-9 _ + -")
 		}
 		image, err := emojiImage(picture)

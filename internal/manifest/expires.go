@@ -1,20 +1,21 @@
 package manifest
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"unseenet-box/internal/lazy"
 )
 
 // The text asks for RFC 3339, but the network takes ISO 8601 at large: basic
 // or extended, by month or by week, any separator, the time as short as an hour.
-var expiresForm = regexp.MustCompile(`(?s)^(\d{4})(-\d\d-\d\d|\d{4}|-W\d\d(?:-\d)?|W\d\d\d?)` +
+var expiresForm = lazy.Regexp(`(?s)^(\d{4})(-\d\d-\d\d|\d{4}|-W\d\d(?:-\d)?|W\d\d\d?)` +
 	`.(\d\d(?::\d\d){0,2}|\d{4}|\d{6})(?:[.,](\d*))?Z$`)
 
 // ParseExpires reads the expires field (UN-RFC 0029 section 3).
 func ParseExpires(text string) (time.Time, bool) {
-	parts := expiresForm.FindStringSubmatch(text)
+	parts := expiresForm().FindStringSubmatch(text)
 	if parts == nil || parts[1] == "0000" {
 		return time.Time{}, false
 	}

@@ -7,6 +7,7 @@ import (
 
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/lazy"
 )
 
 // CheckProfile checks a manifest's profile and picture, and that each is in
@@ -25,9 +26,9 @@ func (m *Manifest) CheckProfile() error {
 }
 
 var (
-	linkKind = regexp.MustCompile(`^(web|onion|email|mastodon|bluesky|matrix|xmpp|signal|pgp|github|gitlab|` +
+	linkKind = lazy.Regexp(`^(web|onion|email|mastodon|bluesky|matrix|xmpp|signal|pgp|github|gitlab|` +
 		`facebook|instagram|tiktok|x|youtube|linkedin|x-[a-z0-9-]{1,32}\n?)$`)
-	languageTag = regexp.MustCompile(`^[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*\n?$`)
+	languageTag = lazy.Regexp(`^[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*\n?$`)
 )
 
 func checkProfile(p canon.Value) error {
@@ -40,7 +41,7 @@ func checkProfile(p canon.Value) error {
 		return malformed(fmt.Sprintf("about and about_type are texts of at most %d and %d characters", maxAbout, maxType))
 	case !shortList(p.Get("links"), maxLinks, validLink):
 		return malformed(fmt.Sprintf("links lists at most %d, each with a known kind, a value of 1 to 256 characters and a label of up to 64", maxLinks))
-	case !shortList(p.Get("lang"), maxLanguages, func(v canon.Value) bool { return matches(v, languageTag) }):
+	case !shortList(p.Get("lang"), maxLanguages, func(v canon.Value) bool { return matches(v, languageTag()) }):
 		return malformed(fmt.Sprintf("lang lists at most %d language tags", maxLanguages))
 	case bot.Exists() && bot.Kind() != canon.Boolean:
 		return malformed("bot is true or false")
@@ -57,7 +58,7 @@ func checkProfile(p canon.Value) error {
 func validLink(link canon.Value) bool {
 	const maxValue, maxLabel = 256, 64
 	value, _ := link.Get("value").Str()
-	return matches(link.Get("kind"), linkKind) && value != "" && characters(value) <= maxValue &&
+	return matches(link.Get("kind"), linkKind()) && value != "" && characters(value) <= maxValue &&
 		ShortText(link.Get("label"), maxLabel)
 }
 

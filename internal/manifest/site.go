@@ -2,11 +2,11 @@ package manifest
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/lazy"
 	"unseenet-box/internal/ripen"
 )
 
@@ -81,13 +81,13 @@ func (m *Manifest) EditsWiki(key keys.Public, level ripen.Level) bool {
 	return m.wiki && level >= m.wikiRipe && !slices.Contains(m.Banned, key)
 }
 
-var pathSegment = regexp.MustCompile(`^[a-z0-9_.-]+\n?$`) // the network overlooks a last line end
+var pathSegment = lazy.Regexp(`^[a-z0-9_.-]+\n?$`) // the network overlooks a last line end
 
 // ValidPath tells whether path can name a page (UN-RFC 0035 section 4.1).
 func ValidPath(path string) bool {
 	const maxSegments, maxSegment = 8, 64
 	segments := strings.Split(path, "/")
 	return len(segments) <= maxSegments && !slices.ContainsFunc(segments, func(s string) bool {
-		return len(s) > maxSegment || s == "." || s == ".." || !pathSegment.MatchString(s)
+		return len(s) > maxSegment || s == "." || s == ".." || !pathSegment().MatchString(s)
 	})
 }
