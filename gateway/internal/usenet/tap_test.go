@@ -78,9 +78,10 @@ func (p *tap) set(trouble networktest.Trouble) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, l := range p.lines {
-		if trouble == networktest.Down {
+		switch trouble {
+		case networktest.Down:
 			l.close()
-		} else if trouble == networktest.Silent {
+		case networktest.Silent:
 			l.mute.Store(true)
 		}
 	}
