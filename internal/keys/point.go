@@ -1,9 +1,6 @@
 package keys
 
 import (
-	"math/big"
-	"slices"
-
 	"filippo.io/edwards25519"
 	"filippo.io/edwards25519/field"
 )
@@ -27,11 +24,11 @@ func addendsOf(points []edwards25519.Point) []addend {
 		before[i] = *product
 		product.Multiply(product, z)
 	}
-	addends, rest := make([]addend, len(points)), inverse(product)
+	addends, rest := make([]addend, len(points)), product.Invert(product)
 	for i := len(points) - 1; i >= 0; i-- {
 		x, y, z, _ := points[i].ExtendedCoordinates()
-		overZ := before[i].Multiply(&before[i], &rest)
-		rest.Multiply(&rest, z)
+		overZ := before[i].Multiply(&before[i], rest)
+		rest.Multiply(rest, z)
 		a := &addends[i]
 		a.yPlusX.Add(y.Multiply(y, overZ), x.Multiply(x, overZ))
 		a.yMinusX.Subtract(y, x)
@@ -72,21 +69,8 @@ func (s *sum) set(e, f, g, h *field.Element) {
 
 // encoded follows RFC 8032 section 5.1.2.
 func (s *sum) encoded() [32]byte {
-	overZ := inverse(&s.Z)
-	out := [32]byte(new(field.Element).Multiply(&s.Y, &overZ).Bytes())
-	out[31] |= byte(new(field.Element).Multiply(&s.X, &overZ).IsNegative() << 7)
+	overZ := new(field.Element).Invert(&s.Z)
+	out := [32]byte(new(field.Element).Multiply(&s.Y, overZ).Bytes())
+	out[31] |= byte(new(field.Element).Multiply(&s.X, overZ).IsNegative() << 7)
 	return out
-}
-
-// inverse is quicker than the field's own, which takes constant time. No point's Z is zero.
-func inverse(z *field.Element) (result field.Element) {
-	prime := new(big.Int).Lsh(big.NewInt(1), 255)
-	prime.Sub(prime, big.NewInt(19))
-	octets := z.Bytes()
-	slices.Reverse(octets)
-	n := new(big.Int).SetBytes(octets)
-	n.ModInverse(n, prime)
-	slices.Reverse(n.FillBytes(octets))
-	_, _ = result.SetBytes(octets) // it fails only for another length
-	return result
 }
