@@ -94,8 +94,8 @@ func (e *Engine) waitingFor(id string) (key string, w waiting, ok bool) {
 }
 
 func (e *Engine) queued(id string) bool {
-	_, _, ok := e.waitingFor(id)
-	return ok
+	o, _ := e.origins.Get(id)
+	return o.Queued != ""
 }
 
 // firstInLine gives the oldest ancestor that waits too, or w. Messages can name each other, so a circle is cut.
@@ -197,11 +197,12 @@ func (e *Engine) post(ctx context.Context, s signed) error {
 			err = nil
 		}
 	}
-	u, _ := e.messages.Get(s.id)
-	switch {
-	case err == nil:
+	if err == nil {
 		e.learnImport(s.article, s.id)
 		return nil
+	}
+	u, _ := e.messages.Get(s.id)
+	switch {
 	case e.outdated(s.article, err) && !s.again:
 		if err := e.look(ctx); err != nil {
 			return err

@@ -29,7 +29,8 @@ type Node interface {
 	Approve(ctx context.Context, submission *article.Article) ([]byte, error)
 	// Seal makes a private post from the gateway to an inbox, signed and paid for.
 	Seal(ctx context.Context, inbox string, inner article.Message) (*article.Article, error)
-	// Post returns nil once the node has the article, also if it had it before. It pays again, with the
+	// Post takes what Sign, Approve or Seal gave, which they have verified.
+	// It returns nil once the node has the article, also if it had it before. It pays again, with the
 	// same Message-ID, if the node wants more. A no is an article.Refusal; any other error leaves it open.
 	Post(ctx context.Context, raw []byte) error
 }

@@ -41,7 +41,7 @@ func (c *Client) demanded(group string, level ripen.Level) int {
 // Post also ripens the gateway's key, or shows its chain, if the node refuses an article of its own for that.
 // Limits of rate and quota are given as Later.
 func (c *Client) Post(ctx context.Context, raw []byte) error {
-	a, err := article.Read(raw)
+	a, err := article.Reread(raw)
 	if err != nil {
 		return err
 	}

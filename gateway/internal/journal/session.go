@@ -15,14 +15,17 @@ type Session struct {
 	life    int
 	changes map[string][]byte
 	commits int
-	err     error
+	// read has small values, and nil for missing ones, as they were when the journal had made readAt commits.
+	read   map[string][]byte
+	readAt int
+	err    error
 }
 
 // Session begins one. Tables of the same name in different scopes have nothing in common.
 func (j *Journal) Session(scope string) *Session {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return &Session{journal: j, scope: scope, life: j.life, changes: map[string][]byte{}}
+	return &Session{journal: j, scope: scope, life: j.life, changes: map[string][]byte{}, read: map[string][]byte{}}
 }
 
 // Changed tells whether Commit would write.
@@ -48,6 +51,7 @@ func (s *Session) Commit() error {
 	err := s.err
 	s.err = nil
 	s.commits++
+	clear(s.read)
 	clear(s.changes)
 	return err
 }
@@ -78,11 +82,29 @@ func (s *Session) get(key string) []byte {
 	value, changed := s.changes[key]
 	if !changed {
 		s.use(func(st store) (err error) {
-			value, err = st.get(key)
+			value, err = s.stored(st, key)
 			return err
 		})
 	}
 	return value
+}
+
+// A session remembers up to maxRead values of up to maxReadSize octets, since one import looks at the same rows many times.
+const maxRead, maxReadSize = 512, 4096
+
+func (s *Session) stored(st store, key string) ([]byte, error) {
+	if s.readAt != s.journal.commits || len(s.read) == maxRead {
+		s.readAt = s.journal.commits
+		clear(s.read)
+	}
+	if value, known := s.read[key]; known {
+		return value, nil
+	}
+	value, err := st.get(key)
+	if err == nil && len(value) <= maxReadSize {
+		s.read[key] = value
+	}
+	return value, err
 }
 
 const pageLength = 64
