@@ -49,8 +49,8 @@ type effect struct {
 	tally    tally
 	shifts   []shift
 	rises    []rise
-	parts    []int // of the digests, that no longer hold
-	relisted bool  // ordinary groups came or went
+	summands []summand // for the digests
+	relisted bool      // ordinary groups came or went
 }
 
 func (e *effect) apply(o *op) {
@@ -236,7 +236,7 @@ func (e *effect) announce(r *row, sign int64) {
 		key = keyBound + string(r.item.Key[:])
 		value.Fixed(r.item.Manifest[:])
 		value.Time(r.terms.expires)
-		e.parts = append(e.parts, partOf(r.item.Key))
+		e.summands = append(e.summands, summand{r.item, r.terms.expires, sign < 0})
 	} else {
 		e.tally.groups += sign
 		e.relisted = true
@@ -292,9 +292,5 @@ func (s *Store) publish(e *effect) {
 	if e.relisted {
 		s.directory.ids = nil
 	}
-	for _, part := range e.parts {
-		if s.digests.parts != nil {
-			s.digests.parts[part].known = false
-		}
-	}
+	s.digests.follow(e.summands)
 }

@@ -131,3 +131,20 @@ func TestFactsCannotWedgeAFullDisk(t *testing.T) {
 	f.expire()
 	f.add(f.post(next, "a", 1700))
 }
+
+// Such a file system needs new blocks for a frame, although zeros have claimed its place.
+func TestFlushOnAFullDiskThatCopiesOnWrite(t *testing.T) {
+	f := start(t, Options{Disk: simdisk.New()})
+	f.add(f.post(0, "a", 1700))
+	f.ok(f.Sync())
+	f.add(f.post(1, "a", 1700))
+	f.sim.SetFree(0)
+	f.sim.Before(func(op simdisk.Op, _ string) error {
+		if op == simdisk.Write && must(f.sim.Free()) == 0 {
+			return syscall.ENOSPC
+		}
+		return nil
+	})
+	f.ok(f.Sync())
+	equal(t, "synced", f.LastSeq(), 2)
+}

@@ -16,7 +16,7 @@ const (
 	partsPerLook = 32   // summed afresh under one hold of the lock
 )
 
-// digests remembers the sum of each part of the key space, until a group in it changes or expires.
+// digests remembers the sum of each part of the key space, until a group in it expires.
 type digests struct {
 	sync.Mutex
 	parts []digestPart // nil until first needed
@@ -46,6 +46,49 @@ func (d *Digest) add(other *Digest) {
 	}
 }
 
+func (d *Digest) negate() {
+	for i := range d.Sum {
+		d.Sum[i] = ^d.Sum[i]
+	}
+	d.Count = ^d.Count
+	d.add(&Digest{Count: 1, Sum: [32]byte{31: 1}})
+}
+
+// summand is an item that comes or goes.
+type summand struct {
+	Item
+	expires time.Time
+	gone    bool
+}
+
+// count is for an item that has not expired (UN-RFC 0040 sections 2 and 4.2).
+func (p *digestPart) count(s summand) {
+	if !s.expires.IsZero() && !reached(p.until, s.expires) {
+		p.until = s.expires
+	}
+	var pair [64]byte
+	value := sha256.Sum256([]byte(s.Manifest.String()))
+	copy(pair[copy(pair[:], s.Key[:]):], value[:])
+	one := Digest{Count: 1, Sum: sha256.Sum256(pair[:])}
+	if s.gone {
+		one.negate()
+	}
+	p.add(&one)
+}
+
+// follow keeps the sums true, or a few thousand renewals would have all of them made anew.
+// The caller holds the store's lock for writing.
+func (d *digests) follow(changes []summand) {
+	if d.parts == nil {
+		return
+	}
+	for _, s := range changes {
+		if p := &d.parts[partOf(s.Key)]; p.known && (p.from.IsZero() || !reached(s.expires, p.from)) {
+			p.count(s)
+		}
+	}
+}
+
 // items visits the reconciled groups in a range, expired ones too.
 func (v *view) items(r KeyRange, visit func(item Item, expires time.Time) bool) {
 	v.scan(keyBound, keyBound+string(r.Lower[:]), func(key, value []byte) bool {
@@ -69,7 +112,6 @@ func (s *Store) KeyBound(r KeyRange, limit int) ([]Item, error) {
 	})
 }
 
-// sum follows UN-RFC 0040 sections 2 and 4.2.
 func (v *view) sum(r KeyRange) digestPart {
 	p := digestPart{known: true}
 	v.items(r, func(item Item, expires time.Time) bool {
@@ -79,20 +121,14 @@ func (v *view) sum(r KeyRange) digestPart {
 			}
 			return true
 		}
-		if !expires.IsZero() && !reached(p.until, expires) {
-			p.until = expires
-		}
-		var pair [64]byte
-		value := sha256.Sum256([]byte(item.Manifest.String()))
-		copy(pair[copy(pair[:], item.Key[:]):], value[:])
-		p.add(&Digest{Count: 1, Sum: sha256.Sum256(pair[:])})
+		p.count(summand{Item: item, expires: expires})
 		return true
 	})
 	return p
 }
 
 // Digest sums the key-bound groups in a range. Only the parts at its two ends, and
-// those that have changed, are read.
+// those in which a group has expired, are read.
 func (s *Store) Digest(r KeyRange) (total Digest, err error) {
 	last := digestParts - 1
 	if !r.ToEnd {

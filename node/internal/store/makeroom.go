@@ -78,8 +78,8 @@ func (s *Store) makeRoom(ctx context.Context, x *shedder) (Pressure, error) {
 	if err := x.run(ctx); err != nil {
 		return OfRecent, err
 	}
-	// What was given up stays in the index until a merge, which is worth its writes if it frees enough.
-	if share := float64(x.freed) / float64(max(live, 1)); share*float64(before.index) > float64(s.mark(1)) || x.freed > 0 && s.indexPressed() {
+	// What was given up stays in the index until a merge, and these cannot wait for one.
+	if oversize && x.freed > live/4 || x.freed > 0 && s.indexPressed() {
 		if err := s.compact(); err != nil {
 			return OfRecent, err
 		}

@@ -71,6 +71,31 @@ func TestLimits(t *testing.T) {
 	equal(t, "articles", f.Stats().Articles, 2)
 }
 
+func TestArticleInUsesTheCallersRoom(t *testing.T) {
+	f := start(t, Options{Disk: simdisk.New()})
+	var room []byte
+	for n, size := range []int{100, 5000, 200} {
+		f.add(f.post(n, "a", size))
+		for range 2 { // from memory, then from the disk
+			equal(t, "article", must(f.ArticleIn(&room, idOf(n))), must(f.Article(idOf(n))))
+			f.ok(f.Sync())
+		}
+	}
+	raw := must(f.ArticleIn(&room, idOf(1))).Raw
+	clear(room[:cap(room)])
+	equal(t, "it lies in the room", raw, make([]byte, 5000))
+}
+
+func TestArrivalsBeyondTheRecentOnes(t *testing.T) {
+	f := start(t, Options{Disk: simdisk.New()})
+	var want []Entry
+	for n := range len(recent{}) + 50 {
+		want = append(want, f.add(f.post(n, groupNames[n%3], 20)))
+	}
+	f.ok(f.Sync())
+	equal(t, "arrivals", must(f.Arrivals(0, 2*len(want))), want)
+}
+
 func TestNothingInTheClear(t *testing.T) {
 	const secret = "Geheimnis"
 	f := start(t, Options{})
@@ -174,7 +199,7 @@ func TestOneFlushForAPostWithItsFacts(t *testing.T) {
 // With a steady feed, expiry and cleaning, the store stops growing.
 func TestSpaceStaysBounded(t *testing.T) {
 	t.Parallel()
-	f := start(t, Options{SegmentSize: 16 << 10})
+	f := start(t, Options{SegmentSize: 16 << 10, Disk: simdisk.New()})
 	f.add(f.manifest(0, "a", Settings{Retention: 3 * day}))
 	var sizes []int64
 	for n := 1; n < 120*20; n++ {
@@ -221,8 +246,8 @@ func TestDigestFollowsChangesAndTheClock(t *testing.T) {
 		ranges = append(ranges, KeyRange{Lower: key, ToEnd: true}, KeyRange{Upper: key}, KeyRange{Lower: key, Upper: key},
 			KeyRange{Lower: key, Upper: [32]byte{0x80}}, KeyRange{Lower: [32]byte{key[0], key[1]}, Upper: [32]byte{key[0], key[1] + 1}})
 	}
-	for round, step := range []time.Duration{0, 2 * day, 3 * day, -4 * day} {
-		for n := range 200 >> round {
+	for round, step := range []time.Duration{0, 2 * day, 0, 3 * day, -4 * day, 0} {
+		for n := range 200 >> (round / 2) {
 			a := f.manifest(round*1000+n, fmt.Sprint("inbox@", n), Settings{KeyBound: true, Local: n%9 == 8, Expires: f.time().Add(time.Duration(n%7) * day)})
 			equal(t, "entry", f.add(a), m.add(a, f.time()))
 		}

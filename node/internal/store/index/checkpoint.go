@@ -49,7 +49,7 @@ func (x *Index) Hurry() { x.hurried.Store(true) }
 func (x *Index) Checkpoint(lock sync.Locker, whole bool) error {
 	merged := x.toMerge(whole)
 	runs, err := x.commit(merged)
-	if merged > 0 && (errors.Is(err, errHurried) || disk.IsFull(err)) {
+	if merged > 0 && err != nil && !errors.Is(err, ErrDamaged) { // a stop came, or room or addresses ran out
 		merged = 0
 		runs, err = x.commit(merged)
 	}

@@ -6,7 +6,7 @@ import (
 	"unseenet-box/node/internal/store/disk"
 )
 
-// readAhead is fetched from the card at once, when a cursor has shown that it reads on.
+// readAhead is asked of the card at once, whenever scans have gone through half as much of a run.
 const readAhead = 256 << 10
 
 // cursor walks a batch or a run in the order of the keys.
@@ -17,11 +17,10 @@ type cursor struct {
 	batch     *Batch
 	shelf, at int
 
-	run     *run
-	path    [maxHeight]step // the leaf first
-	passed  int             // leaves
-	fetched uint64          // how far the file has been asked for
-	space   [maxKey]byte
+	run    *run
+	path   [maxHeight]step // the leaf first
+	passed int             // leaves
+	space  [maxKey]byte
 }
 
 type step struct {
@@ -101,10 +100,10 @@ func (c *cursor) nextLeaf() (more bool, err error) {
 		c.path[level-1] = step{block: b}
 	}
 	c.passed++
-	if at := uint64(cap(c.run.data) - cap(c.path[0].entries)); c.passed > readAhead/blockSize/4 && at >= c.fetched {
-		from := at / readAhead * readAhead
-		c.fetched = from + readAhead
-		disk.Prefetch(c.run.data[from:min(from+2*readAhead, c.run.size)])
+	if c.run.passed.Add(1)%(readAhead/2/blockSize) == 0 {
+		const anyPage = 64 << 10
+		at := cap(c.run.data) - cap(c.path[0].entries)
+		disk.Prefetch(c.run.data[at/anyPage*anyPage : min(at+readAhead, len(c.run.data))])
 	}
 	return true, nil
 }

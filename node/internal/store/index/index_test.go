@@ -318,6 +318,27 @@ func TestDamageIsFoundWhileRunning(t *testing.T) {
 	}
 }
 
+func TestAStartDoesNotReadALargeRun(t *testing.T) {
+	sim := simdisk.New()
+	x, b := open(t, sim), Batch{}
+	for _, key := range []string{"a", "b"} {
+		b.Set(key, make([]byte, checkedAtOpen/2))
+	}
+	x.Publish(&b)
+	x.Freeze()
+	ok(t, x.Checkpoint(Exclusive{}, false))
+	image, name := sim.Image(), runName(x.runs[0].id)
+	image[name][1000]++
+	sim = simdisk.Load(image)
+	x = open(t, sim)
+	if _, err := x.View(nil).Get("a"); !errors.Is(err, ErrDamaged) || len(must(x.View(nil).Get("b"))) != checkedAtOpen/2 {
+		t.Fatalf("the damaged entry gives %v, or the sound one is not found", err)
+	}
+	if ok(t, x.Reset()); !slices.Equal(sim.Image()[asideName], image[name]) {
+		t.Fatalf("the run is not set aside: %v", must(sim.List()))
+	}
+}
+
 func TestNewerIndexIsRefused(t *testing.T) {
 	s, image := newSample(t)
 	stamp := image[listName]

@@ -18,6 +18,7 @@ type run struct {
 	data    []byte // mapped
 	table   *crc32.Table
 	damaged atomic.Bool
+	passed  atomic.Uint32 // leaves that scans have gone through
 }
 
 // outline is what the list of runs says of one.
