@@ -16,6 +16,9 @@ import (
 
 const (
 	originProof = "Origin-Proof"
+	// Headers of our own, which others ignore, are for a gateway that can no longer list the message:
+	// its locks, and which of a group's portals it came through.
+	originLocks, originPortal = "Origin-Locks", "Origin-Portal"
 	// The limits of UN-RFC 0023 sections 4.2 and 4.5.
 	maxFrom, maxSubject = 128, 256
 	maxUnarchived       = 7 * manifest.Day
@@ -53,6 +56,12 @@ func (e *Engine) draft(m network.Message) (article.Message, error) {
 	}
 	for _, h := range m.Headers {
 		d = d.With(h.Name, line(h.Value, len(h.Value)))
+	}
+	if locks := strings.Join(m.Locks[:min(len(m.Locks), maxLocks)], " "); locks != "" {
+		d = d.With(originLocks, line(locks, len(locks)))
+	}
+	if e.o.Portal {
+		d = d.With(originPortal, e.profile.Source)
 	}
 	if m.Reaction != "" {
 		d = e.asReaction(d, m)

@@ -209,8 +209,7 @@ func (e *Engine) places(a *article.Article) (places []network.Place) {
 	for _, reference := range shortened(a.References()) {
 		n, _ := e.notes.Get(reference)
 		id := cmp.Or(n.First, n.Origin)
-		// An import that a portal has not listed may be another portal's.
-		if o, ok := e.origins.Get(id); ok && id != "" && (!e.o.Portal || o.Export || !o.Time.IsZero()) {
+		if o, ok := e.origins.Get(id); ok && id != "" && e.isHere(o) {
 			places = append(places, network.Place{ID: id, Author: o.Author, Thread: o.Thread})
 		} else if _, isID := article.ParseID(reference); isID && e.profile.KeepsIDs {
 			places = append(places, network.Place{ID: reference})

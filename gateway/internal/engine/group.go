@@ -109,7 +109,7 @@ func (e *Engine) learn(a *article.Article) error {
 			e.learnCancel(a, target)
 		}
 	case len(control) > 0:
-	case hasPair && pair.Network == e.profile.Network && e.byGateway(a):
+	case hasPair && pair.Network == e.profile.Network && e.byGateway(a) && (!a.Has(originPortal) || a.Get(originPortal) == e.profile.Source):
 		e.admit(a.Author)
 		e.learnImport(a, pair.ID)
 	case isReaction(a):
@@ -149,6 +149,13 @@ func (e *Engine) learnImport(a *article.Article, id string) {
 	if o.Queued != "" && a.Author == e.o.Node.Key() {
 		e.state.Imported++
 	}
+	if o.Time.IsZero() {
+		if locks := strings.Fields(a.Get(originLocks)); len(locks) > 0 {
+			o.Locks = locks[:min(len(locks), maxLocks)]
+		}
+		o.Here = o.Here || a.Has(originPortal)
+		e.putOrigin(id, o)
+	}
 	e.watch(id, o, a.Date)
 	if references := e.keptReferences(a); e.o.Portal || len(references) > 0 {
 		n := e.note(a.ID)
@@ -158,12 +165,15 @@ func (e *Engine) learnImport(a *article.Article, id string) {
 	e.pair(Import{ID: id, Author: a.Get("Origin-From"), Subject: a.Get("Subject"), Article: a.ID})
 }
 
-// watch has the source asked for an import. A portal knows its own from another's on the network only by having listed it.
+// watch has the source asked for an import.
 func (e *Engine) watch(id string, o origin, imported time.Time) {
-	if o.Gone == "" && e.profile.Authority > 0 && e.o.Now().Sub(imported) < e.profile.Authority && (!e.o.Portal || !o.Time.IsZero()) {
+	if o.Gone == "" && e.profile.Authority > 0 && e.o.Now().Sub(imported) < e.profile.Authority && e.isHere(o) {
 		e.watched.Put(id, imported)
 	}
 }
+
+// isHere is false for an import that may have come through another of the group's portals.
+func (e *Engine) isHere(o origin) bool { return !e.o.Portal || o.Here || o.Export || !o.Time.IsZero() }
 
 // pair remembers that a message is in the group, or was.
 func (e *Engine) pair(i Import) {

@@ -52,7 +52,7 @@ func (e *Engine) retraction(m network.Message, id string) {
 			e.withdraw(id, byModerator, e.o.Now())
 		case holds:
 			e.withdraw(id, byAuthor, e.o.Now())
-		// The group tells a message's author, but only the source tells its locks.
+		// Another program's import tells its author, but not its locks.
 		case (o.Author == "" || m.Warrant == network.ByKey && o.Time.IsZero()) && e.state.Retracted < maxRetracted && !e.retracted.Has(key):
 			e.state.Retracted++
 			e.retracted.Put(key, e.o.Now())

@@ -80,7 +80,7 @@ func (a *Account) failed(err error) error {
 		if a.options.Token != "" {
 			said.Err = strings.ReplaceAll(said.Err, a.options.Token, "…")
 		}
-		err = denial{failure.Response.StatusCode, oneLine(said.ErrCode, maxReason), oneLine(said.Err, maxReason)}
+		err = denial{failure.Response.StatusCode, network.OneLine(said.ErrCode, maxReason), network.OneLine(said.Err, maxReason)}
 	}
 	return fmt.Errorf("%s: %w", server, err)
 }

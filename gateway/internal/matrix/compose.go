@@ -54,9 +54,9 @@ type answered struct{ id, root, author string }
 
 // compose follows UN-RFC 0037 sections 5.2 and 7. Only the author of what is answered is notified, as by any client.
 func compose(o network.Outgoing, to answered, portal bool) (content, error) {
-	author := fmt.Sprintf("%s (%.4s) on Unseenet:", cmp.Or(oneLine(o.From, maxFrom), "anonymous"), o.Author.Fingerprint())
+	author := fmt.Sprintf("%s (%.4s) on Unseenet:", cmp.Or(network.OneLine(o.From, maxFrom), "anonymous"), o.Author.Fingerprint())
 	lead, body := "", strings.TrimRight(clean(o.Body), "\n")
-	if subject := oneLine(o.Subject, maxSubject); portal && !o.Reply && !o.Chat && subject != "" && !strings.HasPrefix(subject, "Re:") {
+	if subject := network.OneLine(o.Subject, maxSubject); portal && !o.Reply && !o.Chat && subject != "" && !strings.HasPrefix(subject, "Re:") {
 		lead = subject + "\n"
 	}
 	plain := content{Type: "m.text", Body: author + "\n" + lead + body, Marker: o.ID.String(), Mentions: &mentions{}}
@@ -80,7 +80,7 @@ func compose(o network.Outgoing, to answered, portal bool) (content, error) {
 				NewContent: new(c), Relation: &relation{Type: "m.replace", Event: o.Edits.ID},
 			}
 			if len(c.json()) > maxContent { // only old clients show this copy
-				c.Body = oneLine(c.Body, maxFallback)
+				c.Body = network.OneLine(c.Body, maxFallback)
 			}
 		case to.id != "":
 			c.Relation = &relation{Reply: &relation{Event: to.id}}
@@ -108,7 +108,7 @@ func noticeText(r Room, group string) string {
 	}
 	text += "Images and files are not carried. To stop the gateway, kick this account."
 	if r.Operator != "" {
-		text += " Operator: " + oneLine(r.Operator, maxTitle)
+		text += " Operator: " + network.OneLine(r.Operator, maxTitle)
 	}
 	return text
 }

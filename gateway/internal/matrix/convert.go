@@ -90,7 +90,7 @@ func convert(e roomEvent, room, user, name string) (network.Message, bool) {
 		return m, false
 	}
 	if !strings.HasPrefix(e.sender, "@") || len(e.sender) > maxTitle {
-		m.Author, m.Fault = oneLine(e.sender, maxTitle), "its sender is not a Matrix user id"
+		m.Author, m.Fault = network.OneLine(e.sender, maxTitle), "its sender is not a Matrix user id"
 		return m, true
 	}
 	if e.kind == typeRedaction {
@@ -98,14 +98,14 @@ func convert(e roomEvent, room, user, name string) (network.Message, bool) {
 	}
 	if e.kind == typeReaction {
 		target := related(e.content, "m.annotation")
-		m.Parents, m.Reaction = []string{target}, oneLine(e.content.Get(relationPath+".key").Str, maxFrom)
+		m.Parents, m.Reaction = []string{target}, network.OneLine(e.content.Get(relationPath+".key").Str, maxFrom)
 		if target == "" || m.Reaction == "" {
 			return m, false
 		}
 	}
 	for _, c := range []gjson.Result{e.content, e.content.Get(newContentPath)} {
 		if marker := c.Get(markerPath); marker.Exists() {
-			m.Exported, m.Body = oneLine(marker.Str, maxSubject), clean(e.content.Get("body").Str)
+			m.Exported, m.Body = network.OneLine(marker.Str, maxSubject), clean(e.content.Get("body").Str)
 			return m, m.Exported != ""
 		}
 	}
@@ -113,7 +113,7 @@ func convert(e roomEvent, room, user, name string) (network.Message, bool) {
 		return m, false
 	}
 	local, _, _ := strings.Cut(e.sender[1:], ":")
-	m.From = cmp.Or(oneLine(name, maxFrom), oneLine(local, maxFrom), "anonymous")
+	m.From = cmp.Or(network.OneLine(name, maxFrom), network.OneLine(local, maxFrom), "anonymous")
 	m.Headers = []article.Header{{Name: "Origin-Date", Value: e.time.Format(time.RFC1123Z)}, {Name: "Matrix-Room", Value: room}}
 	if e.kind == typeReaction {
 		return m, true

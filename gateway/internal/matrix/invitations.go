@@ -59,7 +59,7 @@ func invitationsIn(answer gjson.Result, user string) (all []invitation) {
 			if kind, key := e.Get("type").Str, e.Get("state_key").Str; key == "" {
 				state[kind] = e.Get("content")
 			} else if kind == typeMember && key == user {
-				i.by = oneLine(e.Get("sender").Str, maxTitle)
+				i.by = network.OneLine(e.Get("sender").Str, maxTitle)
 			}
 		}
 		if alias := state["m.room.canonical_alias"].Get("alias").Str; isAlias(alias) && CheckRoom(alias) == nil {
@@ -122,6 +122,6 @@ func (a *Account) Decline(ctx context.Context, room, why string) error {
 	if i.room == "" {
 		return err
 	}
-	_, err = a.client.LeaveRoom(ctx, id.RoomID(room), &mautrix.ReqLeave{Reason: oneLine(why, maxWhy)})
+	_, err = a.client.LeaveRoom(ctx, id.RoomID(room), &mautrix.ReqLeave{Reason: network.OneLine(why, maxWhy)})
 	return a.failed(err)
 }

@@ -52,7 +52,7 @@ func (a *Account) Portal(alias string, admins []string) (*Portal, error) {
 func (p *Portal) Found(ctx context.Context, about network.Portal) error {
 	a, name := p.account, about.Name+" (Unseenet)"
 	topic := "A portal to the Unseenet group " + about.Group + ". Messages are copied both ways, and arrive late on purpose. Images and files are not carried."
-	if title := oneLine(about.Title, maxTitle); title != "" && title != about.Name {
+	if title := network.OneLine(about.Title, maxTitle); title != "" && title != about.Name {
 		topic = title + " - " + topic
 	}
 	room, err := p.locate(ctx)

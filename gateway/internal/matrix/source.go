@@ -107,7 +107,7 @@ func unfit(state map[string]gjson.Result) string {
 	case state[typeCreate].Get("type").Str == "m.space":
 		return "it is a space, and only the rooms in it can be gatewayed"
 	case state[typeTombstone].Get("replacement_room").Str != "":
-		return "the room has been replaced by " + oneLine(state[typeTombstone].Get("replacement_room").Str, maxTitle) +
+		return "the room has been replaced by " + network.OneLine(state[typeTombstone].Get("replacement_room").Str, maxTitle) +
 			"; to gateway that one, have the gateway invited there and give it a group with a new name"
 	case !isPublic(state[typeJoinRules]):
 		return "the room is not public, and only rooms that anyone can join can be gatewayed"
@@ -120,8 +120,8 @@ func isPublic(joinRules gjson.Result) bool { return joinRules.Get("join_rule").S
 func description(state map[string]gjson.Result, address string) network.Description {
 	const maxAbout = 1024
 	return network.Description{
-		Title: cmp.Or(oneLine(state[typeName].Get("name").Str, maxTitle), address),
-		About: oneLine(state[typeTopic].Get("topic").Str, maxAbout),
+		Title: cmp.Or(network.OneLine(state[typeName].Get("name").Str, maxTitle), address),
+		About: network.OneLine(state[typeTopic].Get("topic").Str, maxAbout),
 	}
 }
 

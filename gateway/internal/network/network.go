@@ -145,7 +145,7 @@ type Message struct {
 	// They may be listed later, or be another source's. To supersede, list a retraction and then the message.
 	Retracts []string
 	Warrant  Warrant
-	// Locks are kept with a message. A retraction ByKey has those that its keys open, in the same form (RFC 8315).
+	// Locks, which have no blanks, are kept with a message. A retraction ByKey has those that its keys open, in the same form (RFC 8315).
 	Locks []string
 
 	// Edits is the message that this is a new text of. It is imported only if that one was, and is Author's.

@@ -85,7 +85,9 @@ func (c *client) close() {
 // declined is a request that the relay closed.
 type declined struct{ reason string }
 
-func (d declined) Error() string { return "it declines to answer: " + oneLine(d.reason, maxReason) }
+func (d declined) Error() string {
+	return "it declines to answer: " + network.OneLine(d.reason, maxReason)
+}
 
 func isDeclined(err error) bool { return errors.As(err, new(declined)) }
 
@@ -110,7 +112,7 @@ func (c *client) exchange(ctx context.Context, attempt func(*link) (nostrevent.A
 	switch {
 	case err != nil, answer.Accepted:
 	case prefix(answer.Text) == "rate-limited":
-		err = network.Later{Why: "it asks the gateway to slow down: " + oneLine(answer.Text, maxReason), After: rateRest}
+		err = network.Later{Why: "it asks the gateway to slow down: " + network.OneLine(answer.Text, maxReason), After: rateRest}
 	case answer.Label == nostrevent.Closed:
 		err = declined{answer.Text}
 	}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"unseenet-box/gateway/internal/network"
@@ -32,7 +31,7 @@ func convert(e nostrevent.Event, now time.Time) (network.Message, bool) {
 		return m, len(m.Retracts) > 0
 	}
 	if e.Has(marker) {
-		m.Exported, m.Body = oneLine(e.Value(marker), maxSubject), nostrevent.LF(e.Content)
+		m.Exported, m.Body = network.OneLine(e.Value(marker), maxSubject), nostrevent.LF(e.Content)
 		return m, m.Exported != ""
 	}
 	m.Expires = expires(e, now)
@@ -58,11 +57,11 @@ func convert(e nostrevent.Event, now time.Time) (network.Message, bool) {
 	kind := "post"
 	switch e.Kind {
 	case nostrevent.KindThread:
-		if m.Subject = oneLine(e.Value("title"), maxSubject); m.Subject == "" {
+		if m.Subject = network.OneLine(e.Value("title"), maxSubject); m.Subject == "" {
 			m.Subject = firstLine(m.Body)
 		}
 	case nostrevent.KindComment:
-		m.Subject, m.Inherits = oneLine("Re: "+firstLine(m.Body), maxSubject), true
+		m.Subject, m.Inherits = network.OneLine("Re: "+firstLine(m.Body), maxSubject), true
 		m.Parents = idsIn(e.Value("E"), e.Value("e"))
 	default:
 		kind = "chat"
@@ -108,23 +107,9 @@ func shortened(npub string) string { return npub[:12] + "…" + npub[len(npub)-4
 // firstLine is the first that shows anything, as a subject.
 func firstLine(text string) string {
 	for line := range strings.Lines(text) {
-		if line = oneLine(line, maxSubject); line != "" {
+		if line = network.OneLine(line, maxSubject); line != "" {
 			return line
 		}
 	}
 	return "(no subject)"
-}
-
-// oneLine makes a stranger's text fit a header: one line of at most so many characters, none of which turns the text round.
-func oneLine(text string, most int) string {
-	text = strings.Join(strings.Fields(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && !unicode.IsSpace(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return -1
-		}
-		return r
-	}, text)), " ")
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return strings.Clone(text)
 }

@@ -42,13 +42,13 @@ func (s *Source) Prepare(ctx context.Context, o network.Outgoing) (network.Prepa
 	switch {
 	case place.ID == "" && o.Chat:
 	case place.ID == "":
-		kind, tags = nostrevent.KindThread, append(tags, nostrevent.Tag{"title", cmp.Or(oneLine(o.Subject, maxSubject), firstLine(body))})
+		kind, tags = nostrevent.KindThread, append(tags, nostrevent.Tag{"title", cmp.Or(network.OneLine(o.Subject, maxSubject), firstLine(body))})
 	case parent.kind == strconv.Itoa(nostrevent.KindChat), s.repliesAsChat.Load(), exceeds(commentTags+len(tags), limits.maxTags):
 		tags = append(tags, parent.pointer("q", url))
 	default:
 		kind, tags = nostrevent.KindComment, slices.Concat(tags, root.tags("E", "K", "P", url), parent.tags("e", "k", "p", url))
 	}
-	content := fmt.Sprintf("%s\n\n— %s (%.4s), on Unseenet", body, cmp.Or(oneLine(o.From, maxFrom), "anonymous"), o.Author.Fingerprint())
+	content := fmt.Sprintf("%s\n\n— %s (%.4s), on Unseenet", body, cmp.Or(network.OneLine(o.From, maxFrom), "anonymous"), o.Author.Fingerprint())
 	e, err := s.sign(kind, o.Now, content, tags...)
 	if err != nil {
 		return network.Prepared{}, err
@@ -87,7 +87,7 @@ func taken(ok nostrevent.Answer) bool { return ok.Accepted || prefix(ok.Text) ==
 
 // refusal says what follows from an "OK false". NIP-01 has no word for a bad date or too many tags, so those go by the text.
 func (s *Source) refusal(e nostrevent.Event, reason string) error {
-	why := "the Nostr relay refuses it: " + oneLine(reason, maxReason)
+	why := "the Nostr relay refuses it: " + network.OneLine(reason, maxReason)
 	mentions := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(reason), word) })
 	}

@@ -120,9 +120,9 @@ func (s *Source) Join(ctx context.Context) error {
 	case j.answer.Accepted, strings.Contains(j.answer.Text, "pending"):
 		return errors.New("the gateway has asked to join the Nostr group, and waits for the answer" + remedy)
 	case j.troubled():
-		return errors.New("the Nostr relay could not take the request to join (" + oneLine(j.answer.Text, maxReason) + "); the gateway asks again by itself")
+		return errors.New("the Nostr relay could not take the request to join (" + network.OneLine(j.answer.Text, maxReason) + "); the gateway asks again by itself")
 	}
-	return errors.New("the Nostr relay does not let the gateway join (" + oneLine(j.answer.Text, maxReason) + ")" + remedy)
+	return errors.New("the Nostr relay does not let the gateway join (" + network.OneLine(j.answer.Text, maxReason) + ")" + remedy)
 }
 
 // admitted takes a plain yes for an answer only where there is no list to show it: a relay also says yes to a request that it puts by for the admins.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/nostrevent"
 )
 
@@ -158,7 +159,7 @@ func (l *link) ask(ctx context.Context, to string, text []byte, limit time.Durat
 	case <-l.life.Done():
 	case <-time.After(limit):
 		l.mu.Lock()
-		l.end(fmt.Errorf("no answer within %v (its last notice: %s)", limit, cmp.Or(oneLine(l.notice, maxReason), "none")))
+		l.end(fmt.Errorf("no answer within %v (its last notice: %s)", limit, cmp.Or(network.OneLine(l.notice, maxReason), "none")))
 		l.mu.Unlock()
 	}
 	return nostrevent.Answer{}, context.Cause(l.life)

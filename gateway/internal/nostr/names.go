@@ -93,5 +93,5 @@ func nameIn(profile string) string {
 		Name    string `json:"name"`
 	}
 	_ = json.Unmarshal([]byte(profile), &names) // what can be read of it is enough
-	return cmp.Or(oneLine(names.Display, maxFrom), oneLine(names.Name, maxFrom))
+	return cmp.Or(network.OneLine(names.Display, maxFrom), network.OneLine(names.Name, maxFrom))
 }

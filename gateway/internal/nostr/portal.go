@@ -87,7 +87,7 @@ func (p Portal) administer(ctx context.Context, verb string, kind int, tags ...n
 	if err != nil || taken(answer) {
 		return err
 	}
-	return errors.New("the Nostr relay does not let the gateway " + verb + " the group " + article.Quote(p.id) + " (" + oneLine(answer.Text, maxReason) +
+	return errors.New("the Nostr relay does not let the gateway " + verb + " the group " + article.Quote(p.id) + " (" + network.OneLine(answer.Text, maxReason) +
 		"); ask its operator to allow " + nostrevent.Npub(p.relay.public))
 }
 

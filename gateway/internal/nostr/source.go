@@ -50,7 +50,7 @@ func (r *Relay) Source(id, name string) (*Source, error) {
 // GroupName puts the prefix before the name, or before the id if there is none (UN-RFC 0026 section 3).
 func GroupName(prefix, id, name string) (string, error) {
 	const maxID = 256
-	if id == "" || id != oneLine(id, maxID) || strings.Contains(id, "'") {
+	if id == "" || id != network.OneLine(id, maxID) || strings.Contains(id, "'") {
 		return "", fmt.Errorf("%s is not the id of a Nostr group; give only what follows the ' in the group's address", article.Quote(id))
 	}
 	if name == "" {
@@ -95,8 +95,8 @@ func (s *Source) Describe(ctx context.Context) (network.Description, error) {
 		return network.Description{}, network.Refused{Why: "the Nostr group " + article.Quote(s.id) + " is private, and only public groups can be gatewayed"}
 	}
 	return network.Description{
-		Title: cmp.Or(oneLine(metadata.Value("name"), maxFrom), s.id),
-		About: oneLine(metadata.Value("about"), maxAbout),
+		Title: cmp.Or(network.OneLine(metadata.Value("name"), maxFrom), s.id),
+		About: network.OneLine(metadata.Value("about"), maxAbout),
 	}, nil
 }
 

@@ -54,7 +54,7 @@ func (r *relay) add(m network.Message) *message {
 		m.Time = r.w.now
 	}
 	if m.Thread = "thread of " + m.ID; r.like == likeUsenet && m.Retracts == nil {
-		m.Locks = []string{"a server's", "lock of " + m.Author}
+		m.Locks = []string{"server", lockOf(m.Author)}
 	}
 	r.messages = append(r.messages, &message{Message: m, arrived: r.w.now})
 	return r.messages[len(r.messages)-1]
@@ -74,11 +74,13 @@ func (r *relay) retract(author string, m *message) {
 			return
 		}
 	case likeUsenet: // anybody can write any name
-		request.Author, request.Warrant, request.Locks = m.Author, network.ByKey, []string{"lock of " + author}
+		request.Author, request.Warrant, request.Locks = m.Author, network.ByKey, []string{lockOf(author)}
 	case likeNostr:
 	}
 	r.add(request)
 }
+
+func lockOf(author string) string { return fmt.Sprintf("%x", author) }
 
 func (r *relay) find(id string) *message {
 	if i := slices.IndexFunc(r.messages, func(m *message) bool { return m.ID == id }); i >= 0 {

@@ -58,8 +58,8 @@ func (s *Source) convert(raw []byte) ([]network.Message, error) {
 
 	name, address := sender(headerText(h, "From"))
 	local, _, _ := strings.Cut(address, "@")
-	m.From = cmp.Or(oneLine(name, maxFrom), oneLine(local, maxFrom), "anonymous")
-	m.Subject = cmp.Or(oneLine(decodeWords(headerText(h, "Subject")), maxSubject), noSubject)
+	m.From = cmp.Or(network.OneLine(name, maxFrom), network.OneLine(local, maxFrom), "anonymous")
+	m.Subject = cmp.Or(network.OneLine(decodeWords(headerText(h, "Subject")), maxSubject), noSubject)
 	m.Locks = locksIn(h.Get("Cancel-Lock"))
 	m.Headers = copied(h, "Date", "Origin-Date")
 	if len(newsgroups(h.Get("Newsgroups"))) > 1 {
@@ -78,7 +78,7 @@ func (s *Source) convert(raw []byte) ([]network.Message, error) {
 
 func (s *Source) envelope(h mail.Header) network.Message {
 	return network.Message{
-		Place: network.Place{ID: strings.Clone(h.Get("Message-ID")), Author: oneLine(headerText(h, "From"), maxHeader)},
+		Place: network.Place{ID: strings.Clone(h.Get("Message-ID")), Author: network.OneLine(headerText(h, "From"), maxHeader)},
 		Time:  cmp.Or(parseDate(h.Get("Date")), parseDate(h.Get("Injection-Date")), s.server.options.Now()),
 	}
 }
@@ -127,7 +127,7 @@ func says(value, word string) bool {
 }
 
 func copied(h mail.Header, name, as string) []article.Header {
-	if value := oneLine(headerText(h, name), maxList); value != "" {
+	if value := network.OneLine(headerText(h, name), maxList); value != "" {
 		return []article.Header{{Name: as, Value: value}}
 	}
 	return nil

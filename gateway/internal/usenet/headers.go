@@ -116,11 +116,3 @@ func madeOf(text, marks string) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(marks, r)
 	})
 }
-
-// oneLine makes a stranger's text fit a header: one line of at most so many characters, none of which turns the text round.
-func oneLine(text string, most int) string {
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-	}), " "))
-	return strings.TrimSpace(string(runes[:min(len(runes), most)]))
-}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"unseenet-box/gateway/internal/network"
 )
 
 // A search crosses a hole in at most maxRequests of at most maxSpan numbers.
@@ -19,7 +21,7 @@ type entry struct {
 
 func parseEntry(n int64, line string) entry {
 	fields := append(strings.SplitN(line, "\t", 7), "", "", "", "", "")
-	e := entry{number: n, from: oneLine(undeclared(fields[1]), maxHeader), date: parseDate(fields[2])}
+	e := entry{number: n, from: network.OneLine(undeclared(fields[1]), maxHeader), date: parseDate(fields[2])}
 	if id := strings.TrimSpace(fields[3]); isMessageID(id) {
 		e.id = strings.Clone(id)
 	}

@@ -77,7 +77,7 @@ func (s *Source) exportPlace(h mail.Header) network.Place {
 	place := network.Place{ID: strings.Clone(h.Get("Message-ID")), Author: s.server.options.Host}
 	if !s.isOurs(h) {
 		path := strings.Split("!"+h.Get("Path"), "!")
-		place.Author = cmp.Or(oneLine(path[len(path)-2], maxFrom), "unknown")
+		place.Author = cmp.Or(network.OneLine(path[len(path)-2], maxFrom), "unknown")
 	}
 	return place
 }

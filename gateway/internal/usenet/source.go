@@ -68,7 +68,7 @@ func (s *Source) Describe(ctx context.Context) (network.Description, error) {
 		about, err = c.listed("NEWSGROUPS", s.newsgroup)
 		return err
 	}))
-	return network.Description{Title: s.newsgroup, About: oneLine(undeclared(about), maxAbout)}, err
+	return network.Description{Title: s.newsgroup, About: network.OneLine(undeclared(about), maxAbout)}, err
 }
 
 // selected has the group selected for use.
