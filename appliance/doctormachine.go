@@ -17,8 +17,8 @@ import (
 )
 
 // nearestFolder is the data folder, or the one in which it would be made.
-func (d *doctor) nearestFolder() string {
-	path := d.Data
+func (b *Box) nearestFolder() string {
+	path := b.Data
 	for _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && path != filepath.Dir(path); _, err = os.Stat(path) {
 		path = filepath.Dir(path)
 	}

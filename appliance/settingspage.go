@@ -36,7 +36,7 @@ func (b *Box) keepLog() *sharedLog {
 func (s *station) addSettings() error {
 	s.log.own.Info("the box has started")
 	settings.Add(s.routes, settings.Options{
-		State: s.settingsState, Ask: s.ask, Log: s.log.Lines,
+		State: s.settingsState, Ask: s.ask, Log: s.log.Lines, Bench: s.box.trySpeed,
 		Save: func(ctx context.Context, edit func([]byte) ([]byte, error)) error {
 			_, err := s.saveSettings(ctx, edit) // the screens show the warnings for as long as they hold
 			if err == nil {

@@ -11,6 +11,7 @@ import (
 
 	"unseenet-box/appliance/internal/control"
 	"unseenet-box/appliance/internal/logcap"
+	"unseenet-box/appliance/internal/speed"
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/node"
 )
@@ -52,6 +53,8 @@ type Options struct {
 	// CheckPassword gives an error that is fit for the owner's eyes.
 	CheckPassword func(r *http.Request, password string) error
 	Restart       func()
+	// Bench measures the machine, and says each finding.
+	Bench func(ctx context.Context, say func(speed.Finding)) error
 	// Power is nil on an ordinary machine.
 	Power *Power
 	// Reset makes the box a new one, and ChangeRole a new one of the other role.
@@ -64,6 +67,7 @@ type Options struct {
 
 type pages struct {
 	Options
+	measuring sync.Mutex
 
 	mu sync.Mutex
 	// waiting are the changes that the owner has been asked about. They may hold a password, so they stay here.
@@ -87,6 +91,8 @@ func Add(routes *web.Routes, o Options) {
 		"POST /settings/refuse":   p.refuse,
 		"GET /settings/log":       p.showLog,
 		"GET /settings/log.txt":   p.downloadLog,
+		"GET /settings/speed":     p.speed,
+		"POST /settings/speed":    p.speed,
 		"GET /settings/restart":   p.showRestart,
 		"POST /settings/restart":  p.restart,
 		"GET /settings/role":      p.role,
