@@ -21,8 +21,6 @@ type cable struct {
 	mu    sync.Mutex
 	cut   bool
 	conns []net.Conn
-	// firstCall is when it was first used.
-	firstCall time.Time
 }
 
 func newCable(t testing.TB, to string, latency time.Duration) *cable {
@@ -43,9 +41,6 @@ func newCable(t testing.TB, to string, latency time.Duration) *cable {
 func (c *cable) join(near net.Conn, to string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.firstCall.IsZero() {
-		c.firstCall = time.Now()
-	}
 	if !c.cut {
 		if far, err := net.Dial("tcp", to); err == nil {
 			c.conns = append(c.conns, near, far)
@@ -89,10 +84,4 @@ func (c *cable) setCut(cut bool) {
 		}
 		c.conns = nil
 	}
-}
-
-func (c *cable) sinceFirstCall() time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return time.Since(c.firstCall)
 }

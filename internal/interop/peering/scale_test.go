@@ -83,30 +83,3 @@ func TestAListOfAMillionStaysUnderTheMemoryCeiling(t *testing.T) {
 	}
 	t.Logf("peak %d KiB", peak)
 }
-
-// BenchmarkFirstPull times each implementation's first pull from a box, over half a second of round trip.
-func BenchmarkFirstPull(b *testing.B) {
-	rate := func(p program, count int) float64 {
-		from, to := newNode(b, box(), "from"), newNode(b, p, "to")
-		group := newGroup(b, "alt.test", "")
-		posts := newPosts(b, group, count)
-		from.list(to, to.Addr, noPull, noPush)
-		from.start()
-		from.post(append([]*article.Article{group}, posts...)...)
-		link := newCable(b, from.Addr, 250*time.Millisecond)
-		to.list(from, link.addr, noPush)
-		to.settings += "pull_interval = 10\n"
-		to.start()
-		to.gets(posts[count-1])
-		took := link.sinceFirstCall()
-		if lacking := to.lacks(posts...); len(lacking) > 0 {
-			b.Fatalf("the %s lacks %d articles", p.name, len(lacking))
-		}
-		return float64(count) / took.Seconds()
-	}
-	for b.Loop() {
-		ours, theirs := rate(box(), 10_000), rate(reference(), 100)
-		b.ReportMetric(ours, "articles/s")
-		b.ReportMetric(ours/theirs, "times-reference")
-	}
-}
