@@ -37,6 +37,9 @@ const (
 	// A stranger's batch may wait long for a proof, and must leave room for others.
 	maxStrangerBatchSize = 96 << 10
 
+	// gatherFor is the longest that a POST waits for others to share its sync.
+	gatherFor = 3 * time.Millisecond
+
 	firstPage, maxPage = 16, 128
 
 	maxTurns   = 8

@@ -12,6 +12,8 @@ import (
 )
 
 func (s *session) post([]string) {
+	arrive := s.posts.expect()
+	defer arrive()
 	s.reply("340 send article")
 	raw, err := s.readBlock(&s.articleHold, s.o.Settings.MaxSize)
 	if errors.Is(err, onntp.ErrTooLarge) {
@@ -22,9 +24,15 @@ func (s *session) post([]string) {
 	}
 	from := rules.Origin{Name: s.login.peer, Staged: s.stagedByID(), Posted: true}
 	if s.o.Upstream.Handles() {
+		arrive()
 		s.aside(func(ctx context.Context) { err = s.o.Upstream.Post(ctx, from, raw) })
 	} else {
-		s.aside(func(ctx context.Context) { err = s.o.Judge.Accept(ctx, from, raw)[0] })
+		s.aside(func(ctx context.Context) {
+			finish := s.o.Judge.Begin(ctx, from, raw)
+			arrive()
+			s.posts.await()
+			err = finish()[0]
+		})
 	}
 	if err != nil {
 		s.reply(fitted("441 " + err.Error()))

@@ -56,6 +56,7 @@ type Server struct {
 	turns                              *turns
 	outputs, rooms                     sync.Pool // for answers, and for the articles that go into them
 
+	posts    gathering
 	meetings meetings
 	targets  *upstream.Targets
 
