@@ -3,8 +3,10 @@
 package gateway
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -68,5 +70,44 @@ func TestAutoCreateMakesTheGroupAndWhatTheReferencePassedOverStays(t *testing.T)
 	sent, aside := r.Holds(t, "tea"), answer.Status.Groups[0].SetAside
 	if len(sent) != 1 || !strings.Contains(sent[0].Content, "written again") || len(aside) != 1 || aside[0].ID != refused.ID.String() {
 		t.Errorf("sent %+v, and set aside %+v", sent, aside)
+	}
+}
+
+func TestNetworksThatHangHoldUpNoOther(t *testing.T) {
+	r := relay.Start(t, relay.SDK)
+	r.Group(t, "tea")
+	r.Say(t, "tea", "cy", "The kettle is on")
+	for name, serve := range map[string]func(context.Context, Options) error{"run": Run, "once": Once} {
+		o := options(t, hometest.NewNode(t, ""))
+		o.GroupKey, o.Keys.MatrixToken = Key{3}, "token"
+		o.DialOut = func(ctx context.Context, address string) (net.Conn, error) {
+			if strings.Contains(address, "silent.invalid") {
+				near, far := net.Pipe()
+				t.Cleanup(func() { _ = far.Close() })
+				return near, nil
+			}
+			return onntp.Direct(ctx, address)
+		}
+		c, way := &o.Config, Way{Direction: "import", Start: "all"}
+		c.AutoCreate, c.GroupOwner, c.Directory = true, o.GroupKey.Public().String(), ""
+		c.Matrix.Homeserver, c.Matrix.User, c.Usenet.Server = "http://silent.invalid", "@gateway:silent.invalid", "silent.invalid"
+		c.Groups = []Group{
+			{Network: "matrix", ID: "#tea:silent.invalid", Way: way}, {Network: "usenet", ID: "rec.tea", Way: way}, {Network: "nostr", Relay: r.URL, ID: "tea", Way: way},
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		ended := make(chan error, 1)
+		go func() { ended <- serve(ctx, o) }()
+		var s Status
+		rig.Eventually(t, name+" imports from Nostr", time.Minute, func() bool { // the others give up after two
+			answer, err := Ask(ctx, c.Socket(), Request{Action: ShowStatus})
+			s = answer.Status
+			return err == nil && s.Groups[2].Imported == 1
+		})
+		if s.Desk != "" || s.Groups[0].Admitted || s.Groups[1].Admitted {
+			t.Errorf("%s did not find the others hanging: %+v", name, s)
+		}
+		if stop(); (<-ended == nil) != (name == "run") {
+			t.Errorf("%s ends wrongly", name)
+		}
 	}
 }

@@ -36,24 +36,18 @@ func openUsenet(o Options, dial dialer) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Groups that start alike share a connection.
-	how.Last = o.Config.Usenet.Last()
-	usual, err := usenet.NewServer(how)
+	server, err := usenet.NewServer(how)
 	if err != nil {
 		return nil, err
 	}
-	servers := map[int]*usenet.Server{how.Last: usual}
 	return &link{
-		account: how.Host, check: usual.Check,
+		account: how.Host, check: server.Check, close: server.Close,
 		source: func(g Group, _ string) (network.Source, error) {
-			if how.Last = g.Last(); servers[how.Last] == nil {
-				server, err := usenet.NewServer(how)
-				if err != nil {
-					return nil, err
-				}
-				servers[how.Last] = server
+			source, err := server.Source(g.ID)
+			if err == nil {
+				source.Last = g.Last()
 			}
-			return servers[how.Last].Source(g.ID)
+			return source, err
 		},
 		signIn: func(ctx context.Context, password Secret) (Secret, error) {
 			how.Password = string(password)
@@ -67,11 +61,6 @@ func openUsenet(o Options, dial dialer) (*link, error) {
 		resume: func(state takeover.State, s *served, r *engine.Records) {
 			if number, read := state.Usenet[s.entry.ID]; read {
 				r.Cursor = usenet.Resume(number)
-			}
-		},
-		close: func() {
-			for _, server := range servers {
-				server.Close()
 			}
 		},
 	}, nil

@@ -48,8 +48,13 @@ func TestAFirstListingFindsItsDateWithoutReadingAll(t *testing.T) {
 func TestLastCountsArticlesAndAPassTakesMaxPerRun(t *testing.T) {
 	p := new(provider)
 	ids := p.add(time.Now(), 1, 2, 50, 51, 700)
-	lists(t, p.reader(t, Options{Last: 9}), ids...)
-	r := p.reader(t, Options{Last: 3, MaxPerRun: 130})
+	from := func(last int, o Options) *networktest.Reader {
+		r := p.reader(t, o)
+		r.Source.(*Source).Last = last
+		return r
+	}
+	lists(t, from(9, Options{}), ids...)
+	r := from(3, Options{MaxPerRun: 130})
 	lists(t, r, ids[2:]...)
 	for pass := range slices.Chunk(p.add(time.Now(), upTo(701, 1000)...), 130) {
 		lists(t, r, pass...)
@@ -158,7 +163,9 @@ func FuzzList(f *testing.F) {
 		dial := func(context.Context, string) (net.Conn, error) {
 			return recording{Reader: strings.NewReader(said)}, nil
 		}
-		page, err := open(t, Options{Dial: dial, Last: int(last)}, group).List(t.Context(), []byte(stored), time.Time{})
+		source := open(t, Options{Dial: dial}, group)
+		source.Last = int(last)
+		page, err := source.List(t.Context(), []byte(stored), time.Time{})
 		if _, unread := readCursor(page.Cursor); err == nil && (unread != nil || page.Cursor == nil) {
 			t.Errorf("its cursor is %q", page.Cursor)
 		}

@@ -31,7 +31,7 @@ const (
 	Clear     Security = "none"
 )
 
-// MaxLast is the most that Options.Last can be.
+// MaxLast is the most that Source.Last can be.
 const MaxLast = 10_000
 
 // Options are what a server is reached with.
@@ -50,8 +50,6 @@ type Options struct {
 	Prefix string
 	// Carried are all the newsgroups that the gateway imports. A crosspost goes to the first that it names.
 	Carried []string
-	// Last is what each Source begins with.
-	Last int
 	// MaxPerRun is how many of a group's new articles one pass takes. Zero is 200.
 	MaxPerRun int
 
@@ -97,8 +95,6 @@ func NewServer(o Options) (*Server, error) {
 		return nil, fmt.Errorf("the user and the password for the news server are each one line of at most %d octets; type them again", maxLogin)
 	case o.User == "" && o.Password != "":
 		return nil, errors.New("there is a password for the news server but no user; give both")
-	case o.Last < 0 || o.Last > MaxLast:
-		return nil, fmt.Errorf(`start = "last:N" takes a number up to %d; for more, write start = "all"`, MaxLast)
 	case o.MaxPerRun < 0:
 		return nil, errors.New("max_per_run cannot be negative; leave it out to take 200")
 	}

@@ -122,7 +122,6 @@ func TestSettingsAreCheckedWithARemedy(t *testing.T) {
 		"one line":       {User: "ann", Password: "secret\r\nPOST"},
 		"give both":      {Password: "secret"},
 		`"starttls"`:     {TLS: "yes"},
-		`"all"`:          {Last: MaxLast + 1},
 	} {
 		o.Address, o.Dial = cmp.Or(o.Address, "localhost"), new(provider).dial
 		if _, err := NewServer(o); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(err.Error(), "secret") {

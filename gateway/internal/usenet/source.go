@@ -31,7 +31,7 @@ func (s *Server) Source(newsgroup string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Source{Last: s.options.Last, server: s, newsgroup: newsgroup, name: name}, nil
+	return &Source{server: s, newsgroup: newsgroup, name: name}, nil
 }
 
 // GroupName puts the prefix before the newsgroup's name in lower case (UN-RFC 0024 section 3).

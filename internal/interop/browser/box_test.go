@@ -17,14 +17,18 @@ import (
 
 	"unseenet-box/appliance"
 	"unseenet-box/hw/hwtest"
+	"unseenet-box/internal/interop/inn"
 	"unseenet-box/internal/interop/relay"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/interop/synapse"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
 )
 
 func TestMain(m *testing.M) {
 	relay.Install()
+	synapse.Install()
+	inn.Install()
 	rig.Main(m)
 }
 

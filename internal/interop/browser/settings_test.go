@@ -146,6 +146,8 @@ func TestSettingsRestartKeepsAllAndARoleOrAResetNothing(t *testing.T) {
 	p.visit("/settings/about")
 	p.fill("Name", "attic")
 	p.click("Save")
+	p.visit("/settings/speed")
+	p.check("settings-speed")
 	p.visit("/settings/restart")
 	p.check("settings-restart")
 	p.click("Restart now")

@@ -45,12 +45,22 @@ func (s *reader) mirrorOf(v *reading.Visit) (*mirror, error) {
 type origin struct {
 	reading.Origin
 	Unfounded bool
+	// Corrects is an edit, which comes as a line of its own (UN-RFC 0037 section 4.4).
+	Corrects bool
+	// Newsgroups are all that it was posted to, and FollowupTo where its author wants answers (UN-RFC 0024 section 4.2).
+	Newsgroups, FollowupTo string
 }
 
 func originOf(g *manifest.Manifest, p *reading.Post) origin {
 	o := reading.OriginOf(g, p)
 	o.Network, o.From, o.Date = markdown.Line(o.Network, maxName), markdown.Line(o.From, maxTitle), markdown.Line(o.Date, maxName)
-	return origin{o, o.Network == "" && p.Has("Origin-Network")}
+	if o.Network == "" {
+		return origin{Unfounded: p.Has("Origin-Network")}
+	}
+	list := func(header string) string {
+		return markdown.Line(strings.ReplaceAll(p.Get(header), ",", ", "), maxSubject)
+	}
+	return origin{Origin: o, Corrects: p.Has("Matrix-Edit"), Newsgroups: list("Usenet-Newsgroups"), FollowupTo: list("Usenet-Followup-To")}
 }
 
 type gatewaysView struct {

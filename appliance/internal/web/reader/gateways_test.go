@@ -130,3 +130,20 @@ func TestRFC0038Section6_4TheDirectoryHasFactsBesideClaims(t *testing.T) {
 	}
 	s.shows(s.link(s.shows("/read/gateways", 200, "!liar"), "More gateways"), 200, "liar", "Previous")
 }
+
+func TestAMatrixEditAndAUsenetCrosspostSayWhatTheyAre(t *testing.T) {
+	s := newSite(t, "")
+	fields := func(network string) string {
+		return strings.Replace(gatewayedtest.Fields("import", "gate"), `"nostr"`, `"`+network+`"`, 1)
+	}
+	room, news := s.Group("matrix.x.plums", fields("matrix")), s.Group("usenet.rec.plums", fields("usenet"))
+	first := room.Post("gate", "rpie", "Message-Kind: chat", "Origin-Network: matrix", "Origin-ID: $1")
+	edit := []string{"Message-Kind: chat", "Origin-Network: matrix", "Origin-ID: $2", "Matrix-Edit: $1", "References: " + first.ID.String()}
+	room.Post("owner", "rotten", edit...)
+	s.shows(s.group(room.ID)+"?view=chat", 200, "In reply to", "!A new wording")
+	room.Post("gate", "ripe", edit...)
+	s.shows(s.group(room.ID)+"?view=chat", 200, "A new wording of a line")
+	crossposted := []string{"Origin-Network: usenet", "Origin-ID: <1@x>", "Usenet-Newsgroups: rec.plums,rec.pears", "Usenet-Followup-To: rec.pears"}
+	s.shows(s.thread(news.Post("gate", "text", crossposted...)), 200, "posted to rec.plums, rec.pears", "answers in rec.pears")
+	s.shows(s.thread(news.Post("owner", "text", crossposted...)), 200, "!rec.pears")
+}
