@@ -99,6 +99,10 @@ func New(o Options) (*Supervisor, error) {
 	if o.State != "" {
 		if s.state, err = filepath.Abs(o.State); !scratch.holdsCache() {
 			s.cache = filepath.Join(s.state, "cache")
+			if !o.Control.IsSet() && !o.Socks.IsSet() {
+				o.Log.Warn("Tor's cache has no room in memory, so it is written to the disk many times a day, which wears a card",
+					"remedy", "mount a tmpfs of 128 MiB on /dev/shm; in Docker, give --shm-size=128m")
+			}
 		}
 	}
 	if err == nil && s.apart() {

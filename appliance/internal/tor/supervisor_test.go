@@ -266,3 +266,12 @@ func TestProofOfWorkIsAskedForAndDoneWithout(t *testing.T) {
 		})
 	}
 }
+
+func TestACacheOnTheDiskIsWarnedOf(t *testing.T) {
+	simulate(t, func(*fakeTor) {}, func(t *testing.T, f *fakeTor) {
+		f.after(time.Second)
+		if onDisk := strings.HasPrefix(f.cache, f.state); strings.Contains(f.log.String(), "wears a card") != onDisk {
+			t.Errorf("the cache is in %s, and the log says: %s", f.cache, f.log.String())
+		}
+	})
+}
