@@ -49,7 +49,7 @@ const alone = articletest.CheapNode + "[network]\nsources = []\n"
 
 const reachable = "Node is reachable at "
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -57,7 +57,7 @@ func must(t *testing.T, err error) {
 }
 
 // step names what a test does next, and when, for Tor's pace is the first question after a failure.
-func step(t *testing.T, what string) {
+func step(t testing.TB, what string) {
 	t.Helper()
 	t.Log(time.Now().Format(time.TimeOnly), what)
 }
@@ -74,18 +74,18 @@ func through(w wrapper, config string, args ...string) rig.Node {
 	return rig.Node{Tor: true, Config: config, Args: append(args, "--tor", string(w))}
 }
 
-func awaitWords(t *testing.T, p *rig.Process, words string) {
+func awaitWords(t testing.TB, p *rig.Process, words string) {
 	t.Helper()
 	rig.Eventually(t, "the node says "+words, patience, func() bool { return strings.Contains(p.Output(), words) })
 }
 
-func onionOf(t *testing.T, p *rig.Process) string {
+func onionOf(t testing.TB, p *rig.Process) string {
 	t.Helper()
 	awaitWords(t, p, reachable)
 	return find(t, reachable+`([a-z2-7]{56}\.onion)\n`, p.Output())
 }
 
-func local(t *testing.T, p *rig.Process) *onntp.Client {
+func local(t testing.TB, p *rig.Process) *onntp.Client {
 	t.Helper()
 	client, err := onntp.Dial(t.Context(), onntp.Direct, p.Addr, time.Minute)
 	must(t, err)
@@ -94,7 +94,7 @@ func local(t *testing.T, p *rig.Process) *onntp.Client {
 }
 
 // plant makes a group with one post, which it gives.
-func plant(t *testing.T, p *rig.Process, name, body string) *article.Article {
+func plant(t testing.TB, p *rig.Process, name, body string) *article.Article {
 	t.Helper()
 	owner, client := articletest.Key("owner"), local(t, p)
 	manifest := articletest.Manifest(t, owner, name, time.Now(), `"min_pow":6`)
@@ -115,7 +115,7 @@ func serves(ctx context.Context, dial onntp.Dialer, address string, a *article.A
 }
 
 // visit reads an article from an onion address, with a Tor that has no descriptor from an earlier run of that service.
-func (n *testNetwork) visit(t *testing.T, onion string, a *article.Article) {
+func (n *testNetwork) visit(t testing.TB, onion string, a *article.Article) {
 	t.Helper()
 	name, port := "visitor"+portOf(rig.FreeAddr(t)), rig.FreeAddr(t)
 	defer n.start(t, name, "SocksPort "+port)()
@@ -123,7 +123,7 @@ func (n *testNetwork) visit(t *testing.T, onion string, a *article.Article) {
 	awaitOnion(t, port, onion, a)
 }
 
-func awaitOnion(t *testing.T, socksPort, onion string, a *article.Article) {
+func awaitOnion(t testing.TB, socksPort, onion string, a *article.Article) {
 	t.Helper()
 	socks, err := proxy.SOCKS5("tcp", socksPort, nil, new(net.Dialer))
 	must(t, err)
@@ -134,7 +134,7 @@ func awaitOnion(t *testing.T, socksPort, onion string, a *article.Article) {
 }
 
 // person gives the reference client's command line, for somebody new who uses one node.
-func (n *testNetwork) person(t *testing.T, node string) func(args ...string) string {
+func (n *testNetwork) person(t testing.TB, node string) func(args ...string) string {
 	t.Helper()
 	vault := filepath.Join(t.TempDir(), "vault")
 	unseenet := func(args ...string) string {
@@ -149,7 +149,7 @@ func (n *testNetwork) person(t *testing.T, node string) func(args ...string) str
 }
 
 // claim lets a new box's Tor start, and gives a function that waits for words on its home page.
-func claim(t *testing.T, box *rig.Process, page string) (awaitPage func(words string)) {
+func claim(t testing.TB, box *rig.Process, page string) (awaitPage func(words string)) {
 	t.Helper()
 	owner := box.Claim(t)
 	return func(words string) {

@@ -35,7 +35,7 @@ var shared struct {
 	*testNetwork
 }
 
-func network(t *testing.T) *testNetwork {
+func network(t testing.TB) *testNetwork {
 	t.Helper()
 	shared.Do(func() { shared.testNetwork = buildNetwork(t) })
 	if shared.testNetwork == nil {
@@ -44,7 +44,7 @@ func network(t *testing.T) *testNetwork {
 	return shared.testNetwork
 }
 
-func buildNetwork(t *testing.T) *testNetwork {
+func buildNetwork(t testing.TB) *testNetwork {
 	dir, err := os.MkdirTemp("", "net")
 	must(t, err)
 	n := &testNetwork{dir: dir, socks: rig.FreeAddr(t)}
@@ -96,7 +96,7 @@ func (n *testNetwork) options() []string {
 		"--LearnCircuitBuildTimeout", "0", "--CircuitBuildTimeout", "10"}
 }
 
-func (n *testNetwork) command(t *testing.T, name string, lines []string, flags ...string) *exec.Cmd {
+func (n *testNetwork) command(t testing.TB, name string, lines []string, flags ...string) *exec.Cmd {
 	torrc := filepath.Join(n.dir, name+".torrc")
 	lines = append(lines, "DataDirectory "+filepath.Join(n.dir, name), "Log notice file "+n.log(name))
 	must(t, os.WriteFile(torrc, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
@@ -106,7 +106,7 @@ func (n *testNetwork) command(t *testing.T, name string, lines []string, flags .
 func (n *testNetwork) log(name string) string { return filepath.Join(n.dir, name+".log") }
 
 // start runs a Tor of the network, and gives what ends it sooner than the tests do.
-func (n *testNetwork) start(t *testing.T, name string, lines ...string) (stop func()) {
+func (n *testNetwork) start(t testing.TB, name string, lines ...string) (stop func()) {
 	t.Helper()
 	cmd := n.command(t, name, lines)
 	must(t, cmd.Start())
@@ -116,7 +116,7 @@ func (n *testNetwork) start(t *testing.T, name string, lines ...string) (stop fu
 	}
 }
 
-func (n *testNetwork) awaitBootstrap(t *testing.T, name string) {
+func (n *testNetwork) awaitBootstrap(t testing.TB, name string) {
 	t.Helper()
 	rig.Eventually(t, name+" is connected", patience, func() bool { return strings.Contains(contentOf(n.log(name)), "Bootstrapped 100%") })
 }
@@ -125,7 +125,7 @@ func (n *testNetwork) awaitBootstrap(t *testing.T, name string) {
 type wrapper string
 
 // wrap gives one whose Tor joins the network. before is shell text; $run comes before Tor's command line.
-func (n *testNetwork) wrap(t *testing.T, before string, options ...string) wrapper {
+func (n *testNetwork) wrap(t testing.TB, before string, options ...string) wrapper {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tor wrapper")
 	script := fmt.Sprintf("#!/bin/sh\necho $$ >pid\n%s\nexec $run %s \"$@\" %s --__OwningControllerProcess $PPID\n",
@@ -140,14 +140,14 @@ func (n *testNetwork) wrap(t *testing.T, before string, options ...string) wrapp
 // beside names a file in the folder from which the wrapper is run.
 func (w wrapper) beside(name string) string { return filepath.Join(filepath.Dir(string(w)), name) }
 
-func (w wrapper) pid(t *testing.T) (pid int) {
+func (w wrapper) pid(t testing.TB) (pid int) {
 	t.Helper()
 	_, err := fmt.Sscan(contentOf(w.beside("pid")), &pid)
 	must(t, err)
 	return pid
 }
 
-func (w wrapper) awaitEnd(t *testing.T) {
+func (w wrapper) awaitEnd(t testing.TB) {
 	t.Helper()
 	process := fmt.Sprint("/proc/", w.pid(t))
 	rig.Eventually(t, "Tor ends with its parent", time.Minute, func() bool {
@@ -156,7 +156,7 @@ func (w wrapper) awaitEnd(t *testing.T) {
 	})
 }
 
-func find(t *testing.T, pattern, text string) string {
+func find(t testing.TB, pattern, text string) string {
 	t.Helper()
 	match := regexp.MustCompile(pattern).FindStringSubmatch(text)
 	if match == nil {

@@ -1,0 +1,35 @@
+package interop_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"unseenet-box/internal/interop/rig"
+)
+
+// Most of what is resident is the program's own file, and how much of that Linux maps depends on how the file
+// came into its cache. So the box is run from memory, as on the image, where it is always the same.
+func TestAnIdleNodeStaysUnderItsCeilings(t *testing.T) {
+	t.Parallel()
+	const copied = "/dev/shm/idle-box"
+	t.Cleanup(func() { _ = os.Remove(copied) })
+	box := rig.StartBox(t, rig.Node{
+		Plain: true, Env: []string{"GOMAXPROCS=4"}, // a Raspberry Pi's
+		Under: []string{"sh", "-c", `cp "$0" ` + copied + ` && exec ` + copied + ` "$@"`},
+	})
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", box.Pid()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for field, ceilingMiB := range map[string]float64{"RssAnon:": 7, "VmRSS:": 29} {
+		var kiB float64
+		_, rest, _ := strings.Cut(string(status), field)
+		_, _ = fmt.Sscan(rest, &kiB)
+		t.Logf("%s %.1f MiB", field, kiB/1024)
+		if kiB == 0 || kiB/1024 > ceilingMiB {
+			t.Errorf("%s is not within %v MiB; GODEBUG=inittrace=1 shows what each package costs at the start", field, ceilingMiB)
+		}
+	}
+}
