@@ -287,3 +287,35 @@ func TestWhoWroteEachExportComesBackFromABackup(t *testing.T) {
 		t.Error("a reset leaves the journal")
 	}
 }
+
+func TestARoomApprovedByPostJoinsTheSettingsAndTheTokenIsOnlyInTheBackup(t *testing.T) {
+	b := newGatewayBox(t)
+	first := startGateway(t, b, true)
+	first.setUp()
+	first.stop()
+	record, err := first.kept.Read("gateway")
+	first.must(err)
+	const account = `"matrix":{"homeserver":"https://x.invalid","user":"@gateway:x.invalid"},"matrix_token":"syt_word","groups":`
+	group := "matrix.tea@" + articletest.Key("ann").Public().Fingerprint()
+	approved := fmt.Appendf(nil, `{"v":1,"desk":{"invitations":[{"network":"matrix","room":"!a","source":"#tea:x.invalid","group":%q,"join":true,"state":"approved"}]}}`, group)
+	first.must(errors.Join(first.kept.Write("gateway", bytes.Replace(record, []byte(`"groups":`), []byte(account), 1)), first.kept.Write("gateway-saved-1", approved)))
+
+	g := startGateway(t, b, true)
+	rig.Eventually(t, "the room is in the settings", time.Minute, func() bool { return len(g.View().Groups) == 1 })
+	if got := g.View().Groups[0]; got != (gatewaying.Group{Network: "matrix", ID: "#tea:x.invalid", Join: group}) {
+		t.Errorf("%+v", got)
+	}
+	g.awaitRunning()
+	g.want("/forget", url.Values{"network": {"matrix"}}, http.StatusConflict, "still carries")
+	if strings.Contains(g.want("/matrix", nil, http.StatusOK, "@gateway:x.invalid"), "syt_") {
+		t.Error("the page has the token")
+	}
+	var file bytes.Buffer
+	from, spare, passphrase := *b, newGatewayBox(t), func() (string, error) { return keyPassphrase, nil }
+	from.Out = &file
+	g.must(from.Backup(t.Context(), BackupOptions{To: "-", WithoutPosts: true, Passphrase: passphrase}))
+	g.must(spare.Restore(t.Context(), &file, passphrase))
+	if record, err = startGateway(t, spare, false).kept.Read("gateway"); !bytes.Contains(record, []byte("syt_word")) {
+		t.Errorf("the backup lacks the token: %v", err)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"syscall"
 	"time"
 
 	"golang.org/x/net/proxy"
@@ -25,11 +26,30 @@ func (d dialer) DialContext(ctx context.Context, _, address string) (net.Conn, e
 	return d(ctx, address)
 }
 
+// plainly says in an operator's words why a connection is not made.
+func (d dialer) plainly(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := d(ctx, address)
+	lookup, _ := errors.AsType[*net.DNSError](err)
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case lookup != nil && lookup.IsNotFound:
+		err = errors.New("no server has that name; check its spelling")
+	case lookup != nil:
+		err = errors.New("its name cannot be looked up; check this machine's network")
+	case errors.Is(err, syscall.ECONNREFUSED):
+		err = errors.New("the connection is refused; it is down, or the port is wrong")
+	case errors.Is(err, syscall.ENETUNREACH), errors.Is(err, syscall.EHOSTUNREACH):
+		err = errors.New("it cannot be reached; check its address, and this machine's network")
+	}
+	return conn, err
+}
+
 // outward is the only way to another network. A proxy is handed the names, so that none is looked up here.
 func outward(direct dialer, proxyURL string) (dialer, error) {
 	if direct == nil {
 		direct = onntp.Direct
 	}
+	direct = direct.plainly
 	if proxyURL == "" {
 		return direct, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -171,5 +172,41 @@ func TestAProxysAnswerDoesNotSwallowTheServersGreeting(t *testing.T) {
 	}
 	if got, _ := io.ReadAll(conn); string(got) != "200 hello\r\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnApprovedRoomIsCarriedWithoutARestartUntilItIsRefused(t *testing.T) {
+	n := hometest.NewNode(t, "")
+	o := options(t, n)
+	o.DialOut = func(context.Context, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
+	c := &o.Config
+	c.Matrix.Homeserver, c.Matrix.User, c.GroupOwner, c.Directory, o.Keys.MatrixToken = "http://x.invalid", "@gateway:x.invalid", Key{3}.Public().String(), "", "token"
+	o.Saved = []byte(`{"v":1,"desk":{"invitations":[{"network":"matrix","room":"!tea","source":"#tea:x.invalid","group":"matrix.x.tea","state":"pending"}]}}`)
+	ctx, stop := context.WithCancel(t.Context())
+	ended := make(chan error, 1)
+	go func() { ended <- Run(ctx, o) }()
+	defer func() { stop(); <-ended }()
+	after := func(r Request) (s Status) {
+		if _, err := Ask(ctx, c.Socket(), r); err != nil && !errors.Is(err, ErrNotRunning) {
+			t.Fatal(err)
+		}
+		answer, _ := Ask(ctx, c.Socket(), Request{Action: ShowStatus})
+		return answer.Status
+	}
+	var s Status
+	for ; (s.Networks == nil || !s.Networks[0].Checked) && len(ended) == 0; time.Sleep(time.Millisecond) {
+		s = after(Request{Action: ShowStatus})
+	}
+	if len(s.Invitations) != 1 || !strings.Contains(s.Networks[0].Trouble, "it is down, or the port is wrong") {
+		t.Fatalf("%+v", s)
+	}
+	id := s.Invitations[0].ID
+	for _, name := range []string{"cups", "pots"} {
+		if s = after(Request{Action: Approve, ID: id, Name: name}); len(s.Groups) != 1 || s.Groups[0].Group != manifest.GroupID("matrix."+name, Key{3}.Public()) {
+			t.Errorf("approved: %+v", s.Groups)
+		}
+		if s = after(Request{Action: Refuse, ID: id}); len(s.Groups) != 0 {
+			t.Errorf("refused: %+v", s.Groups)
+		}
 	}
 }

@@ -110,12 +110,12 @@ func (c *Config) readNetwork(t *table, n Network) {
 	if s.Prefix == "" {
 		s.Prefix = n.Name
 	}
-	s.Way.read(t, n)
+	s.readWay(t, n)
 	n.read(c, t, n)
 	t.close()
 }
 
-func (w *Way) read(t *table, n Network) {
+func (w *Way) readWay(t *table, n Network) {
 	t.choice("direction", &w.Direction, Import, Both)
 	if !n.counts || !w.readLast(t) {
 		t.choice("start", &w.Start, New, All)
@@ -134,7 +134,7 @@ func (c *Config) readGroups(in *table, n Network, like Group) {
 			t.text("name", &g.Name, maxLine)
 		}
 		t.text("group", &g.Join, maxLine)
-		g.Way.read(t, n)
+		g.readWay(t, n)
 		t.close()
 		g.Network = n.Name
 		if g.Join != "" && !isGroupID(g.Join) {

@@ -51,7 +51,7 @@ func (c *Config) readNostr(t *table, n Network) {
 				break
 			}
 			entry, like := t.relay(i, values), like
-			like.Way.read(entry, n)
+			like.readWay(entry, n)
 			entry.needed("url", &like.Relay, aRelay, nostr.CheckURL)
 			c.readGroups(entry, n, like)
 			entry.close()

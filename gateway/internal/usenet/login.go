@@ -85,7 +85,7 @@ func (s *Server) encrypt(ctx context.Context, c *conn) error {
 	secure := tls.Client(c.socket, &tls.Config{ServerName: host, RootCAs: s.options.Roots, Time: s.options.Now})
 	switch err := secure.HandshakeContext(ctx); {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return fmt.Errorf("its certificate is not trusted; check the server's name and this machine's clock: %w", err)
+		return fmt.Errorf("its certificate is not trusted; check its name and the clock, or give the certificate if it is the server's own (%w)", errors.Unwrap(err))
 	case err != nil:
 		return fmt.Errorf("it does not speak TLS there; check the port: %w", err)
 	}

@@ -78,6 +78,7 @@ func TestAGatewayIsSetUpFromNothingAndAdmitsAnother(t *testing.T) {
 	p.choose("I take these duties on")
 	p.check("gateway-details")
 	p.click("Continue")
+	p.check("gateway-choose")
 	p.click("A Nostr group")
 	p.fill("Relay", nostr.URL+"'garden")
 	p.check("gateway-add")

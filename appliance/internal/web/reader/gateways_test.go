@@ -140,9 +140,9 @@ func TestAMatrixEditAndAUsenetCrosspostSayWhatTheyAre(t *testing.T) {
 	first := room.Post("gate", "rpie", "Message-Kind: chat", "Origin-Network: matrix", "Origin-ID: $1")
 	edit := []string{"Message-Kind: chat", "Origin-Network: matrix", "Origin-ID: $2", "Matrix-Edit: $1", "References: " + first.ID.String()}
 	room.Post("owner", "rotten", edit...)
-	s.shows(s.group(room.ID)+"?view=chat", 200, "In reply to", "!A new wording")
+	s.shows(s.group(room.ID)+"?view=chat", 200, "In reply to", "!Corrects")
 	room.Post("gate", "ripe", edit...)
-	s.shows(s.group(room.ID)+"?view=chat", 200, "A new wording of a line")
+	s.shows(s.group(room.ID)+"?view=chat", 200, "Corrects")
 	crossposted := []string{"Origin-Network: usenet", "Origin-ID: <1@x>", "Usenet-Newsgroups: rec.plums,rec.pears", "Usenet-Followup-To: rec.pears"}
 	s.shows(s.thread(news.Post("gate", "text", crossposted...)), 200, "posted to rec.plums, rec.pears", "answers in rec.pears")
 	s.shows(s.thread(news.Post("owner", "text", crossposted...)), 200, "!rec.pears")
