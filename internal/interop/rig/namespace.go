@@ -109,6 +109,10 @@ func runInit() (int, error) {
 	if err := unix.Mount("tmpfs", "/dev/shm", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, ""); err != nil {
 		return 0, fmt.Errorf("mounting /dev/shm: %w", err)
 	}
+	// Where no syslog runs, INN writes its log to the machine's console, which is slow too.
+	if err := unix.Mount("/dev/null", "/dev/console", "", unix.MS_BIND, ""); err != nil && !errors.Is(err, unix.ENOENT) {
+		return 0, fmt.Errorf("covering /dev/console: %w", err)
+	}
 	if err := raiseLoopback(); err != nil {
 		return 0, fmt.Errorf("bringing loopback up: %w", err)
 	}
