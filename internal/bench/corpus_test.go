@@ -140,11 +140,14 @@ type series struct {
 	// The dates rise from first, over span.
 	first time.Time
 	span  time.Duration
+	// strangers gives each post a key of its own.
+	strangers bool
 }
 
-// take gives posts dated now.
-func (c *corpus) take(name string, count int) []post {
-	return slices.Concat(slices.Collect(c.stream(series{name: name, posts: count, first: time.Now()}))...)
+// take gives a whole series, dated now.
+func (c *corpus) take(s series) []post {
+	s.first = time.Now()
+	return slices.Concat(slices.Collect(c.stream(s))...)
 }
 
 // stream makes a series on all cores, and holds only a batch for each.
@@ -177,7 +180,11 @@ func (c *corpus) batch(s series, from int) (batch []post) {
 		if parent, ok := latest[group]; ok && random.IntN(2) == 0 {
 			draft = draft.With("References", parent.String())
 		}
-		p := seal(draft, c.authors[who].Public(), c.authors[who])
+		author := c.authors[who]
+		if s.strangers {
+			author = articletest.Key(fmt.Sprint("stranger ", n))
+		}
+		p := seal(draft, author.Public(), author)
 		batch, latest[group] = append(batch, p), p.id
 		for i := inboxesBefore(n); i < inboxesBefore(n+1); i++ {
 			batch = append(batch, inbox(s.name, i, date))

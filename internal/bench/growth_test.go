@@ -73,6 +73,7 @@ func (g growth) run(t testing.TB) *table {
 		{"ARTICLE, CPU µs", "article-us", byHalf},
 		{"OVER of 1,000 rows, CPU ms", "over-ms", byHalf},
 		{"Most anonymous memory while starting, reading and feeding, MiB", "anon-MiB", atMost(80)},
+		{"The same, while it was filled", "fill-MiB", atMost(80)},
 		{"First answer after a clean start, s", "start-s", atMost(2)},
 		{"First answer after a power cut, s", "cut-s", atMost(10)},
 		{"Reconciling 100 manifests, CPU s of the node that asks", "asker-s", atMost(1)},
@@ -136,15 +137,16 @@ func (f *filled) fill(t testing.TB) {
 
 // feedAnew gives an entry for each post: its group's place in the corpus, and its Message-ID.
 func (f *filled) feedAnew(t testing.TB) (entries []byte) {
-	first := time.Now().Add(-oldestDays * manifest.Day)
+	first, most := time.Now().Add(-oldestDays*manifest.Day), watchMemory(t)
 	s := startNode(t, box, f.dir, nodeOptions{})
 	s.feed(t, f.manifests(first))
-	s.feedAll(t, tapped(f.stream(series{"fill", f.articles, f.keyBound, first, fillSpan}), func(p post) {
+	s.feedAll(t, tapped(f.stream(series{name: "fill", posts: f.articles, inboxes: f.keyBound, first: first, span: fillSpan}), func(p post) {
 		if group := slices.Index(f.groups, p.group); group >= 0 {
 			entries = append(append(entries, byte(group)), p.id[:]...)
 		}
 	}))
 	s.stop()
+	f.note(t, "fill-MiB", most())
 	return entries
 }
 
@@ -158,7 +160,7 @@ func (f *filled) startTimed(t testing.TB, dir, figure string, o nodeOptions) *se
 }
 
 func (f *filled) cost(t testing.TB) {
-	posts, c := f.take("load", f.load), newCard(t, f.dir)
+	posts, c := f.take(series{name: "load", posts: f.load}), newCard(t, f.dir)
 	some := make([]article.ID, min(f.load, len(f.held)))
 	for i, n := range seeded("read").Perm(len(f.held))[:len(some)] {
 		some[i] = f.held[n]

@@ -186,6 +186,7 @@ func (s *server) over(t testing.TB, group string, wanted []article.ID) time.Dura
 				rows = append(rows, row)
 				return nil
 			}))
+			time.Sleep(time.Millisecond) // the kernel books a thread's time when it goes to sleep
 		}).cpu
 		if !slices.EqualFunc(rows, wanted, func(row string, id article.ID) bool {
 			fields := strings.Split(row, "\t")

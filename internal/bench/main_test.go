@@ -4,6 +4,7 @@ package bench
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -39,6 +40,8 @@ func BenchmarkPeers(b *testing.B) {
 		servers: chosen(b, "-servers", *serversFlag, serverNames()), rows: chosen(b, "-rows", *rowsFlag, rowNames()),
 		articles: *articlesFlag, realKDF: true,
 	}.run(b).print(os.Stdout)
+	fmt.Print("An idle box with Tor (at most 20 MB written a day) takes an hour to measure:\n",
+		"go test -tags slow -timeout 0 ./internal/interop/tor -run '^$' -bench IdleWrites -benchtime 60x\n\n")
 }
 
 // chosen reads a flag that names some of all, or none for all.

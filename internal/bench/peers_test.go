@@ -31,7 +31,8 @@ type measurement struct {
 func measurements() []measurement {
 	all, nodes := serverNames(), []string{box, reference}
 	return []measurement{
-		{"feed", all, true, func(*subject, testing.TB) {}},
+		{"feed", all, true, nil},
+		{"strangers", []string{box}, false, (*subject).strangers},
 		{"idle", all, true, (*subject).idle},
 		{"article", all, true, (*subject).article},
 		{"over", all, true, (*subject).over},
@@ -55,6 +56,7 @@ func comparedRows() []row {
 		{"Feed, articles a CPU second", "feed/cpu-s", atLeast(20).times(reference)},
 		{"Feed, articles a second", "feed/s", goal{}},
 		{"Feed, cores busy", "feed-cores", atLeast(0.75 * float64(runtime.NumCPU()))},
+		{"Feed by keys that each sign once, articles a CPU second", "strangers/cpu-s", goal{}},
 		{"First pull, articles a CPU second", "pull/cpu-s", atLeast(15).times(reference)},
 		{"First pull of the whole store, articles a CPU second", "whole/cpu-s", goal{}},
 		{"The same over 500 ms of round trip, articles a second", "far/s", atLeast(200)},
@@ -99,10 +101,16 @@ func (c comparison) run(t testing.TB) *table {
 	l := loads{corpus: newCorpus()}
 	l.manifests = l.corpus.manifests(time.Now())
 	once := func(name string, count int) func() []post {
-		return sync.OnceValue(func() []post { return l.take(name, count) })
+		return sync.OnceValue(func() []post { return l.take(series{name: name, posts: count}) })
 	}
 	l.fed, l.posted, l.worn = once("feed", c.articles), once("post", c.articles/5), once("wear", wornCount(c.articles))
 	for _, name := range c.servers {
+		wanted := slices.DeleteFunc(measurements(), func(m measurement) bool {
+			return !slices.Contains(c.rows, m.name) || !slices.Contains(m.servers, name)
+		})
+		if len(wanted) == 0 {
+			continue
+		}
 		step(t, name, func(t testing.TB) {
 			dir, err := os.MkdirTemp("", "") // t.TempDir is too long for INN's buffer; the rig removes this one
 			must(t, err)
@@ -112,8 +120,8 @@ func (c comparison) run(t testing.TB) *table {
 				s.start = innStarter(t, s.dir, s.groups)
 			}
 			fill := sync.OnceValue(func() bool { return step(t, "feed", s.feed) })
-			for _, m := range measurements() {
-				if slices.Contains(c.rows, m.name) && slices.Contains(m.servers, name) && (!m.filled || fill()) && m.name != "feed" {
+			for _, m := range wanted {
+				if (!m.filled || fill()) && m.measure != nil {
 					step(t, m.name, func(t testing.TB) { m.measure(s, t) })
 				}
 			}
@@ -144,6 +152,15 @@ func (s *subject) feed(t testing.TB) {
 	s.note(t, "wait-p50-ms", milliseconds(percentile(waits, 50)))
 	s.note(t, "wait-p99-ms", milliseconds(percentile(waits, 99)))
 	s.note(t, "mean-octets", octets(posts)/float64(len(posts)))
+}
+
+// strangers shows how much of the feed's rate comes from having met a key before.
+func (s *subject) strangers(t testing.TB) {
+	posts, server := s.take(series{name: "strangers", posts: s.articles / 2, strangers: true}), s.startNode(t, t.TempDir(), "")
+	server.feed(t, s.manifests)
+	took := server.feed(t, posts)
+	server.readBack(t, posts)
+	s.note(t, "strangers/cpu-s", took.perCPUSecond(len(posts)))
 }
 
 func (s *subject) idle(t testing.TB) {

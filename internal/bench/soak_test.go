@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 )
@@ -71,6 +72,8 @@ func (s soak) run(t testing.TB) *table {
 	node.feed(t, c.manifests(first))
 	node.feedAll(t, c.stream(series{name: "stock", posts: s.stock, first: first, span: fillSpan / 2}))
 
+	feeder := node.peer(t)
+	defer feeder.Close()
 	ctx, stop := context.WithCancel(t.Context())
 	var loads sync.WaitGroup
 	defer loads.Wait()
@@ -83,8 +86,6 @@ func (s soak) run(t testing.TB) *table {
 			}
 		})
 	}
-	feeder := node.peer(t)
-	defer feeder.Close()
 	// There are more than the time allows, so the feed ends with the rest.
 	posts := series{name: "soak", posts: 2*count + batchSize, first: first.Add(fillSpan / 2), span: fillSpan / 2}
 	keepUp("the feed", func() error { return node.pace(ctx, feeder, c, posts) })
@@ -92,14 +93,14 @@ func (s soak) run(t testing.TB) *table {
 
 	for _, name := range results.columns {
 		if ctx.Err() == nil {
-			s.watch(t, node, c.groups, column{results, name}, part)
+			watch(t, node, c.groups, column{results, name}, part)
 		}
 	}
 	return results
 }
 
 // watch notes the medians of one part.
-func (soak) watch(t testing.TB, node *server, groups []string, results column, part time.Duration) {
+func watch(t testing.TB, node *server, groups []string, results column, part time.Duration) {
 	seen, output, own := map[string][]float64{}, len(node.node.Output()), spent(unix.RUSAGE_SELF)
 	took := node.costOf(func() {
 		defer sample(part/50, func() {
@@ -109,9 +110,10 @@ func (soak) watch(t testing.TB, node *server, groups []string, results column, p
 		})()
 		time.Sleep(part)
 	})
-	if seen["goroutines"] = goroutines(node.node.Output()[output:]); len(seen["goroutines"]) == 0 {
-		t.Fatal("the box's runtime has not listed its goroutines")
-	}
+	rig.Eventually(t, "the box's runtime lists its goroutines", patience, func() bool {
+		seen["goroutines"] = goroutines(node.node.Output()[output:])
+		return len(seen["goroutines"]) > 0
+	})
 	for figure, values := range seen {
 		results.note(t, figure, percentile(values, 50))
 	}
