@@ -190,11 +190,9 @@ func (d *Desk) settle(ctx context.Context, g Group, key home.Signer, byHand bool
 }
 
 // describe asks the source of a group that has yet to be made, before publishing is locked.
-// One that must be joined first goes by its address, for it is joined only once its group is there.
 func (d *Desk) describe(ctx context.Context, g Group) (network.Description, error) {
-	p, seen := g.Source.Profile(), false
-	plain := network.Description{Title: p.Source}
-	if err := d.write(func() { s, _ := d.standings.Get(g.ID); seen = s.Manifest != "" }); err != nil || seen || g.Join || p.JoinsToRead {
+	plain, seen := network.Description{Title: g.Source.Profile().Source}, false
+	if err := d.write(func() { s, _ := d.standings.Get(g.ID); seen = s.Manifest != "" }); err != nil || seen || g.Join {
 		return plain, err
 	}
 	if _, err := d.look(ctx, g.ID); !errors.Is(err, home.ErrNoGroup) {
