@@ -121,6 +121,8 @@ type origin struct {
 	Articles []article.ID `json:",omitzero"`
 	Export   bool         `json:",omitzero"`
 	Locks    []string     `json:",omitzero"`
+	// Sequel is an edit or a reaction.
+	Sequel bool `json:",omitzero"`
 	// Here is an import whose article names this portal.
 	Here bool `json:",omitzero"`
 	// Tally is the key of the one that a gateway's reaction shows.

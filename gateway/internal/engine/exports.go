@@ -168,7 +168,10 @@ func (e *Engine) deliver(ctx context.Context, s *submission, a *article.Article,
 	if !e.reached(later(e.exportTurn(*s), later(e.yieldExports, e.allowed(s.Author)))) {
 		return nil // what was just read has moved the turn
 	}
-	if unjoined != nil {
+	if no, readOnly := errors.AsType[network.ReadOnly](unjoined); readOnly {
+		e.refuse(*s, a, no.Why)
+		return nil
+	} else if unjoined != nil {
 		return fmt.Errorf("waiting for leave to write in the source: %w", unjoined)
 	}
 	place, err := e.sendParcel(ctx, a, p)
@@ -188,7 +191,8 @@ func (e *Engine) deliver(ctx context.Context, s *submission, a *article.Article,
 }
 
 func (e *Engine) sendParcel(ctx context.Context, a *article.Article, p parcel) (network.Place, error) {
-	if p.Prepared == nil {
+	untried := p.Prepared == nil
+	if untried {
 		first, _ := e.firstVersion(a)
 		prepared, err := e.o.Source.Prepare(ctx, network.Outgoing{
 			ID: a.ID, Author: a.Author, From: a.Get("From"), Subject: a.Get("Subject"), Body: a.Body,
@@ -201,7 +205,7 @@ func (e *Engine) sendParcel(ctx context.Context, a *article.Article, p parcel) (
 		p.Prepared = prepared.Bytes
 		e.parcels.Put(a.ID.String(), p)
 	}
-	return e.sendOut(ctx, p.Prepared)
+	return e.sendOut(ctx, network.Prepared{Bytes: p.Prepared, Untried: untried})
 }
 
 // places gives those of an article's references that are known on the other network.

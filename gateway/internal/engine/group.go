@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
@@ -163,6 +164,12 @@ func (e *Engine) learnImport(a *article.Article, id string) {
 		e.putNote(a.ID, n)
 	}
 	e.pair(Import{ID: id, Author: a.Get("Origin-From"), Subject: a.Get("Subject"), Article: a.ID})
+	// An edit from before this gateway came is never listed, and has to go with its message all the same.
+	if header := e.profile.EditHeader; header != "" {
+		if why := e.link(network.Message{Place: network.Place{ID: id, Author: a.Get("Origin-From")}, Edits: a.Get(header)}); why != "" {
+			e.withdraw(id, why, e.o.Now())
+		}
+	}
 }
 
 // watch has the source asked for an import.

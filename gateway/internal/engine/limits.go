@@ -60,7 +60,7 @@ func limitOf(err error) time.Duration {
 }
 
 // sendOut journals all that has changed, and sends.
-func (e *Engine) sendOut(ctx context.Context, prepared []byte) (network.Place, error) {
+func (e *Engine) sendOut(ctx context.Context, prepared network.Prepared) (network.Place, error) {
 	if err := e.commit(); err != nil {
 		return network.Place{}, err
 	}
@@ -68,7 +68,7 @@ func (e *Engine) sendOut(ctx context.Context, prepared []byte) (network.Place, e
 	if err := e.o.Limits.check(a, e.o.Now()); err != nil {
 		return network.Place{}, err
 	}
-	place, err := e.o.Source.Send(ctx, network.Prepared{Bytes: prepared})
+	place, err := e.o.Source.Send(ctx, prepared)
 	if e.o.Limits.note(a, e.o.Now(), err); err == nil {
 		e.waits = 0
 	}

@@ -24,6 +24,9 @@ const (
 
 // list reads the source to its end. Nothing is imported before that, for a network may page backwards.
 func (e *Engine) list(ctx context.Context) error {
+	if e.closed != "" { // since this round began
+		return closed{e.closed}
+	}
 	if !e.state.Begun {
 		since := e.start()
 		if !since.IsZero() {
@@ -33,11 +36,6 @@ func (e *Engine) list(ctx context.Context) error {
 	}
 	if err := e.found(ctx); err != nil {
 		return err
-	}
-	if e.profile.JoinsToRead {
-		if err := e.o.Source.Join(ctx); err != nil {
-			return fmt.Errorf("joining the source: %w", err)
-		}
 	}
 	if e.o.Now().Sub(e.described).Abs() >= describedEvery {
 		if _, err := e.o.Source.Describe(ctx); err != nil {
@@ -157,6 +155,7 @@ func (e *Engine) meet(m network.Message) {
 
 func (o origin) listedAs(m network.Message) origin {
 	o.Author, o.Thread, o.Time, o.Locks = m.Author, m.Thread, m.Time, m.Locks[:min(len(m.Locks), maxLocks)]
+	o.Sequel = targetOf(m) != ""
 	return o
 }
 

@@ -156,7 +156,7 @@ func (e *Engine) react(ctx context.Context, key string) (err error) {
 	}
 	var place network.Place
 	if err == nil {
-		place, err = e.sendOut(ctx, t.Prepared)
+		place, err = e.sendOut(ctx, network.Prepared{Bytes: t.Prepared})
 	}
 	if err == nil {
 		e.putOrigin(place.ID, origin{Author: place.Author, Time: e.o.Now(), Export: true, Tally: key})
@@ -182,8 +182,10 @@ func (e *Engine) prepareReaction(ctx context.Context, key string, t tally) ([]by
 	if !e.reached(e.allowed(counted)) {
 		return nil, nil
 	}
+	// The article's own Message-ID would tell the other network who gave it.
+	marker := keys.Hash("UNSEENET-BOX-GATEWAY-REACTION-MARKER-1", t.Givers[i].ID[:])
 	prepared, err := e.reactor.PrepareReaction(ctx, network.Reaction{
-		ID: t.Givers[i].ID, To: network.Place{ID: t.To, Author: o.Author, Thread: o.Thread}, Emoji: t.Emoji, Now: e.o.Now(),
+		ID: article.ID(marker[:]), To: network.Place{ID: t.To, Author: o.Author, Thread: o.Thread}, Emoji: t.Emoji, Now: e.o.Now(),
 	})
 	if err != nil {
 		return nil, err

@@ -43,7 +43,9 @@ func (e *Engine) link(m network.Message) (why string) {
 		key = reactionsKey(target, m.Author)
 	}
 	s, _ := e.sequels.Get(key)
-	if len(s.IDs) >= maxSequels {
+	if slices.Contains(s.IDs, m.ID) {
+		return ""
+	} else if len(s.IDs) >= maxSequels {
 		return tooMany
 	}
 	if t, _ := e.origins.Get(target); m.Reaction == "" && t.Author == m.Author {
@@ -81,6 +83,8 @@ func (e *Engine) orphaned(ctx context.Context, m network.Message) (bool, error) 
 	}
 	o, _ := e.origins.Get(targetOf(m))
 	target, stands := e.standing(o)
+	// The source's clients show no sequel to a sequel, so its moderators could not remove one.
+	stands = stands && !o.Sequel
 	if m.Reaction == "" || !stands {
 		return !stands || o.Export || o.Author != m.Author, nil
 	}

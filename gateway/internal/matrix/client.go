@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,8 +20,6 @@ import (
 
 const (
 	maxAnswer = 4 << 20
-	// pageSize events are asked for at once, and fewer where they are too large for one answer.
-	pageSize  = 100
 	maxReason = 200
 )
 
@@ -86,22 +84,38 @@ func (a *Account) failed(err error) error {
 }
 
 // get leaves the answer as text. Strangers write much of it, and one ill-typed field must not spoil the rest.
+// With errTooLong it gives the answer's beginning.
 func (a *Account) get(ctx context.Context, query map[string]string, path ...string) (gjson.Result, error) {
+	return a.getIn(ctx, "v3", query, path...)
+}
+
+func (a *Account) getIn(ctx context.Context, version string, query map[string]string, path ...string) (gjson.Result, error) {
 	if a.options.Token == "" {
 		return gjson.Result{}, fmt.Errorf("the gateway is not signed in to Matrix; %w", ErrSignedOut)
 	}
-	parts := mautrix.ClientURLPath{"v3"}
+	parts := mautrix.ClientURLPath{version}
 	for _, part := range path {
 		parts = append(parts, part)
 	}
-	text, err := a.client.MakeRequest(ctx, http.MethodGet, a.client.BuildURLWithQuery(parts, query), nil, nil)
-	if err == nil && !json.Valid(text) {
-		err = errNotMatrix
+	_, response, err := a.client.MakeFullRequestWithResp(ctx, mautrix.FullRequest{
+		Method: http.MethodGet, URL: a.client.BuildURLWithQuery(parts, query), DontReadResponse: true,
+	})
+	if response != nil {
+		defer response.Body.Close()
 	}
 	if err != nil {
 		return gjson.Result{}, a.failed(err)
 	}
-	return gjson.ParseBytes(text), nil
+	switch text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1)); {
+	case err != nil:
+		return gjson.Result{}, a.failed(err)
+	case len(text) > maxAnswer:
+		return gjson.ParseBytes(text), a.failed(errTooLong)
+	case !json.Valid(text):
+		return gjson.Result{}, a.failed(errNotMatrix)
+	default:
+		return gjson.ParseBytes(text), nil
+	}
 }
 
 // state gives the content of a room's state event, which does not exist if the room has none.
@@ -113,84 +127,7 @@ func (a *Account) state(ctx context.Context, room, kind, key string) (gjson.Resu
 	return content, err
 }
 
-// sync asks for as little as shows that something happened in a room, or with none in any: what it was is read by messages.
-func (a *Account) sync(ctx context.Context, room, since string, wait time.Duration) (answer gjson.Result, next string, err error) {
-	const none = `{"not_types":["*"]}`
-	rooms := `"timeline":` + none
-	if room != "" {
-		rooms = `"timeline":{"limit":1},"rooms":[` + quote(room) + `]`
-	}
-	// Synapse answers a repeated request from a cache for two minutes, so no two filters are the same.
-	filter := fmt.Sprintf(`{"presence":{"not_types":["*","%d.%d"]},"account_data":%s,"room":{%s,"state":{"not_types":["*"],"lazy_load_members":true},"ephemeral":%[3]s,"account_data":%[3]s}}`,
-		a.options.Now().UnixNano(), a.syncs.Add(1), none, rooms)
-	// UN-RFC 0037 section 8.
-	query := map[string]string{"set_presence": "offline", "filter": filter, "timeout": strconv.FormatInt(wait.Milliseconds(), 10)}
-	if since != "" {
-		query["since"] = since
-	}
-	answer, err = a.get(ctx, query, "sync")
-	if next = answer.Get("next_batch").Str; err == nil && !isToken(next) {
-		err = a.failed(errNotMatrix)
-	}
-	return answer, next, err
-}
-
 func isToken(text string) bool { return text != "" && len(text) <= 4096 }
-
-// stretch is a part of a room's timeline. Without from it begins at an end.
-type stretch struct {
-	room, from, to, filter string
-	backwards              bool
-}
-
-// chunk is a stretch's first events, with their senders' memberships if the filter asks for those.
-type chunk struct {
-	events, members []gjson.Result
-	// end is empty if nothing follows.
-	end string
-}
-
-func (a *Account) messages(ctx context.Context, s stretch) (chunk, error) {
-	query := map[string]string{"dir": "f", "filter": s.filter}
-	if s.backwards {
-		query["dir"] = "b"
-	}
-	if s.from != "" {
-		query["from"] = s.from
-	}
-	if s.to != "" {
-		query["to"] = s.to
-	}
-	for limit := pageSize; ; limit /= 10 {
-		query["limit"] = strconv.Itoa(limit)
-		answer, err := a.get(ctx, query, "rooms", s.room, "messages")
-		events, end := answer.Get("chunk"), answer.Get("end").Str
-		switch {
-		case errors.Is(err, errTooLong) && limit > 1:
-			continue
-		case err != nil:
-			return chunk{}, err
-		case !events.IsArray(), end != "" && !isToken(end):
-			return chunk{}, a.failed(errNotMatrix)
-		case end == s.from:
-			end = ""
-		}
-		return chunk{events.Array(), answer.Get("state").Array(), strings.Clone(end)}, nil
-	}
-}
-
-// walk visits a stretch's chunks for as long as visit asks for more.
-func (a *Account) walk(ctx context.Context, s stretch, visit func([]gjson.Result) (more bool)) error {
-	const maxChunks = 10_000
-	for range maxChunks {
-		c, err := a.messages(ctx, s)
-		if err != nil || !visit(c.events) || c.end == "" {
-			return err
-		}
-		s.from = c.end
-	}
-	return a.failed(errors.New("the room's history does not end within 10,000 answers; tell its operator"))
-}
 
 func quote(text string) string {
 	quoted, _ := json.Marshal(text) // a string always can be

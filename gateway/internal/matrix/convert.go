@@ -21,6 +21,7 @@ const (
 )
 
 const (
+	editHeader = "Matrix-Edit"
 	htmlFormat = "org.matrix.custom.html"
 	// From UN-RFC 0023 section 4.2.
 	maxFrom, maxSubject = 128, 256
@@ -53,6 +54,8 @@ func dateOf(raw gjson.Result) time.Time {
 func (e roomEvent) isState(kind string) bool {
 	return e.kind == kind && e.stateKey.Exists() && e.stateKey.Str == ""
 }
+
+func (e roomEvent) isRedacted() bool { return e.content.IsObject() && len(e.content.Map()) == 0 }
 
 // membershipOf is empty unless the event is about that user's.
 func (e roomEvent) membershipOf(user string) string {
@@ -109,7 +112,7 @@ func convert(e roomEvent, room, user, name string) (network.Message, bool) {
 			return m, m.Exported != ""
 		}
 	}
-	if redacted := e.content.IsObject() && len(e.content.Map()) == 0; redacted || e.sender == user || e.content.Get(noticePath).Exists() {
+	if e.isRedacted() || e.sender == user || e.content.Get(noticePath).Exists() {
 		return m, false
 	}
 	local, _, _ := strings.Cut(e.sender[1:], ":")
@@ -142,7 +145,7 @@ func chatLine(m network.Message, content gjson.Result) (network.Message, bool) {
 		if m.Edits, content = related(content, "m.replace"), content.Get(newContentPath); m.Edits == "" || !content.IsObject() {
 			return fault(m, "it is an edit without a message to edit, or without a new text")
 		}
-		m.Parents, m.Headers = []string{m.Edits}, append(m.Headers, article.Header{Name: "Matrix-Edit", Value: m.Edits})
+		m.Parents, m.Headers = []string{m.Edits}, append(m.Headers, article.Header{Name: editHeader, Value: m.Edits})
 	case root != "" && (parent == "" || parent == root || relation.Get("is_falling_back").Type == gjson.True):
 		m.Parents = []string{root}
 	case root != "":

@@ -263,7 +263,7 @@ func FuzzTimeline(f *testing.F) {
 func FuzzInvitations(f *testing.F) {
 	f.Add(`{"rooms":{"invite":{"!r":{"invite_state":{"events":[{"type":"m.room.name","content":{"name":"a\nb"}},{"type":"m.room.canonical_alias","content":{"alias":"#a:b"}}]}},"x":7}}}`)
 	f.Fuzz(func(t *testing.T, answer string) {
-		for _, i := range invitationsIn(gjson.Parse(answer), ourUser) {
+		for _, i := range invitationsIn(gjson.Get(answer, "rooms"), ourUser) {
 			if CheckRoom(i.room) != nil || strings.ContainsAny(i.alias+i.by+i.unfit+i.Title+i.About, "\r\n\x00") {
 				t.Errorf("it gives %+v", i)
 			}

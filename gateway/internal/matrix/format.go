@@ -1,7 +1,6 @@
 package matrix
 
 import (
-	"bytes"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,11 +11,7 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	goldhtml "github.com/yuin/goldmark/renderer/html"
 	goldtext "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 	"golang.org/x/net/html"
@@ -30,7 +25,8 @@ const (
 
 // toMarkdown converts a formatted body, with a plain lead before it. It gives nothing where the plain body should stand.
 func toMarkdown(lead, formatted string) string {
-	if strings.Count(formatted, "<") > maxMarks {
+	formatted, ok := bounded(formatted)
+	if !ok {
 		return ""
 	}
 	document, err := html.Parse(strings.NewReader(html.EscapeString(lead) + formatted))
@@ -38,7 +34,7 @@ func toMarkdown(lead, formatted string) string {
 		return ""
 	}
 	var t tidying
-	if t.children(document, 0); !t.styled || t.tooDeep {
+	if t.children(document, 0); !t.styled || t.tooDeep || t.linked > maxMarkdown {
 		return ""
 	}
 	c := converter.NewConverter(converter.WithPlugins(
@@ -52,14 +48,68 @@ func toMarkdown(lead, formatted string) string {
 		return strings.ReplaceAll(text, "&", "&amp;") // or Markdown would read a character reference
 	}, converter.PriorityEarly)
 	markdown, err := c.ConvertNode(document)
-	if err != nil || len(markdown) > maxMarkdown {
+	if err != nil || len(markdown) > maxMarkdown || isCostly(string(markdown)) || pointsAway(markdown) {
 		return ""
 	}
 	return clean(string(markdown))
 }
 
+// bounded gives the HTML with only the attributes that count, or false if it is too large or not well nested.
+// The parser copies each tag that is left open, with all its attributes, into every paragraph that follows.
+func bounded(formatted string) (string, bool) {
+	const maxIndents = 20_000
+	if strings.Count(formatted, "<") > maxMarks {
+		return "", false
+	}
+	var out strings.Builder
+	var open []string
+	for indents, tokens := 0, html.NewTokenizer(strings.NewReader(formatted)); tokens.Next() != html.ErrorToken; {
+		token := tokens.Token()
+		switch isTag := token.Type == html.StartTagToken || token.Type == html.SelfClosingTagToken; {
+		case token.Type == html.TextToken:
+			indents += len(open) * strings.Count(token.Data, "\n")
+		case token.Type == html.EndTagToken && len(open) > 0 && open[len(open)-1] == token.Data:
+			open = open[:len(open)-1]
+		case token.Type == html.EndTagToken:
+			return "", false
+		case !isTag:
+			continue
+		case token.Data != "br" && token.Data != "hr" && token.Data != "img":
+			open = append(open, token.Data)
+		}
+		if len(open) > maxDepth || indents > maxIndents {
+			return "", false
+		}
+		// The others would be titles, or spans that make a small table huge.
+		wanted := map[string]string{"a": "href", "img": "alt", "code": "class", "ol": "start"}[token.Data]
+		token.Attr = slices.DeleteFunc(token.Attr, func(a html.Attribute) bool { return a.Key != wanted })
+		token.Attr = token.Attr[:min(len(token.Attr), 1)]
+		out.WriteString(token.String())
+	}
+	return out.String(), true
+}
+
+// pointsAway tells whether readers would find a picture, or a link that is not to the web. The converter escapes each
+// piece of text by itself, and so misses what is put together from several.
+func pointsAway(markdown []byte) (found bool) {
+	_ = ast.Walk(dialect(true).Parser().Parse(goldtext.NewReader(markdown)), func(n ast.Node, _ bool) (ast.WalkStatus, error) {
+		switch n := n.(type) {
+		case *ast.Image, *ast.AutoLink:
+			found = true
+		case *ast.Link:
+			found = found || !isWebLink(string(util.URLEscape(n.Destination, true)))
+		}
+		return ast.WalkContinue, nil
+	})
+	return found
+}
+
 // tidying leaves of a document what may be said on Unseenet (UN-RFC 0031 section 3).
-type tidying struct{ styled, tooDeep bool }
+type tidying struct {
+	styled, tooDeep bool
+	// linked is the length of all links, of which the parser may have repeated one many times.
+	linked int
+}
 
 func (t *tidying) children(parent *html.Node, depth int) {
 	if t.tooDeep = t.tooDeep || depth > maxDepth; t.tooDeep {
@@ -69,8 +119,6 @@ func (t *tidying) children(parent *html.Node, depth int) {
 		if n.Type != html.ElementNode {
 			continue
 		}
-		// The others would be titles, or spans that make a small table huge.
-		n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return !slices.Contains([]string{"href", "alt", "class", "start"}, a.Key) })
 		switch n.Data {
 		case "mx-reply":
 			parent.RemoveChild(n)
@@ -79,7 +127,8 @@ func (t *tidying) children(parent *html.Node, depth int) {
 			dom.ReplaceNode(n, &html.Node{Type: html.TextNode, Data: dom.GetAttributeOr(n, "alt", "(a picture)")})
 			continue
 		case "a":
-			if isWebLink(dom.GetAttributeOr(n, "href", "")) {
+			address := dom.GetAttributeOr(n, "href", "")
+			if t.linked += len(address); t.linked <= maxMarkdown && isWebLink(address) {
 				t.styled = true
 			} else {
 				n.Data, n.DataAtom = "span", 0
@@ -96,80 +145,4 @@ func isWebLink(address string) bool {
 	u, err := url.Parse(address)
 	mention := err == nil && strings.EqualFold(u.Hostname(), "matrix.to") && strings.HasPrefix(strings.TrimPrefix(u.Fragment, "/"), "@")
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && !mention
-}
-
-// toHTML converts an article's Markdown (UN-RFC 0031 section 3). It gives nothing where the plain body should stand.
-func toHTML(markdown string, chat bool) string {
-	marks := 0
-	for _, mark := range "*_~[<>`|" {
-		marks += strings.Count(markdown, string(mark))
-	}
-	if marks > maxMarks || strings.Count(markdown, "|")*strings.Count(markdown, "\n") > 50*maxMarks || len(markdown) > maxContent/2 {
-		return ""
-	}
-	// There is no parser of raw HTML, which therefore stays text.
-	blocks := []parser.BlockParser{parser.NewCodeBlockParser(), parser.NewFencedCodeBlockParser(), parser.NewParagraphParser()}
-	if !chat {
-		blocks = append([]parser.BlockParser{
-			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(),
-			parser.NewListItemParser(), parser.NewATXHeadingParser(), parser.NewBlockquoteParser(),
-		}, blocks...)
-	}
-	p := parser.NewParser(parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...), parser.WithInlineParsers(
-		util.Prioritized(parser.NewCodeSpanParser(), 100), util.Prioritized(parser.NewLinkParser(), 200),
-		util.Prioritized(parser.NewAutoLinkParser(), 300), util.Prioritized(parser.NewEmphasisParser(), 500)))
-	for i, block := range blocks {
-		p.AddOptions(parser.WithBlockParsers(util.Prioritized(block, i)))
-	}
-	md := goldmark.New(goldmark.WithParser(p), goldmark.WithExtensions(extension.Strikethrough, extension.Table), goldmark.WithRendererOptions(goldhtml.WithHardWraps()))
-
-	words, signature, signed := strings.Cut(markdown, "\n-- \n") // which is never Markdown
-	source := []byte(words)
-	document := p.Parse(goldtext.NewReader(source))
-	var out bytes.Buffer
-	if !defuse(document, source, 0, new(maxContent)) || md.Renderer().Render(&out, source, document) != nil {
-		return ""
-	}
-	if signed {
-		out.WriteString("<p>-- <br>" + strings.ReplaceAll(html.EscapeString(signature), "\n", "<br>") + "</p>")
-	}
-	return strings.TrimSpace(out.String())
-}
-
-// defuse turns into text the pictures, which a client would fetch, and the links that do not lead to the web.
-// It gives false if the nodes lie too deep, or their links, which a short reference can repeat, need more than the room.
-func defuse(parent ast.Node, source []byte, depth int, room *int) bool {
-	plain := func(text string) ast.Node {
-		s := ast.NewString([]byte(text))
-		s.SetRaw(true)
-		return s
-	}
-	for n := parent.FirstChild(); n != nil; {
-		next, before, after := n.NextSibling(), "", ""
-		if depth > maxDepth || !defuse(n, source, depth+1, room) {
-			return false
-		}
-		switch n := n.(type) {
-		case *ast.Image:
-			before, after = "[image: ", "]"
-		case *ast.Link:
-			n.Title, *room = nil, *room-len(n.Destination)
-			if !isWebLink(string(util.URLEscape(n.Destination, true))) {
-				after = " (" + string(n.Destination) + ")"
-			}
-		case *ast.AutoLink:
-			if !isWebLink(string(util.URLEscape(n.URL(source), true))) {
-				after = string(n.Label(source))
-			}
-		}
-		if after != "" {
-			parent.InsertBefore(parent, n, plain(before))
-			for n.HasChildren() {
-				parent.InsertBefore(parent, n, n.FirstChild())
-			}
-			parent.ReplaceChild(parent, n, plain(after))
-		}
-		n = next
-	}
-	return *room >= 0
 }

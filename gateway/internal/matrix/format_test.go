@@ -1,6 +1,8 @@
 package matrix
 
 import (
+	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +38,48 @@ func TestToMarkdown(t *testing.T) {
 	}
 }
 
+func TestNoPictureOrOddLinkIsPiecedTogether(t *testing.T) {
+	for _, from := range []string{
+		"<pre><code class=\"language-a\n```\n![a](https://example.org/)\">b</code></pre>",
+		"<b>a</b> <code>![b](https://example.org/)\n\n![b](https://example.org/)</code>",
+		"<b>a</b> [b<br>c](javascript:d)",
+		"<b>a</b> <span>!</span><a href=\"https://example.org/\">b</a>",
+		"<table><tr><td><code>a|![b](https://example.org/)</code></td><td>c</td></tr></table>",
+		"<ul><li><pre><code>![a](https://example.org/)</code></pre></li></ul>",
+		"<blockquote><pre><code>[a](javascript:b)</code></pre></blockquote>",
+		"<b>a</b> <a href=\"https://example.org/)![b](https://example.org/\">c</a>",
+	} {
+		got := toMarkdown("", from)
+		if shown := toHTML(got, true); strings.Contains(shown, "[image: ") || strings.Contains(shown, " (javascript:") {
+			t.Errorf("%q gives %q", from, got)
+		}
+	}
+}
+
+func TestOneMessageTakesLittleMemory(t *testing.T) {
+	var attributes, unclosed strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&attributes, " a%d", i)
+	}
+	for i := range 499 {
+		fmt.Fprintf(&unclosed, "<b class=%d>", i)
+	}
+	for _, from := range []string{
+		"<p><b" + attributes.String() + ">" + strings.Repeat("<p>a</p>", 490),
+		"<p>" + unclosed.String() + strings.Repeat("<p>a", 499),
+		`<p><a href="https://example.org/` + strings.Repeat("a", 50_000) + `">` + strings.Repeat("<p>a</p>", 490),
+		strings.Repeat(`<ol start="1000000000000000000"><li>`, 13) + "<pre>" + strings.Repeat("a\n", 20_000),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		toMarkdown("", from)
+		runtime.ReadMemStats(&after)
+		if taken := (after.TotalAlloc - before.TotalAlloc) >> 20; taken > 16 {
+			t.Errorf("%.60q takes %d MiB", from, taken)
+		}
+	}
+}
+
 func fromMarkdown() map[string]string {
 	return map[string]string{
 		"a\n~~b~~ `<c>`":                     "<p>a<br>\n<del>b</del> <code>&lt;c&gt;</code></p>",
@@ -67,7 +111,7 @@ func FuzzToMarkdown(f *testing.F) {
 		f.Add(from)
 	}
 	f.Fuzz(func(t *testing.T, formatted string) {
-		if got := toMarkdown("", clean(formatted)); !utf8.ValidString(got) || strings.ContainsAny(got, "\r\x00") {
+		if got := toMarkdown("", clean(formatted)); !utf8.ValidString(got) || strings.ContainsAny(got, "\r\x00") || pointsAway([]byte(got)) {
 			t.Errorf("it gives %q", got)
 		}
 	})

@@ -37,20 +37,22 @@ func (a *Account) open(ctx context.Context) (all []invitation, err error) {
 	since := a.invited.noneAt
 	a.invited.noneAt = ""
 	a.invited.mu.Unlock()
-	answer, next, err := a.sync(ctx, "", since, 0)
+	answer, err := a.sync(ctx, "", since, 0)
 	if err != nil {
 		return nil, err
 	}
-	if all = invitationsIn(answer, a.options.User); len(all) == 0 {
+	if all = invitationsIn(answer.rooms, a.options.User); len(all) == 0 && answer.cut {
+		return nil, a.failed(errTooLong)
+	} else if len(all) == 0 {
 		a.invited.mu.Lock()
 		defer a.invited.mu.Unlock()
-		a.invited.noneAt = strings.Clone(next)
+		a.invited.noneAt = answer.next
 	}
 	return all, nil
 }
 
-func invitationsIn(answer gjson.Result, user string) (all []invitation) {
-	for room, invite := range answer.Get("rooms.invite").Map() {
+func invitationsIn(rooms gjson.Result, user string) (all []invitation) {
+	for room, invite := range rooms.Get("invite").Map() {
 		if !isID(room, '!') {
 			continue
 		}
@@ -69,6 +71,9 @@ func invitationsIn(answer gjson.Result, user string) (all []invitation) {
 			state[typeJoinRules] = gjson.Parse(`{"join_rule":"public"}`)
 		}
 		i.unfit, i.Description = unfit(state), description(state, cmp.Or(i.alias, i.room))
+		if !gjson.Valid(invite.Raw) { // the answer was cut here, and declining it makes way for the rest
+			i.unfit = "the invitations that wait for this gateway are more than it can read; invite it again later"
+		}
 		all = append(all, i)
 	}
 	slices.SortFunc(all, func(a, b invitation) int { return cmp.Compare(a.room, b.room) })

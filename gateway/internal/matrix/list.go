@@ -12,7 +12,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"unseenet-box/gateway/internal/network"
-	"unseenet-box/internal/idle"
 )
 
 const (
@@ -111,12 +110,12 @@ func (s *Source) remember(room, position string) {
 func (s *Source) read(ctx context.Context, r *reading) error {
 	fresh := r.To == ""
 	if fresh {
-		_, next, err := s.account.sync(ctx, r.Room, r.From, 0)
+		now, err := s.account.sync(ctx, r.Room, r.From, 0)
 		if err != nil {
 			return err
 		}
-		if r.To = next; r.Back {
-			r.From = next
+		if r.To = now.next; r.Back {
+			r.From = now.next
 		}
 	}
 	for range maxSteps {
@@ -132,7 +131,11 @@ func (s *Source) read(ctx context.Context, r *reading) error {
 			r.seek(c)
 			continue
 		}
-		if r.take(c); c.end == "" {
+		last, err := s.account.isLast(ctx, part, c)
+		if err != nil {
+			return err
+		}
+		if r.take(c); last {
 			r.From, r.To, r.After, r.Floor = r.To, "", "", time.Time{}
 			if !fresh { // more may have come while the backlog was read
 				return s.read(ctx, r)
@@ -234,44 +237,5 @@ func (r *reading) follow(e roomEvent) {
 		r.Closed, r.turned = true, true
 	case e.sender == r.user && e.content.Get(noticePath).Exists():
 		r.Untold = ""
-	}
-}
-
-// Changed has a value once something has happened in the room since the last listing, or the homeserver has failed.
-func (s *Source) Changed() <-chan struct{} { return s.changed }
-
-// watch waits for news in the background, unless that is being done.
-func (s *Source) watch(room, since string) {
-	a := s.account
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.life.Err() != nil || s.watching.Swap(true) {
-		return
-	}
-	a.watchers.Go(func() {
-		a.await(room, since)
-		s.watching.Store(false)
-		select {
-		case s.changed <- struct{}{}:
-		default:
-		}
-	})
-}
-
-func (a *Account) await(room, since string) {
-	// The pauses keep a homeserver that fails at once, or does not wait, from being asked without end.
-	for {
-		answer, next, err := a.sync(a.life, room, since, a.options.Patience)
-		if err != nil {
-			idle.Sleep(a.life, a.options.Patience)
-			return
-		}
-		news := false
-		for _, section := range answer.Get("rooms").Map() {
-			news = news || section.Map()[room].Exists()
-		}
-		if since = next; !idle.Sleep(a.life, a.options.Patience/30) || news {
-			return
-		}
 	}
 }

@@ -48,15 +48,21 @@ func (a *Account) Portal(alias string, admins []string) (*Portal, error) {
 	return &Portal{Source: s, local: local, admins: admins}, nil
 }
 
-// Found touches no room that another account has made.
+// Found touches no room that another account has made, and makes no second one when the first has lost its alias.
 func (p *Portal) Found(ctx context.Context, about network.Portal) error {
+	c, err := parseCursor(about.Cursor)
+	if err != nil {
+		return err
+	}
+	p.remember(c.Room, "")
 	a, name := p.account, about.Name+" (Unseenet)"
-	topic := "A portal to the Unseenet group " + about.Group + ". Messages are copied both ways, and arrive late on purpose. Images and files are not carried."
+	topic := "A portal to the Unseenet group " + about.Group + ". Messages are copied both ways, and arrive late on purpose. " +
+		"Images and files are not carried. Its address is unseenet:" + about.Group
 	if title := network.OneLine(about.Title, maxTitle); title != "" && title != about.Name {
 		topic = title + " - " + topic
 	}
 	room, err := p.locate(ctx)
-	if pinned, _ := p.known(); isMissing(err) && pinned == "" {
+	if isMissing(err) && c.Room == "" {
 		request := &mautrix.ReqCreateRoom{Preset: "public_chat", Visibility: "public", RoomAliasName: p.local, Name: name, Topic: topic}
 		if _, err = a.client.CreateRoom(ctx, request); err != nil {
 			return fmt.Errorf("making the room %s: %w", p.room.Address, a.failed(err))

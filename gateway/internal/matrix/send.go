@@ -48,8 +48,8 @@ func (s *Source) here(ctx context.Context) (room, position string, err error) {
 	if room, err = s.locate(ctx); err != nil {
 		return "", "", err
 	}
-	_, position, err = s.account.sync(ctx, room, "", 0)
-	return room, position, err
+	now, err := s.account.sync(ctx, room, "", 0)
+	return room, now.next, err
 }
 
 // event gives one without an id if the gateway cannot see it.
@@ -103,6 +103,13 @@ func (s *Source) Prepare(ctx context.Context, o network.Outgoing) (network.Prepa
 	to, err := s.account.answered(ctx, room, o.Parents)
 	if err != nil {
 		return network.Prepared{}, err
+	}
+	if o.Edits.ID != "" {
+		if first, err := s.account.event(ctx, room, o.Edits.ID); err != nil {
+			return network.Prepared{}, err
+		} else if first.isRedacted() {
+			return network.Prepared{}, network.Refused{Why: "it is an edit of a message that has been removed from the room"}
+		}
 	}
 	c, err := compose(o, to, s.portal)
 	if err != nil {
@@ -188,25 +195,4 @@ func (a *Account) sent(ctx context.Context, p parcel) (place network.Place, err 
 		return place, nil
 	}
 	return place, err
-}
-
-// Retract redacts an event of the gateway's own. One that is redacted needs nothing.
-func (s *Source) Retract(ctx context.Context, target string) error {
-	room, _, err := s.here(ctx)
-	if err != nil {
-		return err
-	}
-	a := s.account
-	switch e, err := a.event(ctx, room, target); {
-	case err != nil:
-		return err
-	case e.id == "":
-		return network.Refused{Why: "the gateway cannot see that message in " + s.room.Address + "; ask the room's moderators to remove it"}
-	case e.sender != a.options.User:
-		return network.Refused{Why: "another account sent that message to Matrix, and only it or the room's moderators can remove it"}
-	case len(e.content.Map()) == 0:
-		return nil
-	}
-	_, err = a.client.RedactEvent(ctx, id.RoomID(room), id.EventID(target), mautrix.ReqRedact{TxnID: transaction(room, "redact "+target)})
-	return a.failed(err)
 }

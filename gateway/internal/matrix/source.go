@@ -74,7 +74,7 @@ func (a *Account) Source(r Room) (*Source, error) {
 func (s *Source) Profile() network.Profile {
 	return network.Profile{
 		Network: "matrix", Source: s.room.Address, Host: s.account.options.User,
-		Group: s.group, View: "chat", Kinds: []string{"chat"}, Edits: true,
+		Group: s.group, View: "chat", Kinds: []string{"chat"}, Edits: true, EditHeader: editHeader,
 	}
 }
 

@@ -3,12 +3,17 @@
 package matrix
 
 import (
+	"bytes"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/gateway/internal/network/networktest"
@@ -104,6 +109,49 @@ func fillsGap(t *testing.T, w *world) {
 		return pass(r)
 	})
 	w.expect(r, append(want, "meanwhile")...)
+}
+
+// skipsReplay gives a new event the place that one from a server which was long away has: deep in the history.
+func skipsReplay(t *testing.T, w *world) {
+	r := w.reader()
+	w.mod.Set(w.room, typeJoinRules, "", `{"join_rule":"invite"}`)
+	deep := w.mod.Do(http.MethodGet, "rooms/"+w.room.ID+"/context/"+w.person.Say(w.room, "among ourselves")+"?limit=0", "").Get("start").Str
+	w.mod.Set(w.room, typeJoinRules, "", `{"join_rule":"public"}`)
+	w.expect(r)
+	w.person.Say(w.room, "late")
+	var moved atomic.Bool
+	w.Make(func(r synapse.Request, pass func(synapse.Request) synapse.Answer) synapse.Answer {
+		answer := pass(r)
+		if r.Is("messages") && !moved.Swap(true) {
+			answer.Body, _ = sjson.SetBytes(answer.Body, "end", deep)
+		}
+		return answer
+	})
+	w.expect(r, "late")
+}
+
+// outlastsInvitations has one stand for the many that would make every sync too long.
+func outlastsInvitations(t *testing.T, w *world) {
+	r, ours := w.reader(), w.gateway("ours")
+	flood := w.mod.Create("flood-"+w.id, ours)
+	w.Make(func(r synapse.Request, pass func(synapse.Request) synapse.Answer) synapse.Answer {
+		answer := pass(r)
+		if r.Is("sync") && gjson.GetBytes(answer.Body, "rooms.invite").Exists() {
+			answer.Body = bytes.Replace(answer.Body, []byte("All about"), bytes.Repeat([]byte("a"), maxAnswer), 1)
+		}
+		return answer
+	})
+	w.person.Say(w.room, "all the same")
+	w.expect(r, "all the same")
+	a := w.account(w.options("ours"))
+	open, err := a.Invitations(t.Context())
+	if err != nil || len(open) != 1 || !strings.Contains(open[0].Unfit, "more than it can read") {
+		t.Fatalf("the invitations are %+v, %v", open, err)
+	}
+	must(t, a.Decline(t.Context(), open[0].ID, open[0].Unfit))
+	if is := w.mod.State(flood, typeMember, ours.ID).Get("membership").Str; is != "leave" {
+		t.Errorf("in the flood's room the gateway is %q", is)
+	}
 }
 
 func setsAside(t *testing.T, w *world) {

@@ -4,7 +4,6 @@ package matrix
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,41 +14,6 @@ import (
 	"unseenet-box/gateway/internal/network/networktest"
 	"unseenet-box/internal/interop/synapse"
 )
-
-func reportsLimit(t *testing.T, w *world) {
-	w.Make(func(r synapse.Request, pass func(synapse.Request) synapse.Answer) synapse.Answer {
-		if r.Is("join") {
-			return synapse.Limited(5 * time.Second)
-		}
-		return pass(r)
-	})
-	_, err := w.Open("ours").List(t.Context(), nil, time.Time{})
-	if later, _ := errors.AsType[network.Later](err); later.After != 5*time.Second {
-		t.Errorf("a limit on joining gives %v", err)
-	}
-	w.Mend()
-
-	source, want := w.reader().Source, []string{}
-	for limited := false; !limited; {
-		o := networktest.Outgoing(fmt.Sprint("line ", len(want)))
-		p, err := source.Prepare(t.Context(), o)
-		must(t, err)
-		_, err = source.Send(t.Context(), p)
-		var later network.Later
-		if limited = errors.As(err, &later); limited {
-			time.Sleep(later.After) // which must be enough
-			_, err = source.Send(t.Context(), p)
-		}
-		must(t, err)
-		want = append(want, o.ID.String())
-		if exports, err := source.Exports(t.Context(), o.Date); err != nil || len(exports) != len(want) {
-			t.Fatalf("it finds %d of %d exports: %v", len(exports), len(want), err)
-		}
-	}
-	if got := w.person.Messages(w.room); !slices.EqualFunc(got, want, func(e synapse.Event, id string) bool { return e.Marker == id }) {
-		t.Errorf("of %d, the room has %+v", len(want), got)
-	}
-}
 
 func sendsOnceAcrossLogins(t *testing.T, w *world) {
 	source := w.reader().Source
@@ -98,6 +62,32 @@ func answersInThreads(t *testing.T, w *world) {
 	}
 }
 
+func retractsVersions(t *testing.T, w *world) {
+	p := w.Portal("")
+	must(t, p.Found(t.Context(), network.Portal{Group: "dk.snak@aaaaaaaaaaaaaaaa", Name: "dk.snak"}))
+	first := networktest.Export(t, p, networktest.Outgoing("my number is 1"))
+	edit := func(text string) network.Outgoing {
+		o := networktest.Outgoing(text)
+		o.Edits = first
+		return o
+	}
+	networktest.Export(t, p, edit("my number is 12"))
+	// The group shows the last version alone, so that is the one that an operator names.
+	last := networktest.Export(t, p, edit("my number is 123"))
+	for err := p.Retract(t.Context(), last.ID); err != nil; err = p.Retract(t.Context(), last.ID) {
+		later, limited := errors.AsType[network.Later](err)
+		if !limited {
+			t.Fatal(err)
+		}
+		time.Sleep(later.After)
+	}
+	if texts := w.Texts(); !slices.Equal(texts, []string{"", "", ""}) {
+		t.Errorf("the room has %q", texts)
+	}
+	_, err := p.Prepare(t.Context(), edit("my number is 1234"))
+	w.fails(err, true, "has been removed")
+}
+
 func keepsPortal(t *testing.T, w *world) {
 	about := network.Portal{Group: "dk.snak@aaaaaaaaaaaaaaaa", Name: "dk.snak", Title: "Snak"}
 	p := w.Portal(about.Group)
@@ -116,6 +106,16 @@ func keepsPortal(t *testing.T, w *world) {
 	must(t, p.Found(t.Context(), about))
 	if topic := w.person.State(room, typeTopic, "").Get("topic").Str; !strings.HasPrefix(topic, "Sludder") || w.notices(&networktest.Reader{Source: p}) != 0 || len(w.Texts()) != 0 {
 		t.Errorf("its topic is %q, and it has %q", topic, w.Texts())
+	}
+
+	// After a restart it knows its room by the cursor alone.
+	r := networktest.Reader{Source: p}
+	r.Must(t)
+	w.gateway("ours").Insist(http.MethodDelete, "directory/room/%23"+w.portal[1:], "")
+	about.Cursor = r.Cursor
+	w.fails(w.Portal(about.Group).Found(t.Context(), about), false, "no Matrix room has the address")
+	if about.Cursor = nil; w.person.Find(w.portal).ID != "" {
+		t.Error("it has made a second room")
 	}
 
 	taken, err := w.account(w.options("ours")).Portal("#"+w.id+":"+synapse.Name, nil)

@@ -33,6 +33,7 @@ type Source interface {
 	Serves(ctx context.Context, ids []string) ([]string, error)
 
 	// Join asks for leave to write, if the gateway does not have it, and fails until it has (UN-RFC 0023 section 6.1).
+	// It fails with ReadOnly where there is no leave to be had.
 	Join(ctx context.Context) error
 	// Prepare converts and signs. Sending its Bytes twice makes one message.
 	Prepare(ctx context.Context, o Outgoing) (Prepared, error)
@@ -42,7 +43,7 @@ type Source interface {
 	// Exports gives every message since then that carries a Message-ID, by whichever account (UN-RFC 0038 section 5).
 	// Where they are too many to hold, it gives those of the gateway's own account. It is not asked where the profile has KeepsIDs.
 	Exports(ctx context.Context, since time.Time) ([]Message, error)
-	// Retract takes back a message that this gateway sent.
+	// Retract takes back a message that this gateway sent, in all its versions.
 	Retract(ctx context.Context, id string) error
 	// Member says whether the other side has admitted an account (UN-RFC 0038 section 3.2).
 	Member(ctx context.Context, account string) (Membership, error)
@@ -55,7 +56,7 @@ type Reactor interface {
 
 // Reaction is the gateway's own, which shows that somebody in Unseenet gave it.
 type Reaction struct {
-	// ID is that of the first article that gave it. It is the marker, and differs each time the reaction is given anew.
+	// ID is the marker. It names no article, and differs each time the reaction is given anew.
 	ID    article.ID
 	To    Place
 	Emoji string
@@ -74,6 +75,8 @@ type Counterpart interface {
 type Portal struct {
 	// Group is the Group ID, Name the same without the fingerprint, and Title a stranger's text.
 	Group, Name, Title string
+	// Cursor is that of the last listing, and nil if there has been none.
+	Cursor []byte
 }
 
 // Invited is an account that the other side asks into its sources (UN-RFC 0037 section 6). Join accepts.
@@ -101,13 +104,13 @@ type Profile struct {
 	Kinds       []string
 	// Authority is how long after its import a message that is no longer served counts as removed. Zero is never.
 	Authority time.Duration
-	// JoinsToRead has Join work before the source is described or listed, in every pass (UN-RFC 0037 section 4.1).
-	JoinsToRead bool
 	// KeepsIDs is a network where an export's id is its Message-ID (UN-RFC 0024 section 5.2). Serves finds an
 	// earlier one, and a Message-ID among the parents maps to itself in both directions.
 	KeepsIDs bool
 	// Edits is a network where Prepare heeds Outgoing.Edits.
 	Edits bool
+	// EditHeader is the one in which any gateway's import names the message that it edits (UN-RFC 0037 section 4.4).
+	EditHeader string
 }
 
 // Description is what a source says of itself.
@@ -198,7 +201,11 @@ type Outgoing struct {
 }
 
 // Prepared is journalled before it is sent.
-type Prepared struct{ Bytes []byte }
+type Prepared struct {
+	Bytes []byte
+	// Untried is set by the engine for an export that it has certainly not sent before.
+	Untried bool
+}
 
 // Membership is what can be checked of an account.
 type Membership int
@@ -214,6 +221,11 @@ const (
 type Refused struct{ Why string }
 
 func (r Refused) Error() string { return r.Why }
+
+// ReadOnly is a source that is read, but takes nothing from a gateway. Submissions are refused, and Why goes to their authors.
+type ReadOnly struct{ Why string }
+
+func (r ReadOnly) Error() string { return r.Why }
 
 // Stale is a Prepared that the source will never take and certainly does not have, so that it is prepared anew.
 type Stale struct{ Why string }

@@ -43,7 +43,7 @@ func PortalID(group string) string {
 // Found creates the group and sets its metadata. A group of that id that is somebody else's is left alone.
 func (p Portal) Found(ctx context.Context, of network.Portal) error {
 	name := of.Name + " (Unseenet)"
-	about := fmt.Sprintf("A portal to the Unseenet group %s. Posts are copied both ways, and arrive late on purpose. See https://unseenet.org", of.Group)
+	about := fmt.Sprintf("A portal to the Unseenet group %s. Posts are copied both ways, and arrive late on purpose. Its address is unseenet:%[1]s", of.Group)
 	metadata, err := p.official(ctx, nostrevent.KindMetadata)
 	if err != nil || metadata.Value("name") == name && metadata.Value("about") == about {
 		return err

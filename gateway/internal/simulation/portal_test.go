@@ -66,6 +66,25 @@ func TestAPortalCarriesOnlyWhileItIsListed(t *testing.T) {
 	}
 }
 
+func TestAPortalThatIsClosedInMidPassStopsThere(t *testing.T) {
+	w, g := portalScene(t, likeMatrix, 1)
+	w.publish("", g)
+	w.post("cat", "one")
+	w.post("dan", "two")
+	w.relay.say("ann", "in")
+	w.fault = func(_ *gateway, call string) mishap {
+		if call != "send" {
+			return mishap{}
+		}
+		w.publish("")
+		return mishap{takes: time.Minute}
+	}
+	g.fails("does not list it")
+	w.hasSent("one")
+	w.holds("one", "two")
+	equal(t, "founded", w.relay.founded, 1)
+}
+
 func TestWhichGroupsHaveNoPortal(t *testing.T) {
 	for fields, why := range map[string]string{
 		`"type":"channel"`:                         "only open and moderated",

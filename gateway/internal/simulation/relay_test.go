@@ -104,7 +104,7 @@ func (s source) Profile() network.Profile {
 	case likeNostr:
 		p.Authority = 7 * 24 * time.Hour
 	case likeMatrix:
-		p.JoinsToRead, p.Edits, p.Kinds = true, true, []string{"chat"}
+		p.EditHeader, p.Edits, p.Kinds = "Sim-Edit", true, []string{"chat"}
 	case likeUsenet:
 		p.KeepsIDs = true
 	}
@@ -217,6 +217,9 @@ func (s source) Send(_ context.Context, p network.Prepared) (place network.Place
 		return place, err
 	}
 	g, r := s.g, s.g.w.relay
+	if p.Untried {
+		g.w.counts["untried"]++
+	}
 	saw := g.checkWriting()
 	err = g.call("send", func() error {
 		if r.find(m.ID) == nil {

@@ -20,7 +20,10 @@ func roomScene(t *testing.T, gateways int) (*world, *gateway) {
 }
 
 func (r *relay) edit(author, text string, of *message) *message {
-	return r.add(network.Message{Place: network.Place{Author: author}, From: author, Subject: "Edited", Body: text, Edits: of.ID, Parents: []string{of.ID}})
+	return r.add(network.Message{
+		Place: network.Place{Author: author}, From: author, Subject: "Edited", Body: text, Edits: of.ID, Parents: []string{of.ID},
+		Headers: []article.Header{{Name: "Sim-Edit", Value: of.ID}},
+	})
 }
 
 func (r *relay) react(author, emoji string, to *message) *message {
@@ -93,6 +96,31 @@ func TestARedactionTakesTheEdits(t *testing.T) {
 	}
 }
 
+func TestARedactionTakesEditsThatWereNeverListed(t *testing.T) {
+	w, g := roomScene(t, 1)
+	w.ordered = true
+	first := w.relay.say("ann", "my number is 1234")
+	edit := w.relay.edit("ann", "my number is 12345", first)
+	w.relay.say("bob", "stays")
+	g.works()
+	edit.gone = true // as from before the invitation, or the cursor that was taken over
+	g.replaceJournal(nil)
+	w.relay.retract("ann", first)
+	g.works()
+	w.holds("stays")
+}
+
+func TestNoSequelToASequelComesIn(t *testing.T) {
+	w, g := roomScene(t, 1)
+	first := w.relay.say("ann", "at ten")
+	edit, reaction := w.relay.edit("ann", "at eleven", first), w.relay.react("eve", "👍", first)
+	w.relay.edit("ann", "unseen there", edit)
+	w.relay.edit("eve", "unseen too", reaction)
+	w.relay.react("eve", "😂", reaction)
+	g.works()
+	w.holds("at ten", "at eleven", "👍")
+}
+
 func TestOnlyItsKeyOpensALock(t *testing.T) {
 	for _, lost := range []bool{false, true} {
 		w, g := scene(t, 1)
@@ -135,6 +163,28 @@ func TestMessageIDsMapToThemselvesWhereTheyAreKept(t *testing.T) {
 	w.hasSent("out")
 	equal(t, "its references", strings.Join(w.relay.find(a.ID.String()).Parents, " "), elsewhere+" "+root.ID)
 	equal(t, "exported", g.status().Exported, 1)
+}
+
+func TestASourceThatTakesNoPostsHasItsAuthorsToldAndIsStillRead(t *testing.T) {
+	w, g := scene(t, 1)
+	w.relay.like = likeUsenet
+	w.always(network.ReadOnly{Why: "it is moderated"}, "join")
+	a := w.submit("cat", "out")
+	w.relay.say("ann", "in")
+	g.works()
+	w.wasTold(a, "it is moderated")
+	w.hasSent()
+	w.holds("in")
+}
+
+func TestOnlyTheFirstSendOfAnExportIsUntried(t *testing.T) {
+	w, g := scene(t, 1)
+	w.submit("cat", "out")
+	w.befall("send", 1, mishap{crash: true})
+	g.fails("crashed")
+	g.works()
+	w.hasSent("out")
+	equal(t, "untried sends", w.counts["untried"], 1)
 }
 
 func TestAnAuthorOptsOutUnderEveryFormOfTheirName(t *testing.T) {
@@ -199,6 +249,7 @@ func TestOneReactionGoesOutWhileAnyKeyGivesIt(t *testing.T) {
 	w.shows()
 	settle()
 	w.shows("👍")
+	equal(t, "messages that name a giver's article", len(w.relay.exportsOf(cats.ID))+len(w.relay.exportsOf(dans.ID)), 0)
 	w.withdraw("cat", cats)
 	settle()
 	w.shows("👍")
@@ -254,7 +305,7 @@ func TestNoReactionGoesToANetworkWithout(t *testing.T) {
 }
 
 func TestNothingCrossesWhileTheSourceIsClosed(t *testing.T) {
-	for _, call := range []string{"join", "list"} {
+	for _, call := range []string{"describe", "list"} {
 		w, g := roomScene(t, 1)
 		w.always(network.Refused{Why: "the room is encrypted"}, call)
 		w.relay.say("ann", "in")

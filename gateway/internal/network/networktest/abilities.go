@@ -148,7 +148,7 @@ func foundsPortal(t *testing.T, w World) {
 		portal := w.(PortalWorld).Portal(group.Group)
 		must(t, portal.Found(t.Context(), group))
 		d, err := portal.Describe(t.Context())
-		if err != nil || d.Title != group.Name+" (Unseenet)" || !strings.Contains(d.About, group.Group) {
+		if err != nil || d.Title != group.Name+" (Unseenet)" || !strings.Contains(d.About, "unseenet:"+group.Group) {
 			t.Fatalf("its description is %+v, %v", d, err)
 		}
 		r.Source = portal

@@ -145,11 +145,6 @@ func (r *Reader) Pass(t *testing.T) (messages []network.Message, err error) {
 	if r.Seen == nil {
 		r.Seen = map[string]network.Message{}
 	}
-	if r.Source.Profile().JoinsToRead {
-		if err := r.Source.Join(t.Context()); err != nil {
-			return nil, err
-		}
-	}
 	for {
 		page, err := r.Source.List(t.Context(), r.Cursor, r.Since)
 		if err != nil {
