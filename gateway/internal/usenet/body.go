@@ -10,6 +10,7 @@ import (
 	"mime/quotedprintable"
 	"net/mail"
 	"net/textproto"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -111,14 +112,32 @@ func plainText(body io.Reader, transfer, charset string) (string, error) {
 }
 
 func inUTF8(text, charset string) (string, error) {
-	declared, err := htmlindex.Get(charset)
-	switch {
-	case charset == "" || strings.EqualFold(charset, "us-ascii") || strings.EqualFold(charset, "unknown-8bit"):
+	if slices.Contains([]string{"", "us-ascii", "unknown-8bit", "x-unknown"}, strings.ToLower(charset)) {
 		return undeclared(text), nil
-	case err != nil || declared == encoding.Replacement:
-		return "", fmt.Errorf("its character set %s is not known", article.Quote(charset))
+	}
+	declared, err := encodingOf(charset)
+	if err != nil {
+		return "", err
 	}
 	return declared.NewDecoder().String(text)
+}
+
+// encodingOf knows what browsers do, and the DOS code pages in which bulletin boards post.
+func encodingOf(charset string) (encoding.Encoding, error) {
+	switch strings.ToLower(charset) {
+	case "ibm437", "cp437":
+		return charmap.CodePage437, nil
+	case "ibm850", "cp850":
+		return charmap.CodePage850, nil
+	case "ibm852", "cp852":
+		return charmap.CodePage852, nil
+	case "ibm865", "cp865":
+		return charmap.CodePage865, nil
+	}
+	if known, err := htmlindex.Get(charset); err == nil && known != encoding.Replacement {
+		return known, nil
+	}
+	return nil, fmt.Errorf("its character set %s is not known", article.Quote(charset))
 }
 
 // undeclared text is UTF-8 if it can be, and otherwise what most old newsreaders wrote.

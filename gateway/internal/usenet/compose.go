@@ -49,13 +49,13 @@ func (s *Source) Prepare(_ context.Context, o network.Outgoing) (network.Prepare
 	if ids := references(o.Parents); len(ids) > 0 {
 		headers = append(headers, "References: "+strings.Join(ids, fold))
 	}
-	return network.Prepared{Bytes: s.compose(o.ID.String(), fingerprint, cmp.Or(o.Date, article.Rounded(o.Now)), headers, body)}, nil
+	return network.Prepared{Bytes: s.compose(o.ID.String(), fingerprint, article.Rounded(cmp.Or(o.Date, o.Now)), headers, body)}, nil
 }
 
 // compose adds what exports and their cancels have in common.
 func (s *Source) compose(id, account string, date time.Time, headers []string, body string) []byte {
 	o := s.server.options
-	// A server that is posted to writes this header itself, and refuses it from others (RFC 5537 section 3.4.1).
+	// A server that is posted to writes this header itself, and refuses it from others (RFC 5537 section 3.5).
 	complaints := "Abuse-Reports-To: " + o.Abuse
 	if o.IHave {
 		complaints = fmt.Sprintf("Injection-Info: %s; posting-account=%q; mail-complaints-to=%q", o.Host, account, o.Abuse)

@@ -18,7 +18,7 @@ import (
 
 func TestAnExportHasTheHeadersOfTheProfile(t *testing.T) {
 	o := networktest.Outgoing("sown in May", network.Place{ID: "<1@example.org>"}, network.Place{ID: "<aaaa@unseenet>"})
-	o.Date = time.Date(2026, 5, 1, 12, 10, 0, 0, time.UTC)
+	o.Date = time.Date(2026, 5, 1, 12, 17, 43, 0, time.UTC)
 	p, err := open(t, Options{IHave: true}, group).Prepare(t.Context(), o)
 	must(t, err)
 	want := fmt.Sprintf(`Path: gateway.example.org!not-for-mail

@@ -16,13 +16,14 @@ import (
 	"unseenet-box/internal/onntp"
 )
 
-// Codes of RFC 3977 section 3.2.1 and appendix C.
+// Codes of RFC 3977 section 3.2.1 and appendix C, and what providers say of an article that they have taken down.
 const (
 	closing     = 400
 	noGroup     = 411
 	noCurrent   = 420
 	noNumber    = 423
 	noID        = 430
+	takenDown   = 451
 	needsLogin  = 480
 	needsTLS    = 483
 	unknownVerb = 500
@@ -46,7 +47,19 @@ func (a answer) Error() string {
 }
 
 // missing is an article that has expired, was cancelled or never came.
-func (a answer) missing() bool { return a.code == noNumber || a.code == noID || a.code == noCurrent }
+func (a answer) missing() bool {
+	return a.code == noNumber || a.code == noID || a.code == noCurrent || a.code == takenDown
+}
+
+func (a answer) mentions(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(a.text), word) })
+}
+
+// isRefusal tells a no after which the connection goes on.
+func isRefusal(err error) bool {
+	a, answered := errors.AsType[answer](err)
+	return answered && a.code != closing
+}
 
 // conn closes itself when it is out of step.
 type conn struct {
@@ -54,8 +67,8 @@ type conn struct {
 	r        *bufio.Reader
 	w        *bufio.Writer
 	patience time.Duration
-	// old are the commands that the server knows only with the X of RFC 2980.
-	old []string
+	// fatal is the server's.
+	fatal map[string]bool
 	// read are the groups whose pass has ended on this connection.
 	read []string
 }
@@ -116,6 +129,21 @@ func (c *conn) ask(command string) (answer, error) {
 	return c.answer()
 }
 
+var errFatal = errors.New("it hangs up at a command that it does not know")
+
+// try asks what the gateway can do without. Some providers answer 400 in place of 500, and are not asked that again.
+func (c *conn) try(verb string, arguments ...string) (answer, error) {
+	if c.fatal[verb] {
+		return answer{unknownVerb, "to " + verb}, nil
+	}
+	a, err := c.ask(strings.Join(append([]string{verb}, arguments...), " "))
+	if no, _ := errors.AsType[answer](err); no.mentions("unrecogni", "not recogni", "unknown command") {
+		c.fatal[verb] = true
+		return a, errFatal
+	}
+	return a, err
+}
+
 // lines hands use each line of a block of at most so many. One that is too long is passed over.
 func (c *conn) lines(most int64, use func(line string)) error {
 	const maxLine = 1 << 20
@@ -160,17 +188,16 @@ func (c *conn) group(name string) (bounds, error) {
 }
 
 // numbered runs OVER or HDR, and hands use the lines in the range without their numbers.
+// More servers know them with the X of RFC 2980 than without.
 func (c *conn) numbered(command string, in bounds, use func(number int64, rest string)) error {
-	x := ""
-	if slices.Contains(c.old, command) {
-		x = "X"
+	span := fmt.Sprintf("%d-%d", in.low, in.high)
+	a, err := c.try("X"+command, span)
+	if a.code == unknownVerb {
+		a, err = c.try(command, span)
 	}
-	switch a, err := c.ask(fmt.Sprintf("%s%s %d-%d", x, command, in.low, in.high)); {
+	switch {
 	case err != nil || a.missing():
 		return err
-	case a.code >= unknownVerb && x == "":
-		c.old = append(c.old, command)
-		return c.numbered(command, in, use)
 	case a.code/100 != 2:
 		return a
 	}
@@ -195,6 +222,9 @@ type fetched struct {
 	tooLarge bool
 }
 
+func (f fetched) given() bool    { return f.code/100 == 2 }
+func (f fetched) withheld() bool { return !f.given() && !f.missing() }
+
 // fetch runs ARTICLE or HEAD for each name, several at once (RFC 3977 section 3.5).
 // After an article without an end in sight it hangs up, and returns onntp.ErrEndless.
 func (c *conn) fetch(verb string, names []string, use func(fetched)) error {
@@ -208,7 +238,7 @@ func (c *conn) fetch(verb string, names []string, use func(fetched)) error {
 		for range batch {
 			a, err := c.answer()
 			f := fetched{answer: a}
-			if a.code/100 == 2 {
+			if f.given() {
 				f.raw, err = onntp.ReadBlock(c.r, nil, maxArticle)
 				f.tooLarge = errors.Is(err, onntp.ErrTooLarge) || errors.Is(err, onntp.ErrEndless)
 			}
@@ -238,7 +268,7 @@ func (c *conn) stat(name string) (string, error) {
 // listed gives what LIST ACTIVE or LIST NEWSGROUPS says after a group's name, which may be nothing.
 func (c *conn) listed(list, group string) (said string, err error) {
 	const maxGroups = 1 << 20 // some servers list them all
-	if a, err := c.ask("LIST " + list + " " + group); err != nil || a.code != 215 {
+	if a, err := c.try("LIST "+list, group); err != nil || a.code != 215 {
 		return "", err
 	}
 	err = c.lines(maxGroups, func(line string) {

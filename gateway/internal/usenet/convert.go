@@ -92,7 +92,7 @@ func (s *Source) retraction(h mail.Header) []network.Message {
 		return nil
 	}
 	m := s.envelope(h)
-	m.Retracts, m.Warrant, m.Locks = []string{target}, network.ByKey, locksOpened(h.Get("Cancel-Key"))
+	m.Retracts, m.Warrant, m.Locks = []string{strings.Clone(target)}, network.ByKey, locksOpened(h.Get("Cancel-Key"))
 	if !isMessageID(target) || target == m.ID || len(m.Locks) == 0 {
 		return nil
 	}

@@ -96,6 +96,7 @@ func TestBodies(t *testing.T) {
 		{headers: plain + `"big5"`, body: "\xa4\xa4\xa4\xe5", want: "中文"},
 		{headers: plain + "ISO-8859-15\nContent-Transfer-Encoding: BASE64", body: "pA0K\npA==\n", want: "€\n€"},
 		{headers: "Content-Type: text", body: "old", want: "old"},
+		{headers: plain + "IBM437", body: "\xc4\xc4 caf\x82", want: "── café"},
 		{headers: plain + "x-klingon", body: "a", fault: "x-klingon"},
 		{headers: plain + "iso-2022-kr", body: "a", fault: "not known"},
 		{headers: "Content-Transfer-Encoding: base64", body: "!!!", fault: "not encoded"},
@@ -135,7 +136,9 @@ func TestNamesAndSubjects(t *testing.T) {
 		}
 	}
 	for headers, want := range map[string]string{
-		"Subject:": noSubject,
+		"Subject:":                   noSubject,
+		"Subject: =?cp865?Q?r=9Bd?=": "rød",
+		"Subject: =?latin2?Q?a?=" + strings.Repeat(" ", maxList) + "b":   "a",
 		"Subject: =?iso-8859-2?Q?=B3?=\n =?utf-8?Q?=C3=B8?= and\n\tmore": "łø and more",
 		"Subject: =?x-none?Q?a?=":                                                "=?x-none?Q?a?=",
 		"Subject: \xc4\xc1\nContent-Type: text/plain; charset=koi8-r":            "да",
@@ -185,6 +188,14 @@ func TestControlMessagesAndCrossposts(t *testing.T) {
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%q gives %q", headers, got)
+		}
+	}
+}
+
+func TestAStrangersPathDoesNotMakeAnExportOurs(t *testing.T) {
+	for path, want := range map[string]string{"a!other.example.org!not-for-mail": "other.example.org", "a!gateway.example.org!not-for-mail": "unknown", "": "unknown"} {
+		if m := converted(t, "Message-ID: <a@unseenet>\nPath: "+path, "text")[0]; m.Author != want || m.Exported != m.ID {
+			t.Errorf("%q gives %+v", path, m)
 		}
 	}
 }

@@ -10,7 +10,8 @@ import (
 const (
 	cursorVersion = 1
 	// lateness is how much older than the last that was read an article may be, and still be found after a renumbering.
-	lateness = 3 * 24 * time.Hour
+	// INN takes none that is older (RFC 5537 section 3.3).
+	lateness = 10 * 24 * time.Hour
 )
 
 // cursor is where a listing has come to.
@@ -26,6 +27,8 @@ type cursor struct {
 	// Articles up to Until are left out if they are dated before Floor.
 	Until int64     `json:",omitzero"`
 	Floor time.Time `json:",omitzero"`
+	// Gaps are numbers before Next whose articles may yet come, lowest first.
+	Gaps []gap `json:",omitzero"`
 	// Taken counts the articles of this pass.
 	Taken int `json:",omitzero"`
 	// Cancels is the Next of the server's group of cancels.
@@ -85,10 +88,14 @@ func (c *conn) renumbered(at cursor, b bounds) (bool, error) {
 		return at.Next < b.low, nil
 	}
 	id, err := c.stat(strconv.FormatInt(at.Number, 10))
-	if err != nil || id != "" {
+	if isRefusal(err) { // it is withheld, and may be for good
+		return false, nil
+	} else if err != nil || id != "" {
 		return id != at.Anchor, err
 	}
 	// It has been cancelled, or has expired, or has another number now.
-	id, err = c.stat(at.Anchor)
+	if id, err = c.stat(at.Anchor); isRefusal(err) {
+		err = nil
+	}
 	return id != "" || at.Number < b.low, err
 }

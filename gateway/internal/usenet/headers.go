@@ -8,14 +8,15 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding/htmlindex"
 )
 
 // headerText gives a value in UTF-8. Old newsreaders write headers in the body's character set.
 func headerText(h mail.Header, name string) string {
 	const escape = "\x1b" // of ISO 2022
 	value := h.Get(name)
+	if len(value) > maxList { // decoding costs far more than reading
+		return strings.ToValidUTF8(value[:maxList], "")
+	}
 	if utf8.ValidString(value) && !strings.Contains(value, escape) {
 		return value
 	}
@@ -29,7 +30,7 @@ func headerText(h mail.Header, name string) string {
 func wordDecoder() *mime.WordDecoder {
 	return &mime.WordDecoder{CharsetReader: func(charset string, r io.Reader) (io.Reader, error) {
 		charset, _, _ = strings.Cut(charset, "*") // a language, RFC 2231 section 5
-		encoding, err := htmlindex.Get(charset)
+		encoding, err := encodingOf(charset)
 		if err != nil {
 			return nil, err
 		}

@@ -85,6 +85,8 @@ func TestWithINN(t *testing.T) {
 	for name, run := range map[string]func(*testing.T, *world){
 		"TLS and login":                   connects,
 		"exports as a peer":               exportsAsPeer,
+		"a Message-ID that was rejected":  takesNoRejectionForDelivery,
+		"an export that the server lacks": cancelsWhatOthersKeep,
 		"exports any text":                exportsAnyText,
 		"moderated and read-only groups":  staysOutOfClosedGroups,
 		"crossposts, large and old texts": importsOnce,
@@ -153,6 +155,31 @@ func exportsAsPeer(t *testing.T, w *world) {
 	}
 }
 
+func takesNoRejectionForDelivery(t *testing.T, w *world) {
+	options, o := w.options("theirs"), networktest.Outgoing(t.Name())
+	options.IHave, options.Address, options.TLS = true, w.inn.FeedAddr, Clear
+	for _, source := range []network.Source{open(t, options, "local.unwanted"), w.Open("ours")} {
+		p, err := source.Prepare(t.Context(), o)
+		must(t, err)
+		p.Untried = true
+		if _, err := source.Send(t.Context(), p); !errors.As(err, new(network.Refused)) {
+			t.Errorf("%s gives %v", source.Profile().Host, err)
+		}
+	}
+	if held := w.Texts(); len(held) != 0 {
+		t.Errorf("the server has %q", held)
+	}
+}
+
+func cancelsWhatOthersKeep(t *testing.T, w *world) {
+	id, r := networktest.Outgoing(t.Name()).ID.String(), networktest.Reader{Source: w.Open("theirs")}
+	must(t, w.Open("ours").Retract(t.Context(), id))
+	secret := w.options("ours").Secret
+	if got := r.Must(t); len(got) != 1 || !slices.Equal(got[0].Retracts, []string{id}) || !slices.Contains(got[0].Locks, cancelLock(secret[:], id)) {
+		t.Errorf("another reader finds %+v", got)
+	}
+}
+
 func exportsAnyText(t *testing.T, w *world) {
 	r := networktest.Reader{Source: w.Open("ours")}
 	for i, text := range []string{"cmsg newgroup a.b", `a "b" \ <c@d>, (e`, strings.Repeat("🌱", 300), strings.Repeat("word ", 5000) + "."} {
@@ -177,7 +204,7 @@ func staysOutOfClosedGroups(t *testing.T, w *world) {
 		w.inn.NewGroup(t, w.newsgroup, status)
 		r := networktest.Reader{Source: w.Open("ours")}
 		r.Must(t, w.inn.Post(t, inn.Post{Groups: w.newsgroup, Headers: []string{"Approved: moderator@example.org"}})...)
-		if err := r.Source.Join(t.Context()); !strings.Contains(fmt.Sprint(err), want) {
+		if err := r.Source.Join(t.Context()); !errors.As(err, new(network.ReadOnly)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("a group of status %s gives %v", status, err)
 		}
 	}

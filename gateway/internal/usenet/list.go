@@ -23,14 +23,16 @@ const (
 
 // List goes by the server's numbers, so that no date can hide an article. Cancels follow once the group is read.
 func (s *Source) List(ctx context.Context, stored []byte, since time.Time) (page network.Page, err error) {
-	at, err := readCursor(stored)
+	from, err := readCursor(stored)
 	if err != nil {
 		return page, err
 	}
+	var at cursor
 	// Each round of the groups' passes has one connection.
 	outdated := func(c *conn) bool { return slices.Contains(c.read, s.newsgroup) }
 	if err := s.server.withNewIf(ctx, outdated, s.selected(func(c *conn, b bounds) (err error) {
-		if at, err = s.place(c, at, b, since); err == nil {
+		page = network.Page{}
+		if at, err = s.place(c, from, b, since); err == nil {
 			err = s.fill(c, &at, b, &page)
 		}
 		if !page.More {
@@ -45,7 +47,11 @@ func (s *Source) List(ctx context.Context, stored []byte, since time.Time) (page
 }
 
 func (s *Source) fill(c *conn, at *cursor, b bounds, page *network.Page) error {
-	switch reached, err := s.read(c, at, b, page); {
+	reached, err := s.read(c, at, b, page)
+	if err == nil && reached >= b.high {
+		err = s.readGaps(c, at, page)
+	}
+	switch {
 	case errors.Is(err, onntp.ErrEndless) && len(page.Messages) > 0:
 		page.More = true
 	case err != nil:
@@ -65,14 +71,19 @@ func (s *Source) read(c *conn, at *cursor, b bounds, page *network.Page) (int64,
 	if left := s.server.options.MaxPerRun - at.Taken; left > 0 {
 		most = min(most, left)
 	}
-	entries, reached, err := c.first(most, bounds{max(at.Next, b.low), b.high})
+	unread := bounds{max(at.Next, b.low), b.high}
+	entries, reached, err := c.first(most, unread)
 	if err != nil {
 		return 0, err
 	}
 	wanted := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool {
 		return e.id == "" || e.number <= at.Until && e.date.Before(at.Floor)
 	})
-	done, err := s.take(c, wanted, page)
+	var witness int64
+	if reached == b.high { // else a later article will tell
+		witness = at.Number
+	}
+	done, lacking, err := s.take(c, wanted, witness, page)
 	if err != nil && (done == 0 || !errors.Is(err, onntp.ErrEndless) && !errors.As(err, new(answer))) {
 		return 0, err
 	}
@@ -92,14 +103,16 @@ func (s *Source) read(c *conn, at *cursor, b bounds, page *network.Page) (int64,
 			at.At = date
 		}
 	}
+	at.noteGaps(unread, entries, lacking, s.server.options.Now())
 	if errors.Is(err, onntp.ErrEndless) {
 		return reached, err
 	}
 	return reached, nil
 }
 
-// take fetches and converts, and says how many of the entries it is done with.
-func (s *Source) take(c *conn, entries []entry, page *network.Page) (done int, err error) {
+// take fetches and converts. It says how many of the entries it is done with, and which numbers the server did not give.
+// The witness, unless it is zero, is the number of an article that was read before.
+func (s *Source) take(c *conn, entries []entry, witness int64, page *network.Page) (done int, lacking []int64, err error) {
 	var names []string
 	for _, e := range entries {
 		if e.size <= maxArticle {
@@ -111,7 +124,7 @@ func (s *Source) take(c *conn, entries []entry, page *network.Page) (done int, e
 	}
 	tooLarge := fmt.Sprintf("it is larger than %d KiB", maxArticle>>10)
 
-	// A refusal may be of the article or of the account. Only an article that comes after it tells which.
+	// A refusal may be of the article or of the account. Only an article that is given after it tells which.
 	var pending []network.Message
 	var refusal error
 	next := 0
@@ -126,9 +139,13 @@ func (s *Source) take(c *conn, entries []entry, page *network.Page) (done int, e
 	}
 	passLarge()
 	err = c.fetch("ARTICLE", names, func(f fetched) {
-		switch e := entries[next]; {
+		e := entries[next]
+		if !f.given() {
+			lacking = append(lacking, e.number)
+		}
+		switch {
 		case f.missing():
-		case f.code/100 != 2:
+		case f.withheld():
 			pending, refusal = append(pending, fault(e, "the news server withholds it: "+f.Error())), f.answer
 		case f.tooLarge:
 			pending, refusal = append(pending, fault(e, tooLarge)), nil
@@ -142,51 +159,12 @@ func (s *Source) take(c *conn, entries []entry, page *network.Page) (done int, e
 		next++
 		passLarge()
 	})
-	return done, cmp.Or(err, refusal)
-}
-
-// readCancels looks where servers file them (RFC 5537 section 3.7). One that shows none to readers is no fault.
-func (s *Source) readCancels(c *conn, at *cursor, page *network.Page) error {
-	err := s.cancelsIn(c, "control.cancel", at, page)
-	if a, _ := errors.AsType[answer](err); a.code == noGroup {
-		err = s.cancelsIn(c, "control", at, page)
+	if err == nil && refusal != nil && witness > 0 {
+		err = c.fetch("ARTICLE", []string{strconv.FormatInt(witness, 10)}, func(f fetched) {
+			if f.given() {
+				settle()
+			}
+		})
 	}
-	if a, refused := errors.AsType[answer](err); refused && a.code != closing {
-		return nil
-	}
-	return err
-}
-
-func (s *Source) cancelsIn(c *conn, group string, at *cursor, page *network.Page) error {
-	const window, maxBehind = 1000, 100_000
-	b, err := c.group(group)
-	if err != nil {
-		return err
-	}
-	if at.Cancels == 0 || at.Cancels > b.high+1 {
-		at.Cancels = max(b.high+1-window, 1)
-	}
-	in := bounds{low: max(at.Cancels, b.low, b.high-maxBehind)}
-	if in.high = min(in.low+window-1, b.high); in.empty() {
-		return nil
-	}
-	// A cancel is posted to the groups of its target (RFC 5537 section 5.3).
-	var names []string
-	last := max(in.low-1, min(in.high, b.high-unsettled))
-	if err := c.numbered("HDR Newsgroups", in, func(n int64, groups string) {
-		if last = max(last, n); slices.Contains(newsgroups(groups), s.newsgroup) {
-			names = append(names, strconv.FormatInt(n, 10))
-		}
-	}); err != nil {
-		return err
-	}
-	if err := c.fetch("HEAD", names, func(f fetched) {
-		if m, err := parse(f.raw); err == nil {
-			page.Messages = append(page.Messages, s.retraction(m.Header)...)
-		}
-	}); err != nil {
-		return err
-	}
-	at.Cancels, page.More = last+1, in.high < b.high
-	return nil
+	return done, lacking, cmp.Or(err, refusal)
 }

@@ -39,8 +39,8 @@ func TestAFirstListingFindsItsDateWithoutReadingAll(t *testing.T) {
 	p.add(now.Add(3000*day), 1500, 1501) // where the search looks first
 	r := p.reader(t, Options{})
 	r.Since = now.Add(-day)
-	if lists(t, r, ids...); p.count("OVER") > 12 || p.count("ARTICLE") != len(ids) {
-		t.Errorf("it asked for %d overviews and %d articles", p.count("OVER"), p.count("ARTICLE"))
+	if lists(t, r, ids...); p.count("XOVER") > 12 || p.count("ARTICLE") != len(ids) {
+		t.Errorf("it asked for %d overviews and %d articles", p.count("XOVER"), p.count("ARTICLE"))
 	}
 	lists(t, r, p.add(now.Add(-100*day), 3301)...)
 }
@@ -76,9 +76,9 @@ func TestARenumberingLosesNothingAndBringsNoHistory(t *testing.T) {
 		p.add(now.Add(-50*day), 1001, 1002)
 		known := p.add(now, 1003)
 		r := p.reader(t, Options{})
-		r.Since = now.Add(-day)
+		r.Since = now.Add(-20 * day)
 		lists(t, r, known...)
-		news := p.add(now, 1004, 1005)
+		news := append(p.add(now, 1004), p.add(now.Add(-9*day), 1005)...)
 		moved := map[int64]held{}
 		for n, a := range p.articles {
 			moved[n+shift] = a
@@ -121,15 +121,62 @@ func TestAnArticleThatIsCountedBeforeItIsListedIsNotMissed(t *testing.T) {
 }
 
 func TestOneWithheldArticleIsSetAsideAndASpentAccountLosesNone(t *testing.T) {
-	refused := map[string]string{"ARTICLE 2": "451 removed", "ARTICLE 4": "502 quota", "ARTICLE 5": "502 quota"}
-	p := &provider{quirk: func(command string) string { return refused[command] }}
+	refused := map[string]string{"ARTICLE 2": "502 not for you"}
+	p := &provider{quirk: func(command string) string {
+		if command == "ARTICLE 4" && len(refused) > 0 {
+			refused["ARTICLE 3"], refused["ARTICLE 4"], refused["ARTICLE 5"] = "502 quota", "502 quota", "502 quota"
+		}
+		return refused[command]
+	}}
 	ids := p.add(time.Now(), upTo(1, 5)...)
 	r := p.reader(t, Options{})
-	if messages, err := r.Pass(t); err == nil || !slices.Equal(idsOf(messages), ids[:3]) || !strings.Contains(messages[1].Fault, "451") {
+	if messages, err := r.Pass(t); err == nil || !slices.Equal(idsOf(messages), ids[:3]) || !strings.Contains(messages[1].Fault, "not for you") {
 		t.Fatalf("it lists %+v: %v", messages, err)
 	}
 	clear(refused)
-	lists(t, r, ids[3:]...)
+	lists(t, r, ids[3], ids[4], ids[1])
+}
+
+func TestAWithheldNewestArticleHoldsUpNothing(t *testing.T) {
+	for said, shown := range map[string]int{"451 0 cancelled": 0, "502 Read access denied for this article": 1} {
+		p := new(provider)
+		ids := p.add(time.Now(), 1, 2)
+		p.quirk = func(command string) string {
+			return map[string]string{"ARTICLE 2": said, "STAT 2": said, "STAT " + ids[1]: said}[command]
+		}
+		r := p.reader(t, Options{})
+		lists(t, r, ids[:1+shown]...)
+		lists(t, r)
+		lists(t, r, p.add(time.Now(), 3)...)
+	}
+}
+
+func TestAnArticleThatLagsBehindLaterOnesIsNotMissed(t *testing.T) {
+	now, lagging := time.Now(), map[string]string{"ARTICLE 3": "430 no such article"}
+	p := &provider{quirk: func(command string) string { return lagging[command] }}
+	r := p.reader(t, Options{Now: func() time.Time { return now }})
+	lists(t, r, p.add(now, 1)...)
+	ids := p.add(now, 3, 5)
+	lists(t, r, ids[1])
+	lists(t, r, p.add(now, 2)...)
+	clear(lagging)
+	now = now.Add(day)
+	lists(t, r, ids[0])
+	p.heard = nil
+	if lists(t, r); p.count("XOVER") > 0 {
+		t.Errorf("it still asks %q", p.heard)
+	}
+}
+
+func TestASpentAccountLosesNoCancel(t *testing.T) {
+	said := map[string]string{
+		"GROUP control.cancel": "211 1 1 1", "XHDR Newsgroups 1-1": "221 follows\n1 " + group + "\n.", "HEAD 1": "502 quota",
+	}
+	r := (&provider{quirk: func(command string) string { return said[command] }}).reader(t, Options{})
+	lists(t, r)
+	said["HEAD 1"] = "221 follows\nMessage-ID: <c@b>\nControl: cancel <a@b>\nCancel-Key: sha1:a\n."
+	lists(t, r, "<c@b>")
+	lists(t, r)
 }
 
 func TestAnArticleFarLargerThanItsOverviewSaysHoldsUpNoOther(t *testing.T) {
@@ -158,7 +205,7 @@ func (recording) SetDeadline(time.Time) error  { return nil }
 func FuzzList(f *testing.F) {
 	f.Add("200 a\n200 b\n211 1 1 1\n224 c\n1\ts\tf\td\t<a@b>\t\t9\t1\n.\n220 d\nMessage-ID: <a@b>\n\ntext\n.\n"+
 		"211 1 1 1\n225 e\n1 local.test\n.\n221 f\nMessage-ID: <c@b>\nControl: cancel <a@b>\nCancel-Key: sha1:a\n.\n", "", uint8(0))
-	f.Add("200 a\n200 b\n211 9 1 999\n430 c\n223 0 <a@b>\n423 d\n", `{"V":1,"Next":3,"Number":2,"Anchor":"<a@b>"}`, uint8(2))
+	f.Add("200 a\n200 b\n211 9 1 999\n430 c\n223 0 <a@b>\n423 d\n", `{"V":1,"Next":3,"Number":2,"Anchor":"<a@b>","Gaps":[{"Number":1}]}`, uint8(2))
 	f.Fuzz(func(t *testing.T, said, stored string, last uint8) {
 		dial := func(context.Context, string) (net.Conn, error) {
 			return recording{Reader: strings.NewReader(said)}, nil

@@ -22,7 +22,7 @@ func (s *Server) dial(ctx context.Context, begin func(context.Context, *conn) er
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{socket: socket, patience: s.options.Patience}
+	c := &conn{socket: socket, patience: s.options.Patience, fatal: s.fatal}
 	c.speakOver(socket)
 	defer context.AfterFunc(ctx, c.close)()
 	if err = s.greet(ctx, c); err == nil {
@@ -52,8 +52,9 @@ func (s *Server) greet(ctx context.Context, c *conn) error {
 
 // begin never asks for CAPABILITIES, at which some providers hang up. Trying a command tells as much.
 func (s *Server) begin(ctx context.Context, c *conn) error {
-	// This must come before TLS and the login (RFC 4642 section 2.2.2, RFC 4643 section 2.2).
-	mode, err := c.ask("MODE READER")
+	// This belongs before TLS and the login (RFC 4642 section 2.2.2, RFC 4643 section 2.2). It comes after them only
+	// where it cannot come before: a server behind a TLS tunnel needs it all the same, and others pass over it.
+	mode, err := c.try("MODE READER")
 	if err != nil {
 		return err
 	}
@@ -61,13 +62,13 @@ func (s *Server) begin(ctx context.Context, c *conn) error {
 		return err
 	}
 	if mode.code == needsLogin || mode.code == needsTLS {
-		_, err = c.ask("MODE READER")
+		_, err = c.try("MODE READER")
 	}
 	return err
 }
 
 func (s *Server) startTLS(ctx context.Context, c *conn) error {
-	switch a, err := c.ask("STARTTLS"); {
+	switch a, err := c.try("STARTTLS"); {
 	case err != nil:
 		return err
 	case a.code == 382:
@@ -111,6 +112,9 @@ func (s *Server) logIn(ctx context.Context, c *conn) error {
 	a, err := c.ask("AUTHINFO USER " + o.User)
 	if err == nil && a.code == 381 && o.Password != "" {
 		a, err = c.ask("AUTHINFO PASS " + o.Password)
+		if last, hungUp := errors.AsType[answer](err); hungUp {
+			a, err = last, nil
+		}
 		a.text = strings.ReplaceAll(a.text, o.Password, "…")
 	}
 	if err != nil || a.code == 281 {

@@ -1,14 +1,12 @@
 package usenet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/mail"
 	"slices"
 	"strings"
-	"time"
 
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
@@ -28,9 +26,9 @@ func (s *Source) Join(ctx context.Context) error {
 		case err != nil || len(fields) < 3 || fields[2] == "y":
 			return err
 		case fields[2] == "m":
-			return fmt.Errorf(`%s is moderated there, so nothing is passed on; set direction = "import"`, s.newsgroup)
+			return network.ReadOnly{Why: s.newsgroup + " is moderated on Usenet. Post there with a newsreader"}
 		}
-		return fmt.Errorf(`%s is read-only there, so nothing is passed on; set direction = "import", or ask the server's administrator`, s.newsgroup)
+		return network.ReadOnly{Why: s.newsgroup + " is read-only on the gateway's news server"}
 	}))
 }
 
@@ -53,8 +51,23 @@ func (s *Source) Send(ctx context.Context, p network.Prepared) (place network.Pl
 		}
 		return s.server.inject(ctx, c, place.ID, p.Bytes)
 	})
+	if !errors.Is(err, errSeen) {
+		return place, err
+	}
+	// It has just come, or was rejected or cancelled. After a send of ours, a provider may be slow to show it.
+	err = s.server.withNewIf(ctx, always, func(c *conn) error {
+		there, err := c.head(place.ID)
+		if there != nil {
+			place = s.exportPlace(there)
+		} else if err == nil && p.Untried {
+			return network.Refused{Why: "the news server was offered it before, and has rejected or removed it"}
+		}
+		return err
+	})
 	return place, err
 }
+
+func always(*conn) bool { return true }
 
 // head gives an article's headers, or nil if the server lacks it.
 func (c *conn) head(id string) (mail.Header, error) {
@@ -62,7 +75,7 @@ func (c *conn) head(id string) (mail.Header, error) {
 	switch err := c.fetch("HEAD", []string{id}, func(f fetched) { got = f }); {
 	case err != nil || got.missing():
 		return nil, err
-	case got.code/100 != 2:
+	case got.withheld():
 		return nil, got.answer
 	}
 	m, err := parse(got.raw)
@@ -77,7 +90,11 @@ func (s *Source) exportPlace(h mail.Header) network.Place {
 	place := network.Place{ID: strings.Clone(h.Get("Message-ID")), Author: s.server.options.Host}
 	if !s.isOurs(h) {
 		path := strings.Split("!"+h.Get("Path"), "!")
-		place.Author = cmp.Or(network.OneLine(path[len(path)-2], maxFrom), "unknown")
+		if named := network.OneLine(path[len(path)-2], maxFrom); named != "" && named != place.Author {
+			place.Author = named
+		} else { // anybody can write our name there
+			place.Author = "unknown"
+		}
 	}
 	return place
 }
@@ -119,46 +136,21 @@ func (c *conn) offer(command string, raw []byte) error {
 	return verdict(a)
 }
 
-// verdict says what follows from the answer to an article. POST has one code for every no, so that goes by the text.
-func verdict(a answer) error {
-	mentions := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(a.text), word) })
-	}
-	switch posted := a.code == 441; {
-	case a.code == 240, a.code == 235, a.code == 435, posted && (strings.HasPrefix(a.text, "435") || mentions("duplicate message-id")):
-		return nil
-	case a.code == 440 || a.code >= unknownVerb || mentions("injection-info"):
-		return fmt.Errorf("it does not let the gateway write; check the login and the setting ihave: %w", a)
-	case !posted && a.code != 437:
-		return a
-	case mentions("too long", "too large", "too big", "bytes", "too old", "too many newsgroups"):
-	case posted && (strings.HasPrefix(a.text, "400") || strings.HasPrefix(a.text, "436") ||
-		mentions("later", "try again", "temporar", "throttl", "paused", "no space", "can't connect", "can't send")):
-		return a
-	case mentions("too many", "rate limit", "posting limit", "quota", "flood", "backoff"):
-		return network.Later{Why: a.Error(), After: 10 * time.Minute}
-	case mentions("in the future"):
-		return fmt.Errorf("its clock and this machine's disagree; check both: %w", a)
-	case mentions("permission", "not allowed", "denied", "banned", "suspended", "moderated", "no valid newsgroups"):
-		return fmt.Errorf("it does not let the gateway write there; ask its administrator: %w", a)
-	}
-	return network.Refused{Why: fmt.Sprintf("the news server refuses it: %.200s", a.text)}
-}
-
-// Retract cancels an export with the key to its lock (UN-RFC 0024 section 5.4). One that is gone needs nothing.
+// Retract cancels an export with the key to its lock (UN-RFC 0024 section 5.4).
+// Other servers may keep one that this server has dropped, so that is cancelled too.
 func (s *Source) Retract(ctx context.Context, id string) error {
 	o := s.server.options
-	if !isMessageID(id) {
-		return network.Refused{Why: article.Quote(id) + " is no Message-ID"}
+	if !isMessageID(id) || !strings.HasSuffix(id, fromUnseenet) {
+		return network.Refused{Why: article.Quote(id) + " is not the Message-ID of an export"}
 	}
 	if err := CheckExport(o.Host, o.Abuse); err != nil {
 		return err
 	}
-	return s.server.withNewIf(ctx, func(*conn) bool { return true }, func(c *conn) error {
+	err := s.server.withNewIf(ctx, always, func(c *conn) error {
 		h, err := c.head(id)
-		if err != nil || h == nil {
+		if err != nil {
 			return err
-		} else if !s.isOurs(h) {
+		} else if h != nil && !s.isOurs(h) {
 			return network.Refused{Why: "another gateway sent that article to Usenet, and only it can cancel the article"}
 		}
 		// Nobody else can foresee this Message-ID and use it up.
@@ -167,7 +159,7 @@ func (s *Source) Retract(ctx context.Context, id string) error {
 		_, address := sender(h.Get("From"))
 		account, _, _ := strings.Cut(address, "@")
 		if !madeOf(account, "") {
-			return errors.New("it has changed the article's From")
+			account = "gateway"
 		}
 		return s.server.inject(ctx, c, own, s.compose(own, account, article.Rounded(o.Now()), []string{
 			"From: " + account + "@unseenet.invalid",
@@ -176,4 +168,8 @@ func (s *Source) Retract(ctx context.Context, id string) error {
 			"Cancel-Key: " + cancelKey(o.Secret[:], id),
 		}, "Cancelled by the gateway that sent it."))
 	})
+	if errors.Is(err, errSeen) {
+		return nil
+	}
+	return err
 }

@@ -76,6 +76,8 @@ type Server struct {
 	// turn is full while somebody has the fields below.
 	turn chan struct{}
 	conn *conn
+	// fatal are the commands at which it has hung up.
+	fatal map[string]bool
 	// rebuff is a refusal that is repeated from memory until then, lest many groups have the account locked.
 	rebuff error
 	until  time.Time
@@ -98,7 +100,7 @@ func NewServer(o Options) (*Server, error) {
 	case o.MaxPerRun < 0:
 		return nil, errors.New("max_per_run cannot be negative; leave it out to take 200")
 	}
-	s := &Server{turn: make(chan struct{}, 1)}
+	s := &Server{turn: make(chan struct{}, 1), fatal: map[string]bool{}}
 	switch local := !o.Proxied && (strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()); {
 	case o.TLS != Automatic:
 	case port == "563" || port == "443":
@@ -184,13 +186,15 @@ func (s *Server) withNewIf(ctx context.Context, outdated func(*conn) bool, use f
 	if s.conn != nil && outdated(s.conn) {
 		s.hangUp()
 	}
-	err := s.connect(ctx)
-	if err == nil {
-		stop := context.AfterFunc(ctx, s.conn.close)
-		err = use(s.conn)
-		stop()
+	err := errFatal
+	for errors.Is(err, errFatal) { // each time with a command fewer
+		if err = s.connect(ctx); err == nil {
+			stop := context.AfterFunc(ctx, s.conn.close)
+			err = use(s.conn)
+			stop()
+		}
 	}
-	if _, refused := errors.AsType[network.Refused](err); err == nil || refused {
+	if _, refused := errors.AsType[network.Refused](err); err == nil || refused || errors.As(err, new(network.ReadOnly)) {
 		return err
 	}
 	return fmt.Errorf("the news server %s: %w", s.options.Address, cmp.Or(ctx.Err(), err))

@@ -28,7 +28,7 @@ func TestItReadsFromAProviderThatCannotListItsCapabilities(t *testing.T) {
 			return "480 log in"
 		case command == "CAPABILITIES":
 			return "400 unrecognized command"
-		case strings.HasPrefix(command, "OVER"):
+		case strings.HasPrefix(command, "XOVER"):
 			return "500 what?"
 		}
 		return ""
@@ -37,6 +37,34 @@ func TestItReadsFromAProviderThatCannotListItsCapabilities(t *testing.T) {
 	p.reader(t, Options{User: "ann", Password: "two words"}).Must(t, ids...)
 	if p.dials != 1 || p.count("MODE READER") != 2 {
 		t.Errorf("in %d connections it said %q", p.dials, p.heard)
+	}
+}
+
+func TestItReadsFromAProviderThatHangsUpAtEveryCommandItLacks(t *testing.T) {
+	p := &provider{quirk: func(command string) string {
+		if verb, _, _ := strings.Cut(command, " "); !slices.Contains([]string{"GROUP", "OVER", "ARTICLE", "STAT"}, verb) {
+			return "400 Unrecognized command"
+		}
+		return map[string]string{"GROUP control.cancel": "211 1 1 1"}[command]
+	}}
+	r := p.reader(t, Options{Address: "news.example.org"})
+	for n := range int64(2) {
+		_, err := r.Source.Describe(t.Context())
+		must(t, cmp.Or(err, r.Source.Join(t.Context())))
+		lists(t, r, p.add(time.Now(), n+1)...)
+	}
+	if p.count("XOVER") != 1 || p.count("LIST") != 2 {
+		t.Errorf("it said %q", p.heard)
+	}
+}
+
+func TestAServerThatHangsUpWithThePasswordDoesNotHaveItShown(t *testing.T) {
+	p := &provider{quirk: func(command string) string {
+		return map[string]string{"AUTHINFO USER ann": "381 more", "AUTHINFO PASS secret": "400 bad: " + command}[command]
+	}}
+	err := open(t, Options{Dial: p.dial, User: "ann", Password: "secret"}, group).server.Check(t.Context())
+	if said := fmt.Sprint(err); !strings.Contains(said, "400 bad") || strings.Contains(said, "secret") {
+		t.Error(err)
 	}
 }
 
@@ -148,9 +176,13 @@ func TestGroupNames(t *testing.T) {
 
 func TestOnlyANoAboutTheArticleDropsIt(t *testing.T) {
 	for want, answers := range map[string][]answer{
-		"sent":    {{240, "ok"}, {235, "ok"}, {435, "Duplicate"}, {441, "435 Duplicate"}},
-		"refused": {{441, "Article is empty"}, {437, "Binary in a text group"}, {441, "437 Article of 9000 bytes exceeds local limit"}, {441, "Duplicate Path header"}},
-		"later":   {{441, "Posting limit reached"}, {441, "Too many posts today"}},
+		"sent": {{240, "ok"}, {235, "ok"}},
+		"seen": {{435, "Duplicate"}, {441, "435 Duplicate"}, {441, "Message-ID is not unique"}},
+		"refused": {
+			{441, "Article is empty"}, {437, "Binary in a text group"}, {441, "437 Article of 9000 bytes exceeds local limit"}, {441, "Duplicate Path header"},
+			{441, "Too many quoted lines"}, {441, "HTML is not allowed"}, {441, "Banned word"}, {240, "Article received (mailed to moderator for a.b)"},
+		},
+		"later": {{441, "Posting limit reached"}, {441, "Too many posts today"}},
 		"waits": {
 			{440, "Posting not allowed"}, {436, "Retry"}, {480, "Log in"}, {502, "Access denied"}, {403, "Fault"},
 			{441, "400 Server throttled"}, {441, "Try again later"}, {441, "You are banned"}, {441, "Article posted in the future"},
@@ -161,6 +193,8 @@ func TestOnlyANoAboutTheArticleDropsIt(t *testing.T) {
 			switch err := verdict(a); {
 			case err == nil:
 				got = "sent"
+			case errors.Is(err, errSeen):
+				got = "seen"
 			case errors.As(err, new(network.Refused)):
 				got = "refused"
 			case errors.As(err, new(network.Later)):
