@@ -108,8 +108,8 @@ func (g *gateway) do(t testing.TB, command string) time.Duration {
 	if g.name == reference {
 		cmd.Path = filepath.Join(os.Getenv(referenceGatewayVar), "unseenet-gateway")
 		cmd.Args = append([]string{cmd.Path}, cmd.Args[2:]...)
-	} else if *boxFlag != "" {
-		cmd.Path = *boxFlag
+	} else {
+		cmd.Path = installedBox(t)
 	}
 	cmd.Env = append(cmd.Env, "UNSEENET_GATEWAY_PASSPHRASE=gateway"+rig.Passphrase, "UNSEENET_GATEWAY_GROUP_PASSPHRASE=group"+rig.Passphrase)
 	rig.Run(t, cmd)

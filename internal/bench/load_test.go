@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -36,42 +37,64 @@ func (s *server) same(p post, served []byte) bool {
 	return bytes.Equal(sent, served)
 }
 
-func (s *server) takeThis(c *onntp.Client, p post) error {
-	return errors.Join(c.Send("TAKETHIS "+p.id.String()), c.SendBlock(s.offered(p)))
+// offer is posts, and the commands that hand them to a server.
+type offer struct {
+	posts    []post
+	commands []byte
+}
+
+func (s *server) takeThis(posts ...post) offer {
+	var commands bytes.Buffer
+	for _, p := range posts {
+		fmt.Fprintf(&commands, "TAKETHIS %s\r\n", p.id)
+		_ = onntp.WriteBlock(&commands, s.offered(p)) // a buffer takes all
+	}
+	return offer{posts, commands.Bytes()}
+}
+
+// taken reads the answers to an offer.
+func (c *client) taken(o offer) error {
+	for _, p := range o.posts {
+		if answer, err := c.ReadAnswer(); err != nil || answer.Code != 239 || !strings.HasPrefix(answer.Text, p.id.String()) {
+			return fmt.Errorf("%s was not taken: %w", p.id, cmp.Or(err, error(answer)))
+		}
+	}
+	return nil
 }
 
 func (s *server) feed(t testing.TB, posts []post) cost {
 	t.Helper()
-	return s.feedAll(t, slices.Values([][]post{posts}))
+	return s.stream(t, slices.Values([]offer{s.takeThis(posts...)}))
 }
 
-// feedAll streams over one connection, without waiting for answers. All must be taken.
+// feedAll is feed for more than fits the memory.
 func (s *server) feedAll(t testing.TB, batches iter.Seq[[]post]) cost {
+	t.Helper()
+	return s.stream(t, func(yield func(offer) bool) {
+		batches(func(batch []post) bool { return yield(s.takeThis(batch...)) })
+	})
+}
+
+// stream sends over one connection, without waiting for answers. All must be taken.
+func (s *server) stream(t testing.TB, offers iter.Seq[offer]) cost {
 	t.Helper()
 	c := s.peer(t)
 	defer c.Close()
 	return s.costOf(func() {
-		awaited := make(chan []post, 16)
+		awaited := make(chan offer, 16)
 		go func() {
 			defer close(awaited)
-			for batch := range batches {
+			for o := range offers {
 				select {
-				case awaited <- batch:
+				case awaited <- o:
+					c.wire.pour(o.commands)
 				case <-t.Context().Done():
 					return
 				}
-				for _, p := range batch {
-					_ = s.takeThis(c, p) // whoever reads the answers reports a broken connection
-				}
-				_ = c.Flush()
 			}
 		}()
-		for batch := range awaited {
-			for _, p := range batch {
-				if answer, err := c.ReadAnswer(); err != nil || answer.Code != 239 || !strings.HasPrefix(answer.Text, p.id.String()) {
-					t.Fatalf("%s was not taken: %v (%v)", p.id, answer, err)
-				}
-			}
+		for o := range awaited {
+			must(t, c.taken(o))
 		}
 	})
 }
@@ -82,9 +105,9 @@ func (s *server) drip(t testing.TB, posts []post, after func()) {
 	c := s.peer(t)
 	defer c.Close()
 	for _, p := range posts {
-		must(t, s.takeThis(c, p))
-		_, err := c.Expect(239)
-		must(t, err)
+		o := s.takeThis(p)
+		c.wire.pour(o.commands)
+		must(t, c.taken(o))
 		after()
 	}
 }
@@ -93,7 +116,7 @@ func (s *server) refuses(t testing.TB, forgery post) {
 	t.Helper()
 	c := s.peer(t)
 	defer c.Close()
-	must(t, s.takeThis(c, forgery))
+	c.wire.pour(s.takeThis(forgery).commands)
 	if _, err := c.Expect(439); err != nil {
 		t.Fatalf("a forged signature was not refused: %v", err)
 	}
@@ -102,7 +125,7 @@ func (s *server) refuses(t testing.TB, forgery post) {
 // post shares the posts out among some connections, each of which waits for its answers.
 func (s *server) post(t testing.TB, posts []post, connections int) cost {
 	t.Helper()
-	clients, failures := make([]*onntp.Client, connections), make([]error, connections)
+	clients, failures := make([]*client, connections), make([]error, connections)
 	for i := range clients {
 		clients[i] = s.reader(t)
 		defer clients[i].Close()
@@ -128,21 +151,19 @@ func (s *server) fetch(t testing.TB, ids []article.ID) (served [][]byte, took co
 	t.Helper()
 	c := s.reader(t)
 	defer c.Close()
-	served = make([][]byte, len(ids))
-	return served, s.costOf(func() {
-		go func() {
-			for _, id := range ids {
-				_ = c.Send("ARTICLE " + id.String()) // whoever reads the answers reports a broken connection
-			}
-			_ = c.Flush()
-		}()
-		for i := range ids {
-			var err error
-			if served[i], err = c.ReadArticle(); !errors.Is(err, onntp.ErrNoArticle) {
-				must(t, err)
-			}
+	var commands []byte
+	for _, id := range ids {
+		commands = fmt.Appendf(commands, "ARTICLE %s\r\n", id)
+	}
+	c.wire.ahead.Grow(2000 * len(ids))
+	took = s.costOf(func() { must(t, c.wire.exchange(commands)) })
+	for range ids {
+		raw, err := c.ReadArticle()
+		if served = append(served, raw); !errors.Is(err, onntp.ErrNoArticle) {
+			must(t, err)
 		}
-	})
+	}
+	return served, took
 }
 
 // readBack fails unless each post is served as it was sent.

@@ -59,7 +59,7 @@ func (s *subject) pull(t testing.TB, source *server, posts []post, roundTrip tim
 const pullSoon = "pull_interval = 5\n"
 
 // await looks often, where the rig's own waiting would add to the time that is measured.
-func await(t testing.TB, c *onntp.Client, p post) {
+func await(t testing.TB, c *client, p post) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
 		_, err := c.Ask("STAT "+p.id.String(), 223)

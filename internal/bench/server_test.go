@@ -3,9 +3,10 @@
 package bench
 
 import (
-	"context"
+	"cmp"
 	"fmt"
-	"net"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,7 +17,6 @@ import (
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/onntp"
 )
 
 // The servers, by their names in -servers.
@@ -50,6 +50,18 @@ type nodeOptions struct {
 
 func feederKey() keys.Private { return articletest.Key("feeder") }
 
+// installedBox is a copy, as users have. The file that the linker leaves lies in the kernel's cache
+// in large pieces, which are mapped whole, and add some 5 MiB to the RSS.
+func installedBox(t testing.TB) string {
+	path := filepath.Join(os.TempDir(), "installed-box")
+	if _, err := os.Stat(path); err != nil {
+		draft := filepath.Join(t.TempDir(), "box")
+		rig.Run(t, exec.Command("cp", cmp.Or(*boxFlag, rig.PlainBinary(t)), draft))
+		must(t, os.Rename(draft, path))
+	}
+	return path
+}
+
 // startNode keeps the node's data in dir. To the node, the benchmark is a peer that only pushes.
 func startNode(t testing.TB, program, dir string, o nodeOptions) *server {
 	n := rig.Node{Dir: filepath.Join(dir, "data"), Plain: true, Env: o.env}
@@ -61,35 +73,14 @@ func startNode(t testing.TB, program, dir string, o nodeOptions) *server {
 	start := rig.StartBox
 	if program == reference {
 		start = rig.StartReference
-	} else if *boxFlag != "" {
-		n.Under = []string{"sh", "-c", `shift; exec "$0" "$@"`, *boxFlag}
+	} else {
+		n.Under = []string{"sh", "-c", `shift; exec "$0" "$@"`, installedBox(t)}
 	}
 	p := start(t, n)
 	return &server{family: family{p.Pid()}, readers: p.Addr, peers: p.Addr, stop: p.Stop, node: p}
 }
 
-// promptConn acknowledges at once. Otherwise an answer that is written in two parts takes 40 ms more.
-type promptConn struct{ *net.TCPConn }
-
-func (c promptConn) Write(p []byte) (int, error) {
-	n, err := c.TCPConn.Write(p)
-	if raw, err := c.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
-	}
-	return n, err
-}
-
-func dial(ctx context.Context, address string) (*onntp.Client, error) {
-	return onntp.Dial(ctx, func(ctx context.Context, address string) (net.Conn, error) {
-		conn, err := onntp.Direct(ctx, address)
-		if err != nil {
-			return nil, err
-		}
-		return promptConn{conn.(*net.TCPConn)}, nil
-	}, address, patience)
-}
-
-func (s *server) reader(t testing.TB) *onntp.Client {
+func (s *server) reader(t testing.TB) *client {
 	t.Helper()
 	c, err := dial(t.Context(), s.readers)
 	must(t, err)
@@ -97,7 +88,7 @@ func (s *server) reader(t testing.TB) *onntp.Client {
 }
 
 // peer is a connection that may stream articles.
-func (s *server) peer(t testing.TB) *onntp.Client {
+func (s *server) peer(t testing.TB) *client {
 	t.Helper()
 	c, err := dial(t.Context(), s.peers)
 	must(t, err)

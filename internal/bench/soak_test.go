@@ -142,7 +142,7 @@ func goroutines(trace string) (counts []float64) {
 }
 
 // pace feeds five articles at a time, and reads the last of them back.
-func (s *server) pace(ctx context.Context, peer *onntp.Client, c *corpus, posts series) error {
+func (s *server) pace(ctx context.Context, peer *client, c *corpus, posts series) error {
 	const atOnce = 5
 	tick := time.NewTicker(time.Second * atOnce / soakRate)
 	defer tick.Stop()
@@ -151,17 +151,13 @@ func (s *server) pace(ctx context.Context, peer *onntp.Client, c *corpus, posts 
 			if <-tick.C; ctx.Err() != nil {
 				return nil
 			}
-			var err error
-			for _, p := range some {
-				err = errors.Join(err, s.takeThis(peer, p))
+			o, last := s.takeThis(some...), some[len(some)-1]
+			peer.wire.pour(o.commands)
+			if err := peer.taken(o); err != nil {
+				return err
 			}
-			for range some {
-				_, refusal := peer.Expect(239)
-				err = errors.Join(err, refusal)
-			}
-			last := some[len(some)-1]
-			if served, failure := peer.Article(last.id.String()); err != nil || !s.same(last, served) {
-				return fmt.Errorf("%s was not taken and served: %w", last.id, errors.Join(err, failure))
+			if served, err := peer.Article(last.id.String()); err != nil || !s.same(last, served) {
+				return errors.Join(fmt.Errorf("%s was taken, and is served as %.300q", last.id, served), err)
 			}
 		}
 	}
@@ -189,7 +185,7 @@ func (s *server) visit(ctx context.Context, groups []string) error {
 }
 
 // browse lists a group, and reads five of its articles. One may have been given up meanwhile.
-func browse(c *onntp.Client, group string, random *rand.Rand) error {
+func browse(c *client, group string, random *rand.Rand) error {
 	var listed []string
 	_, err := c.Group(group)
 	if err == nil {

@@ -33,7 +33,8 @@ func (c comparison) compareWork(t testing.TB, results *table) {
 		if hasSHA() {
 			borrow("postage-sha", "sha/cpu-s", "Postage", "8x", "reference/s")
 		}
-		borrow("postage-plain", "plain/cpu-s", "Postage", "8x", "reference/s", "GODEBUG=cpu.sha=off,cpu.sha2=off")
+		// That is the plain Go of a Pi 3 or 4. The reference keeps its instructions.
+		borrow("postage-plain", "plain/cpu-s", "Postage", "8x", "reference/s", "GODEBUG=cpu.sha=off,cpu.avx2=off,cpu.sha2=off")
 	}
 	if slices.Contains(c.rows, "prover") {
 		borrow("prover", "prover/cpu-s", "Prover", "2x", "chiavdf/s")
