@@ -5,16 +5,13 @@ package gateway_test
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"unseenet-box/internal/article"
-	"unseenet-box/internal/interop/relay"
-	"unseenet-box/internal/nostrevent"
 )
 
 // killedAt starts a pass, and kills it while the hook that it has run into holds it there.
-func killedAt[T *article.Article | nostrevent.Event](g *gateway, set func(hold func(T))) (held T) {
+func killedAt[T *article.Article | parcel](g *gateway, set func(hold func(T))) (held T) {
 	g.s.t.Helper()
 	reached, dead := make(chan T, 1), make(chan struct{})
 	defer close(dead)
@@ -44,18 +41,17 @@ func (g *gateway) killedPosting(text string) *article.Article {
 	})
 }
 
-// killedSending gives the event with that text, which has not reached the relay.
-func (g *gateway) killedSending(text string) nostrevent.Event {
+// killedSending gives the export with that text, which has not reached the other network.
+func (g *gateway) killedSending(text string) parcel {
 	g.s.t.Helper()
-	defer g.s.relay.Mend()
-	return killedAt(g, func(hold func(nostrevent.Event)) {
-		g.s.relay.Make(relay.Trouble{Refuse: func(e nostrevent.Event) string {
-			if firstLine(e.Content) != text {
-				return ""
+	defer g.s.far.intercept(nil)
+	return killedAt(g, func(hold func(parcel)) {
+		g.s.far.intercept(func(p parcel) bool {
+			if p.text == text {
+				hold(p)
 			}
-			hold(e)
-			return "error: too late"
-		}})
+			return p.text == text
+		})
 	})
 }
 
@@ -64,17 +60,16 @@ func killedWhileExporting(s *scene) {
 	s.submit(texts...)
 	g.killedSending(texts[0])
 	s.holds(nil, nil)
-	s.relay.Write(s.t, g.killedSending(texts[1])) // taken, and the OK never heard
+	g.killedSending(texts[1]).deliver() // taken, and the answer never heard
 	late := g.killedSending(texts[2])
 	g.killedPosting(texts[3]) // between sending and approving
-	s.same("the relay", s.onRelay(), texts[:4])
+	s.same("the far side", s.overThere(), texts[:4])
 	s.post(g.killedPosting(texts[4])) // approved, and the 240 never heard
 	g.once()
 	s.holds(nil, texts)
 	s.inOrder(texts)
-	if !slices.ContainsFunc(s.relay.Holds(s.t, s.id), func(e nostrevent.Event) bool { return e.ID == late.ID }) {
-		s.t.Error("an export was signed anew, so the first would double it if it arrived late")
-	}
+	late.deliver() // it was only slow
+	s.holds(nil, texts)
 }
 
 func killedWhileImporting(s *scene) {
@@ -82,12 +77,15 @@ func killedWhileImporting(s *scene) {
 	s.sayOverTime(time.Now(), texts...)
 	late := g.killedPosting(texts[1])
 	s.holds(texts[:1], nil)
-	s.rename()
+	s.far.rename()
 	s.post(g.killedPosting(texts[3])) // taken, and the 240 never heard
-	s.rename()
+	s.far.rename()
 	g.once()
 	s.holds(texts, nil)
 	s.inOrder(texts)
+	if g.tap.offers(texts[3]) != 1 {
+		s.t.Error("an import that the node had was offered again")
+	}
 	if s.find(texts[1]).ID != late.ID {
 		s.t.Error("an import was signed anew, so the first would double it if it arrived late")
 	}
@@ -102,16 +100,16 @@ func journalIsLost(s *scene) {
 	s.holds(in[:20], out[:2])
 
 	s.submit(out[2])
-	g.killedPosting(out[2]) // only the relay knows now that it was sent
+	g.killedPosting(out[2]) // only the far side knows now that it was sent
 	must(s.t, os.Remove(journal))
-	s.rename()
+	s.far.rename()
 	s.say(in[20])
 	g.once()
 	s.holds(in[:21], out[:3])
 
 	must(s.t, os.Truncate(journal, 5000))
-	g.nostr["start"] = `"new"`
-	s.rename()
+	g.section["start"] = `"new"`
+	s.far.rename()
 	s.say(in[21])
 	s.submit(out[3])
 	g.once()
@@ -120,7 +118,7 @@ func journalIsLost(s *scene) {
 
 func writtenWhileStopped(s *scene) {
 	g, texts := s.newGateway(0).own(), numbered("in", 6)
-	delete(g.nostr, "start")
+	delete(g.section, "start")
 	s.sayOverTime(time.Now().Add(-time.Hour), "history")
 	g.do("create-groups")
 	s.say(texts[0]) // before the first pass, but after the group was made
@@ -128,7 +126,7 @@ func writtenWhileStopped(s *scene) {
 	s.comesToHold(texts[:1], nil)
 	p.stop()
 	s.sayOverTime(time.Now(), texts[1:]...)
-	s.rename()
+	s.far.rename()
 	g.run()
 	s.comesToHold(texts, nil)
 	s.inOrder(texts)

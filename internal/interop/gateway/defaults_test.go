@@ -27,7 +27,7 @@ import (
 func onlyNamedHostsAreContacted(s *scene) {
 	g, lure := s.newGateway(0).own(), s.relay.Apart(s.t).URL
 	picture := strings.Replace(lure, "ws:", "http:", 1) + "/picture.png"
-	delete(g.nostr, "profile_relays")
+	delete(g.section, "profile_relays")
 	delete(g.settings, "directory")
 	g.settings["pictures_max_size"] = "100000"
 	s.relay.Write(s.t,
@@ -84,7 +84,7 @@ func defaultsWorkAgainstADefaultNode(s *scene) {
 	s.node.Stop()
 	s.node = rig.StartBox(s.t, rig.Node{Addr: s.node.Addr})
 	g.settings = map[string]string{"operator": g.settings["operator"], "contact": g.settings["contact"], "group_owner": g.settings["group_owner"]}
-	g.nostr = map[string]string{"relay": g.nostr["relay"], "groups": g.nostr["groups"]}
+	g.section = map[string]string{"relay": g.section["relay"], "groups": g.section["groups"]}
 	g.do("create-groups")
 	s.say("in")
 	g.once()

@@ -18,10 +18,8 @@ import (
 	"time"
 
 	"unseenet-box/internal/articletest"
-	"unseenet-box/internal/interop/relay"
 	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/nostrevent"
 	"unseenet-box/internal/vault"
 )
 
@@ -33,11 +31,17 @@ type gateway struct {
 	dir           string
 	tap           *tap
 	key, operator keys.Private
-	account       nostrevent.Secret
+	// name is unique in the package, network is the scene's, and account is the gateway's there.
+	name, network, account string
 	// reference chooses unseenet-gateway over the box.
 	reference bool
-	// settings and nostr are the tables [gateway] and [nostr], with values in TOML. They are written before each command.
-	settings, nostr map[string]string
+	// settings and section are the table [gateway] and the network's, with values in TOML, and more is the
+	// rest of the file. They are written before each command.
+	settings, section map[string]string
+	more              string
+	// ownGroups are put in section to create the scene's group, and not to join it.
+	ownGroups map[string]string
+	env       []string
 }
 
 // newGateway gives the one that has a rank among those of a scene, and asks to join its group.
@@ -47,20 +51,16 @@ func (s *scene) newGateway(rank int) *gateway {
 	name := fmt.Sprint("gateway ", rank)
 	g := &gateway{
 		s: s, dir: s.t.TempDir(), tap: startTap(s.t, s.node.Addr),
-		key: ranked[rank], operator: articletest.Key("operator of " + name), account: relay.Person(name + " of " + s.id),
+		key: ranked[rank], operator: articletest.Key("operator of " + name), name: fmt.Sprint(s.id, "-gateway-", rank),
 	}
 	s.openInbox(g.operator)
 	g.writeKey("gateway", "seed", g.key.Seed(), rig.Passphrase)
-	g.writeKey("nostr", "secret", g.account, rig.Passphrase)
 	g.settings = map[string]string{
 		"state": `"state.sqlite"`, "gateway_key": `"gateway.key"`, "group_key": `"group.key"`, "name": quote(name), "host": `"gateway.example"`,
-		"operator": quote(g.operator.Public().String()), "contact": quote(inboxOf(g.operator)), "abuse": `"Write to the contact."`, "directory": `""`,
+		"operator": quote(g.operator.Public().String()), "contact": quote(inboxOf(g.operator)), "abuse": `"abuse@gateway.example"`, "directory": `""`,
 		"pow_bits": "12", "export_min_pow": "6", "export_delay_max": "0", "export_per_hour": "100", "interval": "2",
 	}
-	g.nostr = map[string]string{
-		"relay": quote(s.relay.URL), "groups": fmt.Sprintf("[{id = %q, group = %q}]", s.id, s.group),
-		"direction": `"both"`, "start": `"all"`, "profile_relays": "[]",
-	}
+	s.far.enrol(g)
 	g.hold(articletest.Key("owner at " + name))
 	return g
 }
@@ -82,7 +82,7 @@ func (g *gateway) hold(groupKey keys.Private) {
 // own makes the scene's group this gateway's to create.
 func (g *gateway) own() *gateway {
 	g.hold(g.s.owner)
-	g.nostr["groups"] = fmt.Sprintf("[%q]", g.s.id)
+	maps.Copy(g.section, g.ownGroups)
 	return g
 }
 
@@ -111,7 +111,7 @@ func table(name string, values map[string]string) string {
 
 func (g *gateway) command(args ...string) *exec.Cmd {
 	t, file := g.s.t, filepath.Join(g.dir, "gateway.toml")
-	text := table("gateway", g.settings) + table("unseenet", map[string]string{"node": quote(g.tap.addr)}) + table("nostr", g.nostr)
+	text := table("gateway", g.settings) + table("unseenet", map[string]string{"node": quote(g.tap.addr)}) + table(g.network, g.section) + g.more
 	if old, _ := os.ReadFile(file); string(old) != text {
 		must(t, os.WriteFile(file, []byte(text), 0o600))
 	}
@@ -121,6 +121,7 @@ func (g *gateway) command(args ...string) *exec.Cmd {
 		cmd.Args = append([]string{cmd.Path}, cmd.Args[2:]...)
 	}
 	cmd.Env = append(cmd.Env, "UNSEENET_GATEWAY_PASSPHRASE="+rig.Passphrase, "UNSEENET_GATEWAY_GROUP_PASSPHRASE="+groupPassphrase)
+	cmd.Env = append(cmd.Env, g.env...)
 	return cmd
 }
 
@@ -208,7 +209,8 @@ type status struct {
 		Failing          bool
 		Imports, Exports int
 	}
-	Petitions []struct{ ID, Account, State string }
+	Petitions   []struct{ ID, Account, State string }
+	Invitations []struct{ ID, Source, State string }
 }
 
 func (g *gateway) status() (s status) {

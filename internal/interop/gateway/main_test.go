@@ -1,15 +1,19 @@
 //go:build slow
 
-// Package gateway_test drives the built gateway as an operator would, between a real node and real relays.
+// Package gateway_test drives the built gateway as an operator would, between a real node and the real
+// servers of each network.
 package gateway_test
 
 import (
 	"flag"
+	"sync"
 	"testing"
 	"time"
 
+	"unseenet-box/internal/interop/inn"
 	"unseenet-box/internal/interop/relay"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/interop/synapse"
 )
 
 const referenceVar = "RIG_REFERENCE_GATEWAY"
@@ -21,6 +25,8 @@ func TestMain(m *testing.M) {
 	// Some tests wait out a stagger or a rate limit, so all run at once however few the cores.
 	_ = flag.Set("test.parallel", "64")
 	relay.Install()
+	synapse.Install()
+	inn.Install()
 	rig.Install("install-reference-gateway", referenceVar)
 	rig.Main(m)
 }
@@ -35,10 +41,15 @@ type story struct {
 func quick(name string, play func(*scene)) story { return story{name, play, false} }
 func long(name string, play func(*scene)) story  { return story{name, play, true} }
 
-// playAll gives each story a node of its own, and a group and a front of its own on one relay.
-func playAll(t *testing.T, kind relay.Kind, stories ...story) {
+func playOnNostr(t *testing.T, kind relay.Kind, stories ...story) {
 	t.Parallel()
-	shared, turns := relay.Start(t, kind), make(chan struct{}, 5)
+	shared := relay.Start(t, kind)
+	playAll(t, func(s *scene) *scene { return s.onNostr(shared) }, stories...)
+}
+
+// playAll gives each story a node of its own, and by place a group and a tap of its own on one server.
+func playAll(t *testing.T, place func(*scene) *scene, stories ...story) {
+	turns := make(chan struct{}, 5)
 	for _, story := range stories {
 		t.Run(story.name, func(t *testing.T) {
 			t.Parallel()
@@ -46,7 +57,7 @@ func playAll(t *testing.T, kind relay.Kind, stories ...story) {
 				turns <- struct{}{}
 				defer func() { <-turns }()
 			}
-			story.play(newScene(t, shared.Apart(t), story.name))
+			story.play(place(newScene(t, story.name)))
 		})
 	}
 }
@@ -55,7 +66,7 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	for _, kind := range relay.Kinds() {
 		t.Run(string(kind), func(t *testing.T) {
-			playAll(t, kind,
+			playOnNostr(t, kind,
 				long("takeover", rankOneTakesOverAndGivesWay),
 				quick("together", twoGatewaysStartTogether),
 				long("both-due", bothGatewaysAreDue),
@@ -68,7 +79,7 @@ func TestFaults(t *testing.T) {
 				quick("relay-down", relayIsDownWhenDue),
 				quick("one-key", oneKeySubmitsTooMuch),
 				quick("node-down", nodeIsDownOrPutsOff),
-				quick("backlog", backlogIsPagedToItsEnd),
+				quick("backlog", func(s *scene) { backlogIsPagedToItsEnd(s, 600) }),
 				quick("short-pages", shortPagesCancelNothing),
 				quick("clocks", wrongClocksLoseNothing),
 				quick("malformed", malformedHoldsUpNothing),
@@ -83,7 +94,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestWithTheReference(t *testing.T) {
-	playAll(t, relay.SDK,
+	playOnNostr(t, relay.SDK,
 		long("it-admits-us", referenceAdmitsTheBoxWhichTakesOver),
 		quick("we-admit-it", boxAdmitsTheReference),
 		quick("switch", operatorSwitches),
@@ -91,14 +102,83 @@ func TestWithTheReference(t *testing.T) {
 }
 
 func TestOperator(t *testing.T) {
-	playAll(t, relay.SDK,
+	playOnNostr(t, relay.SDK,
 		quick("refusal", refusalReachesTheRequester),
 		quick("removed", removedGatewayWritesNothing),
 		quick("told-why", refusedAuthorsAreToldWhy),
 		quick("taking-back", retractingAndOptingOut),
 		quick("hand-over", groupIsHandedOver),
 		quick("named-hosts", onlyNamedHostsAreContacted),
+		quick("threads", threadsCrossBothWays),
+		quick("portal", portalOnNostr),
 		quick("defaults", defaultsWorkAgainstADefaultNode),
+	)
+}
+
+func TestMatrix(t *testing.T) {
+	t.Parallel()
+	server := synapse.Start(t)
+	// Until this story has met the limit, the others would slow Synapse down so that it never does.
+	var alone sync.Mutex
+	t.Run("at-once", func(t *testing.T) {
+		alone.Lock()
+		met := sync.OnceFunc(alone.Unlock)
+		defer met()
+		t.Parallel()
+		defaultLimitsAreWaitedOut(newScene(t, "at-once").onMatrix(server), met)
+	})
+	place := func(s *scene) *scene {
+		alone.Lock()
+		defer alone.Unlock()
+		return s.onMatrix(server)
+	}
+	playAll(t, place,
+		long("it-admits-us", referenceAdmitsTheBoxWhichTakesOver),
+		long("it-takes-over", referenceTakesOver),
+		long("five-rooms", limitOnJoiningIsWaitedOut),
+		long("one-of-three", oneNetworkOfThreeFails),
+		long("backlog", historyStaysAndBacklogCrosses),
+		quick("threads", threadsCrossBothWays),
+		quick("killed-exporting", killedWhileExporting),
+		quick("killed-importing", killedWhileImporting),
+		quick("switch", operatorSwitches),
+		quick("repeated", repeatedEventCrossesOnce),
+		quick("told-to-wait", thirdOfTenIsToldToWait),
+		quick("gap", gapOfALimitedSyncIsFilled),
+		quick("edits", redactionAfterARestartTakesTheEdits),
+		quick("reactions", reactionsCrossBothWays),
+		quick("login", operatorSignsIn),
+		quick("invitations", invitationsGoOnTheDesk),
+		quick("encrypted", encryptionStopsBothWays),
+		quick("portal", portalOnMatrix),
+	)
+}
+
+func TestUsenet(t *testing.T) {
+	t.Parallel()
+	server := inn.Start(t, inn.Options{})
+	playAll(t, func(s *scene) *scene { return s.onUsenet(server) },
+		quick("backlog", func(s *scene) { backlogIsPagedToItsEnd(s, 1100) }),
+		quick("at-once", manyAreSubmittedAtOnce),
+		quick("threads", threadsCrossBothWays),
+		quick("killed-exporting", killedWhileExporting),
+		quick("killed-importing", killedWhileImporting),
+		quick("switch", operatorSwitches),
+		quick("crosspost", crosspostCrossesOnce),
+		quick("no-archive", unarchivedArticlesExpire),
+		quick("cancels", onlyProvenCancelsCount),
+		quick("own-cancel", exportIsCancelled),
+		quick("line-breaks", subjectsStayOneHeader),
+	)
+}
+
+func TestUsenetWithALogin(t *testing.T) {
+	t.Parallel()
+	server := inn.Start(t, inn.Options{TLS: true, User: newsUser, Password: newsPassword})
+	playAll(t, func(s *scene) *scene { return s.onUsenet(server) },
+		quick("implicit", func(s *scene) { signsInOverTLS(s, "implicit", server.TLSAddr) }),
+		quick("starttls", func(s *scene) { signsInOverTLS(s, "starttls", server.Addr) }),
+		quick("no-capabilities", providerCannotListItsCapabilities),
 	)
 }
 

@@ -14,16 +14,50 @@ import (
 	"unseenet-box/internal/nostrevent"
 )
 
-func backlogIsPagedToItsEnd(s *scene) {
-	g, texts := s.founder(0), numbered("in", 600)
+func backlogIsPagedToItsEnd(s *scene, count int) {
+	g, texts := s.founder(0), numbered("in", count)
 	s.sayOverTime(time.Now().Add(-time.Hour), texts...)
 	g.once()
 	s.inOrder(texts)
 }
 
+func manyAreSubmittedAtOnce(s *scene) {
+	g, texts := s.founder(0), numbered("out", 25)
+	s.submit(texts...)
+	for range 2 {
+		g.once()
+		s.holds(nil, texts)
+	}
+	s.inOrder(texts)
+	s.exportedInOrder(texts)
+}
+
+func threadsCrossBothWays(s *scene) {
+	g, in, out := s.founder(0), []string{"a question", "a guess", "thanks"}, []string{"the answer"}
+	question := s.say(in[0])
+	guess := s.reply(in[1], question)
+	g.once()
+	thread := []string{s.find(in[0]).ID.String(), s.find(in[1]).ID.String()}
+	answer := s.submitWith(out[0], "References: "+strings.Join(thread, " "))
+	g.once()
+	s.holds(in[:2], out)
+	export := s.far.exports()[0]
+	if !slices.Equal(export.parents, []string{question, guess}) {
+		s.t.Errorf("the export answers %q, and not %s and %s", export.parents, question, guess)
+	}
+	s.reply(in[2], question, export.id)
+	g.once()
+	s.holds(in, out)
+	for text, want := range map[string][]string{in[0]: nil, in[1]: thread[:1], in[2]: {thread[0], answer.ID.String()}} {
+		if a := s.find(text); !slices.Equal(a.References(), want) {
+			s.t.Errorf("this should refer to %q:\n%s", want, a.Raw)
+		}
+	}
+}
+
 func shortPagesCancelNothing(s *scene) {
 	g, texts := s.founder(0), numbered("in", 150)
-	events := s.sayOverTime(time.Now().Add(-5*time.Minute), texts...)
+	ids := s.sayOverTime(time.Now().Add(-5*time.Minute), texts...)
 	s.relay.Make(relay.Trouble{Cap: 100})
 	for range 3 {
 		g.once()
@@ -31,7 +65,7 @@ func shortPagesCancelNothing(s *scene) {
 	s.holds(texts, nil)
 
 	// What an admin did delete is cancelled, but not on one look.
-	s.relay.Make(relay.Trouble{Cap: 100, Hide: []string{events[0].ID}})
+	s.relay.Make(relay.Trouble{Cap: 100, Hide: []string{ids[0]}})
 	g.once()
 	s.holds(texts, nil)
 	g.once()
@@ -77,13 +111,13 @@ func malformedHoldsUpNothing(s *scene) {
 
 func onlyAuthorsRetract(s *scene) {
 	g, kept := s.founder(0), s.event(time.Now(), "kept")
-	s.relay.Write(s.t, s.deletion("a stranger", kept)) // first, or the relay itself may refuse it
+	s.relay.Write(s.t, s.deletion("a stranger", kept.ID)) // first, or the relay itself may refuse it
 	s.relay.Write(s.t, kept)
 	regretted := s.say("regretted")
 	g.once()
 	s.holds([]string{"kept", "regretted"}, nil)
 	s.relay.Write(s.t, s.deletion(s.id, regretted), s.deletion(s.id, s.say("regretted at once")))
-	s.rename()
+	s.far.rename()
 	for range 2 {
 		g.once()
 		s.holds([]string{"kept"}, nil)
@@ -93,6 +127,10 @@ func onlyAuthorsRetract(s *scene) {
 // submitByTheReference posts with the reference client, which finds its own way to the gateways.
 func (s *scene) submitByTheReference(text string) {
 	s.t.Helper()
+	kind := "post"
+	if !s.manifest().Posts {
+		kind = "chat"
+	}
 	script := fmt.Sprintf(`import asyncio
 from unseenet.client.session import Session
 from unseenet.core.crypto import Identity
@@ -102,9 +140,9 @@ async def main():
 	await s.fetch_manifest(%[4]q)
 	s.subscribe(%[4]q)
 	await s.fetch_group(%[4]q)
-	await s.post(%[4]q, "A subject", %[5]q)
+	await s.post(%[4]q, "A subject", %[5]q, kind=%[6]q)
 	await s.close()
-asyncio.run(main())`, s.author.Seed(), filepath.Join(s.t.TempDir(), "state.json"), s.node.Addr, s.group, text)
+asyncio.run(main())`, s.author.Seed(), filepath.Join(s.t.TempDir(), "state.json"), s.node.Addr, s.group, text, kind)
 	rig.Run(s.t, rig.Reference(s.t, "python", "-c", script))
 }
 

@@ -54,7 +54,7 @@ func removedGatewayWritesNothing(s *scene) {
 	removed.killedSending("half sent")
 
 	written := func() [2]int {
-		return [2]int{removed.tap.posts(s.group), len(s.relay.Find(s.t, nostrevent.Filter{Authors: []string{removed.account.Public()}}))}
+		return [2]int{removed.tap.posts(s.group), len(s.relay.Find(s.t, nostrevent.Filter{Authors: []string{relay.Person(removed.name).Public()}}))}
 	}
 	before := written()
 	s.submit("waiting")
@@ -111,13 +111,13 @@ func retractingAndOptingOut(s *scene) {
 	s.say("one", "two")
 	export := s.submit("out")
 	s.comesToHold([]string{"one", "two"}, []string{"out"})
-	sent := s.relay.Find(s.t, nostrevent.Filter{Authors: []string{g.account.Public()}, Kinds: []int{nostrevent.KindThread}})[0]
+	sent := s.relay.Find(s.t, nostrevent.Filter{Authors: []string{relay.Person(g.name).Public()}, Kinds: []int{nostrevent.KindThread}})[0]
 	if record := g.do("exports", sent.ID); !strings.Contains(record, s.author.Public().String()) {
 		s.t.Errorf("the record of the export is %q", record)
 	}
 	g.do("retract", export.ID.String())
 	g.do("retract", s.find("one").ID.String())
-	s.eventually("both are taken back", func() bool { return len(s.onRelay()) == 0 && len(s.onNode()) == 2 })
+	s.eventually("both are taken back", func() bool { return len(s.overThere()) == 0 && len(s.onNode()) == 2 })
 	s.same("the node", s.onNode(), []string{"two", "out"})
 
 	g.do("opt-out", relay.Person(s.id).Npub())

@@ -10,7 +10,6 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/interop/relay"
 	"unseenet-box/internal/interop/rig"
-	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/nostrevent"
 )
 
@@ -81,7 +80,7 @@ func nodeIsDownOrPutsOff(s *scene) {
 		})
 		g.fails(s.group, "import-once")
 		s.holds(texts[:taken], nil)
-		s.rename()
+		s.far.rename()
 	}
 	g.tap.set(nil)
 	g.once()
@@ -91,12 +90,11 @@ func nodeIsDownOrPutsOff(s *scene) {
 
 func oneRelayOfTwoIsDown(s *scene) {
 	g, other := s.newGateway(0).own(), *s
-	other.relay, other.id = s.relay.Apart(s.t), s.id+"-other"
-	other.group = manifest.GroupID("nostr."+other.id, s.owner.Public())
-	other.relay.Group(s.t, other.id)
-	delete(g.nostr, "relay")
-	delete(g.nostr, "groups")
-	g.nostr["relays"] = fmt.Sprintf("[{url = %q, groups = [%q]}, {url = %q, groups = [%q]}]", s.relay.URL, s.id, other.relay.URL, other.id)
+	other.id += "-other"
+	other = *other.onNostr(s.relay)
+	delete(g.section, "relay")
+	delete(g.section, "groups")
+	g.section["relays"] = fmt.Sprintf("[{url = %q, groups = [%q]}, {url = %q, groups = [%q]}]", s.relay.URL, s.id, other.relay.URL, other.id)
 	g.do("create-groups")
 
 	s.relay.Cut()

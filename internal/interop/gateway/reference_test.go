@@ -25,7 +25,7 @@ func (s *scene) wantGateways(all ...*gateway) {
 // answer has the operator reply to the question about another gateway.
 func (g *gateway) answer(about *gateway, text string) {
 	g.s.t.Helper()
-	questions := g.s.letters(g.operator, about.account.Npub())
+	questions := g.s.letters(g.operator, about.account)
 	if len(questions) != 1 {
 		g.s.t.Fatalf("the operator was asked %d times", len(questions))
 	}
@@ -57,6 +57,31 @@ func referenceAdmitsTheBoxWhichTakesOver(s *scene) {
 	s.holds(in, out)
 }
 
+func referenceTakesOver(s *scene) {
+	box, in, out := s.founder(0), numbered("in", 7), numbered("out", 4)
+	reference := s.newGateway(1)
+	reference.reference = true
+	box.do("admit", s.group, reference.key.Public().String())
+	stagger := s.shortenStagger()
+	reference.once()
+	s.say(in[0])
+	s.submit(out[0])
+	box.once()
+	s.holds(in[:1], out[:1])
+
+	p := reference.start("run")
+	s.takesOver(reference, stagger, in[1:6], out[1:3])
+	s.holds(in[:6], out[:3])
+
+	s.say(in[6])
+	s.submit(out[3])
+	box.once()
+	p.kill()
+	reference.once()
+	s.holds(in, out)
+	s.signedBy(box, in[0], in[6], out[0], out[3])
+}
+
 func boxAdmitsTheReference(s *scene) {
 	box, reference := s.founder(1), s.newGateway(0)
 	reference.reference = true
@@ -65,7 +90,7 @@ func boxAdmitsTheReference(s *scene) {
 	box.once()
 	reference.once()
 	asked := box.status().Petitions
-	if len(asked) != 1 || asked[0].Account != reference.account.Npub() || asked[0].State != "pending" {
+	if len(asked) != 1 || asked[0].Account != reference.account || asked[0].State != "pending" {
 		s.t.Fatalf("the desk has %+v", asked)
 	}
 	box.do("approve", asked[0].ID)
@@ -90,7 +115,7 @@ func boxAdmitsTheReference(s *scene) {
 func operatorSwitches(s *scene) {
 	g, in, out := s.newGateway(0).own(), numbered("in", 8), numbered("out", 2)
 	g.reference = true
-	delete(g.nostr, "start")
+	delete(g.section, "start")
 	s.sayOverTime(time.Now().Add(-time.Hour), "history")
 	g.do("create-groups")
 	g.once()
@@ -98,18 +123,23 @@ func operatorSwitches(s *scene) {
 	s.submit(out[0])
 	g.once()
 	s.post(articletest.Control(s.t, s.owner, s.group, time.Now(), "cancel "+s.find("spam").ID.String(), ""))
-	s.holds(in[:5], out[:1])
+	if s.news != nil { // where the reference leaves submissions unread
+		s.holds(in[:5], nil)
+	} else {
+		s.holds(in[:5], out[:1])
+	}
 
 	read := func() (files [][]byte) {
-		for _, name := range []string{"gateway.toml", "gateway.key", "group.key", "nostr.key", "state.sqlite"} {
-			file, err := os.ReadFile(filepath.Join(g.dir, name))
+		secrets, _ := filepath.Glob(filepath.Join(g.dir, "*.key"))
+		for _, path := range append(secrets, filepath.Join(g.dir, "gateway.toml"), filepath.Join(g.dir, "state.sqlite")) {
+			file, err := os.ReadFile(path)
 			must(s.t, err)
 			files = append(files, file)
 		}
 		return files
 	}
 	before, serial := read(), s.manifest().Serial
-	s.rename()
+	s.far.rename()
 	s.say(in[5:]...)
 	s.submit(out[1])
 	g.reference = false
@@ -121,7 +151,7 @@ func operatorSwitches(s *scene) {
 		s.t.Errorf("the same settings gave another manifest: %s", now.Fields.Canonical())
 	}
 	var stats struct{ Imported map[string]int }
-	if must(s.t, json.Unmarshal([]byte(g.do("stats")), &stats)); stats.Imported["nostr"] != len(in)+1 {
+	if must(s.t, json.Unmarshal([]byte(g.do("stats")), &stats)); stats.Imported[g.network] != len(in)+1 {
 		s.t.Errorf("stats has %v", stats)
 	}
 	if !slices.EqualFunc(before, read(), bytes.Equal) {

@@ -19,28 +19,63 @@ import (
 	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
-	"unseenet-box/internal/nostrevent"
 	"unseenet-box/internal/onntp"
 )
 
-// scene is a node and a group on a relay, with the people on both sides.
+// scene is a node and a group on another network, with the people on both sides.
 type scene struct {
-	t     *testing.T
-	node  *rig.Process
+	t    *testing.T
+	node *rig.Process
+	far  farSide
+	// One of these is set, for the stories of that network alone.
 	relay *relay.Relay
-	// id is the group's on the relay, and the name of the person who talks there. group is its Group ID.
+	room  *room
+	news  *newsgroup
+	// id names the group over there, and the person who talks in it. group is its Group ID.
 	id, group     string
 	owner, author keys.Private
-	renames       int
 }
 
-func newScene(t *testing.T, r *relay.Relay, id string) *scene {
-	s := &scene{t: t, relay: r, id: id, owner: articletest.Key("owner"), author: articletest.Key("author")}
-	s.group = manifest.GroupID("nostr."+id, s.owner.Public())
+// farSide is the other network's part in a story that is the same on all of them. Tests go round its tap.
+type farSide interface {
+	// enrol gives a gateway its account, and the network's table of settings.
+	enrol(*gateway)
+	// write has the person say lines, and gives their ids.
+	write(...line) []string
+	// exports gives what gateways have sent there, as the server holds it.
+	exports() []line
+	// intercept hands each export to a hook on its way, or to none again. If the hook gives true, it is lost.
+	intercept(hook func(parcel) bool)
+	// rename gives the person another name. Where a gateway looks names up, an import that is signed anew then has
+	// another Message-ID, as it has ten minutes later, and the node cannot hide that it was doubled.
+	rename()
+}
+
+// line is a message over there. Its date counts where the author chooses it, and its parents are oldest first.
+type line struct {
+	id, text string
+	at       time.Time
+	parents  []string
+}
+
+// parcel is an export on its way. It can be delivered at any later time.
+type parcel struct {
+	text    string
+	deliver func()
+}
+
+// newScene has no far side yet.
+func newScene(t *testing.T, id string) *scene {
+	s := &scene{t: t, id: id, owner: articletest.Key("owner"), author: articletest.Key("author")}
 	s.node = rig.StartBox(t, rig.Node{Config: articletest.CheapNode})
-	r.Group(t, id)
 	s.openInbox(s.author)
 	return s
+}
+
+// on is the same node and people, with a group on a network.
+func (s scene) on(far farSide, name string) *scene {
+	s.far, s.group = far, manifest.GroupID(name, s.owner.Public())
+	return &s
 }
 
 func inboxOf(key keys.Private) string { return manifest.GroupID(manifest.InboxName, key.Public()) }
@@ -118,14 +153,23 @@ func (s *scene) write(from keys.Private, to keys.Public, inner article.Message) 
 // submit sends posts to each of the group's gateways, as a client does.
 func (s *scene) submit(texts ...string) (last *article.Article) {
 	s.t.Helper()
-	gateways := s.manifest().Moderators
 	for _, text := range texts {
-		last = articletest.Post(s.t, s.author, s.group, time.Now(), text)
-		for _, to := range gateways {
-			s.write(s.author, to, article.Message{Body: string(last.Raw)}.With("Content-Type", "message/unseenet"))
-		}
+		last = s.submitWith(text)
 	}
 	return last
+}
+
+func (s *scene) submitWith(text string, headers ...string) *article.Article {
+	s.t.Helper()
+	m := s.manifest()
+	if !m.Posts {
+		headers = append([]string{"Message-Kind: chat", "Subject:"}, headers...)
+	}
+	a := articletest.Post(s.t, s.author, s.group, time.Now(), text, headers...)
+	for _, to := range m.Moderators {
+		s.write(s.author, to, article.Message{Body: string(a.Raw)}.With("Content-Type", "message/unseenet"))
+	}
+	return a
 }
 
 type letter struct {
@@ -145,42 +189,29 @@ func (s *scene) letters(to keys.Private, words string) (found []letter) {
 	return found
 }
 
-// event signs a chat line by the scene's person on Nostr.
-func (s *scene) event(at time.Time, text string, tags ...nostrevent.Tag) nostrevent.Event {
-	return relay.Event(relay.Person(s.id), s.id, nostrevent.KindChat, at, text, tags...)
-}
-
-// say writes chat lines, all dated now.
-func (s *scene) say(texts ...string) (last nostrevent.Event) {
+// say writes lines, all dated now, and gives the last one's id.
+func (s *scene) say(texts ...string) string {
 	s.t.Helper()
-	var events []nostrevent.Event
+	var lines []line
 	for _, text := range texts {
-		events = append(events, s.event(time.Now(), text))
+		lines = append(lines, line{text: text, at: time.Now()})
 	}
-	s.relay.Write(s.t, events...)
-	return events[len(events)-1]
+	return s.far.write(lines...)[len(lines)-1]
 }
 
-// sayOverTime writes chat lines a second apart, which is as fine as Nostr's order goes.
-func (s *scene) sayOverTime(from time.Time, texts ...string) (events []nostrevent.Event) {
+// sayOverTime writes lines a second apart, which is as fine as Nostr's order goes.
+func (s *scene) sayOverTime(from time.Time, texts ...string) (ids []string) {
 	s.t.Helper()
+	var lines []line
 	for i, text := range texts {
-		events = append(events, s.event(from.Add(time.Duration(i)*time.Second), text))
+		lines = append(lines, line{text: text, at: from.Add(time.Duration(i) * time.Second)})
 	}
-	s.relay.Write(s.t, events...)
-	return events
+	return s.far.write(lines...)
 }
 
-func (s *scene) deletion(person string, e nostrevent.Event) nostrevent.Event {
-	return relay.Event(relay.Person(person), s.id, nostrevent.KindDeletion, time.Now(), "", nostrevent.Tag{"e", e.ID})
-}
-
-// rename gives the person on Nostr another name. An import that is signed anew then has another
-// Message-ID, as it has ten minutes later, and the node cannot hide that it was doubled.
-func (s *scene) rename() {
-	s.renames++
-	at := time.Now().Add(time.Duration(s.renames) * time.Second)
-	s.relay.Write(s.t, relay.Event(relay.Person(s.id), "", nostrevent.KindProfile, at, fmt.Sprintf(`{"name":"Name %d"}`, s.renames)))
+func (s *scene) reply(text string, parents ...string) string {
+	s.t.Helper()
+	return s.far.write(line{text: text, at: time.Now(), parents: parents})[0]
 }
 
 func numbered(word string, count int) (texts []string) {
@@ -191,8 +222,8 @@ func numbered(word string, count int) (texts []string) {
 }
 
 func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return strings.TrimSpace(line)
+	first, _, _ := strings.Cut(text, "\n")
+	return strings.TrimSpace(first)
 }
 
 // onNode gives the first line of each article in the group.
@@ -204,14 +235,11 @@ func (s *scene) onNode() (texts []string) {
 	return texts
 }
 
-// onRelay gives the first line of each event in the group that is not by the person on Nostr.
-func (s *scene) onRelay() (texts []string) {
+// overThere gives the first line of each export.
+func (s *scene) overThere() (texts []string) {
 	s.t.Helper()
-	person := relay.Person(s.id).Public()
-	for _, e := range s.relay.Holds(s.t, s.id) {
-		if e.PubKey != person {
-			texts = append(texts, firstLine(e.Content))
-		}
+	for _, export := range s.far.exports() {
+		texts = append(texts, export.text)
 	}
 	return texts
 }
@@ -226,11 +254,11 @@ func (s *scene) find(text string) *article.Article {
 	return all[i]
 }
 
-// holds fails unless the node has each import and export once, the relay each export once, and neither has more.
+// holds fails unless the node has each import and export once, the far side each export once, and neither has more.
 func (s *scene) holds(imports, exports []string) {
 	s.t.Helper()
 	s.same("the node", s.onNode(), slices.Concat(imports, exports))
-	s.same("the relay", s.onRelay(), exports)
+	s.same("the far side", s.overThere(), exports)
 }
 
 func (s *scene) same(side string, got, want []string) {
@@ -253,6 +281,13 @@ func (s *scene) inOrder(texts []string) {
 	s.t.Helper()
 	if got := slices.DeleteFunc(s.onNode(), func(text string) bool { return !slices.Contains(texts, text) }); !slices.Equal(got, texts) {
 		s.t.Fatalf("the node has them in the order %q", got)
+	}
+}
+
+func (s *scene) exportedInOrder(texts []string) {
+	s.t.Helper()
+	if got := s.overThere(); !slices.Equal(got, texts) {
+		s.t.Fatalf("the far side has them in the order %q", got)
 	}
 }
 

@@ -27,8 +27,14 @@ type tap struct {
 }
 
 func startTap(t *testing.T, node string) *tap {
-	p := &tap{addr: rig.FreeAddr(t), node: node}
-	listener, err := net.Listen("tcp", p.addr)
+	p := &tap{node: node}
+	p.addr = listen(t, p.serve)
+	return p
+}
+
+// listen serves each connection to a new address, until the test ends.
+func listen(t *testing.T, serve func(net.Conn)) (addr string) {
+	listener, err := net.Listen("tcp", rig.FreeAddr(t))
 	must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
@@ -37,10 +43,10 @@ func startTap(t *testing.T, node string) *tap {
 			if err != nil {
 				return
 			}
-			go p.serve(client)
+			go serve(client)
 		}
 	}()
-	return p
+	return listener.Addr().String()
 }
 
 func (p *tap) set(h hook) {
@@ -55,6 +61,18 @@ func (p *tap) posts(group string) (count int) {
 	defer p.mu.Unlock()
 	for _, a := range p.posted {
 		if a.Group == group {
+			count++
+		}
+	}
+	return count
+}
+
+// offers counts the articles with that text, whatever came of them.
+func (p *tap) offers(text string) (count int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, a := range p.posted {
+		if firstLine(a.Body) == text {
 			count++
 		}
 	}

@@ -11,8 +11,11 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
+
+	"unseenet-box/internal/interop/rig"
 )
 
 // User is an account. Its methods go round the tap, and fail the test that made it if the server says no.
@@ -77,6 +80,12 @@ func (u *User) Do(method, path, body string) gjson.Result {
 		u.t.Fatalf("Synapse answers %s %s with %d: %s", method, path, answer.Status, answer.Body)
 	}
 	return gjson.ParseBytes(answer.Body)
+}
+
+// Insist is a Try that waits out the rate limit, and then has to work.
+func (u *User) Insist(method, path, body string) {
+	u.t.Helper()
+	rig.Eventually(u.t, "Synapse takes "+path, time.Minute, func() bool { return u.Try(method, path, body).Status == http.StatusOK })
 }
 
 // Room is one on the server.
