@@ -93,7 +93,7 @@ func (g *gateway) do(ctx context.Context, r Request) (a Answer, err error) {
 			_, err = g.follow()
 		}
 		return done("The request is refused, and its sender is told why.", err)
-	case SignIn, SignOut:
+	case SignIn, SignOut, Leave:
 		a.Secret, err = g.account(ctx, r)
 	case Dismiss:
 		return done("The post is off the desk.", g.desk.Dismiss(r.ID))

@@ -111,7 +111,7 @@ func LogIn(ctx context.Context, o Options, network string, password Secret) (Sec
 	return l.signIn(ctx, password)
 }
 
-// account does SignIn and SignOut.
+// account does SignIn, SignOut and Leave.
 func (g *gateway) account(ctx context.Context, r Request) (Secret, error) {
 	if r.Action == SignIn && r.Settings != nil {
 		o := g.o
@@ -119,6 +119,8 @@ func (g *gateway) account(ctx context.Context, r Request) (Secret, error) {
 		return LogIn(ctx, o, r.ID, r.Password)
 	} else if l := g.link(r.ID); r.Action == SignOut && l != nil && l.signOut != nil {
 		return "", l.signOut(ctx)
+	} else if r.Action == Leave && l != nil && l.invited != nil {
+		return "", l.invited.Leave(ctx, r.Group, "The gateway's operator has stopped carrying this room.")
 	}
 	return "", errors.New("the gateway has no such account")
 }

@@ -3,13 +3,9 @@ package gateway
 import (
 	"context"
 	"encoding/json"
-	"time"
 
-	"unseenet-box/gateway/internal/admission"
 	"unseenet-box/gateway/internal/control"
 	"unseenet-box/gateway/internal/engine"
-	"unseenet-box/gateway/internal/home"
-	"unseenet-box/internal/keys"
 )
 
 // Action is what a Request asks for.
@@ -59,6 +55,8 @@ const (
 	// SignOut makes that network's present token worthless.
 	SignIn  Action = "sign-in"
 	SignOut Action = "sign-out"
+	// Leave takes the account on the network with that ID out of the room that Group names there, unless the settings have it.
+	Leave Action = "leave"
 )
 
 // NeedsGroupKey is true of the actions that sign a manifest.
@@ -98,78 +96,6 @@ type Answer struct {
 type GroupExport struct {
 	Group string `json:"group"`
 	engine.Export
-}
-
-// Status is a gateway as its operator sees it. Many of its texts are strangers'.
-type Status struct {
-	Key         keys.Public
-	Networks    []NetworkStatus
-	Node        home.Standing
-	Groups      []GroupStatus
-	Petitions   []Petition
-	Invitations []Invitation
-	// Mail are the private posts that are neither requests nor submissions.
-	Mail    []admission.Mail
-	Stopped []keys.Public
-	// AnnounceAt is when the announcement is renewed at the latest, if there is one.
-	AnnounceAt time.Time
-	// Desk and Directory are why requests are not read and the gateway is not announced, or "".
-	Desk, Directory string
-	Tally           Tally
-}
-
-// Invitation is a room's wish to be gatewayed (UN-RFC 0037 section 6). Its State is "pending", "approved" or "declined".
-type Invitation = admission.Invitation
-
-// NetworkStatus is the gateway's account on a network.
-type NetworkStatus struct {
-	// Account is what to invite or to name there.
-	Network, Account string
-	// Trouble is why its server cannot be used. It is known once Checked is set, which it never is for Nostr's many.
-	Trouble string
-	Checked bool
-}
-
-// GroupStatus has a group's gateways, this one's rank, the backlog and the last error.
-type GroupStatus struct {
-	engine.Status
-	Network, Source, Direction string
-	// Portal is the entry that the group's manifest must have in portals. It is "" for a gatewayed group.
-	Portal string `json:",omitzero"`
-	// Invited is what the settings would say of a room that is carried because its invitation was approved.
-	Invited *Group `json:",omitzero"`
-	// Joined is another owner's group. Admitted is false until a manifest is seen that lists this gateway.
-	Joined, Admitted bool
-	// Place says in words where the gateway stands in the group, and Refusal why it was declined.
-	Place, Refusal string
-	// Owner is zero until a manifest is seen.
-	Owner  keys.Public
-	Offer  *admission.Offer
-	Banned []keys.Public
-	// NeedsKey is set while the gateway's own group is missing or lags behind the settings, which CreateGroups mends.
-	NeedsKey bool
-}
-
-// Petition is another gateway's request to help serve a group (UN-RFC 0038 section 3.2).
-type Petition struct {
-	ID, Group                                 string
-	Key                                       keys.Public
-	Network, Name, Account, Operator, Contact string
-	// Member says in words whether the other network has admitted the account.
-	Member string
-	// State is "pending", "approved" or "refused".
-	State, Reason string
-	// NeedsKey marks a pending one that the operator has approved by letter.
-	NeedsKey bool
-	At       time.Time
-}
-
-// Tally counts messages by network, in the shape of unseenet-gateway's stats.
-type Tally struct {
-	Version  int                       `json:"v,omitempty"`
-	Imported map[string]int            `json:"imported"`
-	Skipped  map[string]map[string]int `json:"skipped"`
-	Exported map[string]int            `json:"exported,omitempty"`
 }
 
 // ErrNotRunning is what Ask gives if no gateway listens.

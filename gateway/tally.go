@@ -14,6 +14,14 @@ import (
 
 const tallyVersion = 1
 
+// Tally counts messages by network, in the shape of unseenet-gateway's stats.
+type Tally struct {
+	Version  int                       `json:"v,omitempty"`
+	Imported map[string]int            `json:"imported"`
+	Skipped  map[string]map[string]int `json:"skipped"`
+	Exported map[string]int            `json:"exported,omitempty"`
+}
+
 func tallyFile(c Config) string { return c.State + ".counts.json" }
 
 func tallyOf(s takeover.State) Tally {

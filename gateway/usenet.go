@@ -37,6 +37,12 @@ func openUsenet(o Options, dial dialer) (*link, error) {
 		return nil, err
 	}
 	server, err := usenet.NewServer(how)
+	if unfit := err; unfit != nil && how.Password != "" { // a faulty secret holds up no other network
+		how.Password = ""
+		if server, err = usenet.NewServer(how); err == nil {
+			o.Log.Warn("the news server's password is not used", "error", unfit)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -151,19 +151,34 @@ func (m *Manager) signIn(ctx context.Context, network string, s Settings, typed 
 	ctx, cancel := context.WithTimeout(ctx, signInPatience)
 	defer cancel()
 	c := s.config(m.o.Folder, "")
+	answer, err := m.askOnceUp(ctx, gateway.Request{Action: gateway.SignIn, ID: network, Settings: &c, Password: password})
+	return answer.Secret, err
+}
+
+// askOnceUp is for a request to a server. It waits for the process, which restarts after each change.
+func (m *Manager) askOnceUp(ctx context.Context, r gateway.Request) (gateway.Answer, error) {
 	for !m.View().Paused {
-		answer, err := m.ask(ctx, gateway.Request{Action: gateway.SignIn, ID: network, Settings: &c, Password: password})
-		if errors.Is(err, gateway.ErrNotRunning) { // it restarts after each change
+		answer, err := m.ask(ctx, r)
+		if errors.Is(err, gateway.ErrNotRunning) {
 			if !idle.Sleep(ctx, time.Second/4) {
-				return "", errStopped
+				return answer, errStopped
 			}
 			continue
 		} else if err != nil && ctx.Err() != nil {
 			err = errors.New("the server did not answer in time; check its address and its port, and try again")
 		}
-		return answer.Secret, err
+		return answer, err
 	}
-	return "", errOff
+	return gateway.Answer{}, errOff
+}
+
+// LeaveRoom takes the account out of a room that is no longer carried.
+func (m *Manager) LeaveRoom(ctx context.Context, g Group) error {
+	const patience = 20 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := m.askOnceUp(ctx, gateway.Request{Action: gateway.Leave, ID: g.Network, Group: g.ID})
+	return err
 }
 
 // signOut does not wait for a server that may be gone for good.

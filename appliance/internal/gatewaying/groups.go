@@ -42,6 +42,9 @@ func (g Group) Source() string {
 // IsOwn is true of a group that the group key makes.
 func (g Group) IsOwn() bool { return g.Join == "" && g.Portal == "" }
 
+// IsGuest is true where the account is in a room by invitation, and is not to stay there unless it carries it.
+func (g Group) IsGuest() bool { return g.Network == "matrix" && g.Portal == "" }
+
 // On has the words for its network.
 func (g Group) On() gateway.Network { return gateway.NetworkNamed(g.Network) }
 

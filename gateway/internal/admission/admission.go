@@ -168,7 +168,7 @@ func (d *Desk) pass(ctx context.Context, network string, retryNow bool) error {
 	if err := d.readInbox(ctx); err != nil {
 		return errors.Join(append(failures, err)...)
 	}
-	failures = append(failures, d.review(ctx, network), d.hearInvitations(ctx, network))
+	failures = append(failures, d.review(ctx, network), d.hearInvitations(ctx, network), d.leaveRefused(ctx, network))
 	for _, g := range groups {
 		failures = append(failures, d.ask(ctx, g))
 	}

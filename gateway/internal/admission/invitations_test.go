@@ -17,6 +17,7 @@ import (
 type porch struct {
 	open     []network.Invitation
 	declined map[string]string
+	left     []string
 	hangs    bool
 }
 
@@ -29,6 +30,11 @@ func (p *porch) Invitations(ctx context.Context) ([]network.Invitation, error) {
 
 func (p *porch) Decline(_ context.Context, id, why string) error {
 	p.declined[id], p.open = why, slices.DeleteFunc(p.open, func(i network.Invitation) bool { return i.ID == id })
+	return nil
+}
+
+func (p *porch) Leave(_ context.Context, id, why string) error {
+	p.left = append(p.left, id+" "+why)
 	return nil
 }
 
@@ -79,6 +85,7 @@ func TestAnInvitationIsAnsweredByReplyAndOutlivesABackup(t *testing.T) {
 		same(w, "after a refusal", fmt.Sprint(len(w.ann.Carried()), p.declined), "0 map[!tea:No more room.]")
 		p.invite("tea", "@al:x", "")
 		same(w, "invited again", fmt.Sprint(w.invitations()[0].State, len(p.open)), "declined0")
+		same(w, "left, once", fmt.Sprint(p.left), "[!tea No more room.]")
 	})
 }
 
@@ -108,6 +115,22 @@ func TestOnlyFitInvitationsOfUnknownRoomsWaitAndOnlySoMany(t *testing.T) {
 		}
 		same(w, "waiting, and open", fmt.Sprint(len(w.invitations()), len(p.open)), fmt.Sprint(maxWaiting, maxWaiting))
 		same(w, "questions", len(w.letters(w.operator)), lettersPerDay)
+	})
+}
+
+func TestAnAliasThatIsConfirmedLateNamesTheGroup(t *testing.T) {
+	inWorld(t, func(w *world) {
+		p := w.porch()
+		p.open = []network.Invitation{{ID: "!tea", Source: "!tea"}}
+		same(w, "at first", w.invitations()[0].Group, "")
+		for _, alias := range []string{"tea", "other"} { // a name that the operator may have seen stays
+			p.open[0].Source, p.open[0].Group = "#"+alias+":x", "matrix.x."+alias
+			i := w.invitations()[0]
+			same(w, "as "+alias, i.Source+" "+i.Group, "#tea:x matrix.x.tea")
+		}
+		w.must(w.ann.Decline(w.invitations()[0].ID, ""))
+		w.invitations()
+		same(w, "left", len(p.left), 0)
 	})
 }
 

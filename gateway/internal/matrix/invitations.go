@@ -122,11 +122,26 @@ func (a *Account) Invitations(ctx context.Context) ([]network.Invitation, error)
 
 // Decline shows the room's moderators why (UN-RFC 0037 section 6). It leaves no room that has been joined.
 func (a *Account) Decline(ctx context.Context, room, why string) error {
-	const maxWhy = 1024
-	i, err := a.invitationTo(ctx, room)
-	if i.room == "" {
+	if i, err := a.invitationTo(ctx, room); i.room == "" {
 		return err
 	}
-	_, err = a.client.LeaveRoom(ctx, id.RoomID(room), &mautrix.ReqLeave{Reason: network.OneLine(why, maxWhy)})
+	return a.leave(ctx, room, why)
+}
+
+// Leave takes a room's id or its alias.
+func (a *Account) Leave(ctx context.Context, address, why string) error {
+	room, err := a.Resolve(ctx, address)
+	if err != nil {
+		return err
+	}
+	if joined, err := a.joined(ctx, room); !joined {
+		return err
+	}
+	return a.leave(ctx, room, why)
+}
+
+func (a *Account) leave(ctx context.Context, room, why string) error {
+	const maxWhy = 1024
+	_, err := a.client.LeaveRoom(ctx, id.RoomID(room), &mautrix.ReqLeave{Reason: network.OneLine(why, maxWhy)})
 	return a.failed(err)
 }

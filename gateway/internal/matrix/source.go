@@ -3,6 +3,7 @@ package matrix
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -29,6 +30,8 @@ const (
 )
 
 const maxTitle = 255
+
+var errUninvited = errors.New("ask the room's moderators to invite")
 
 // Room is one that the settings name, with what the gateway's notice in it says (UN-RFC 0037 section 6).
 type Room struct {
@@ -171,7 +174,7 @@ func (s *Source) consent(ctx context.Context, room string) (invitation, error) {
 	if s.declined != "" {
 		return i, s.refused(s.declined)
 	} else if i.room == "" {
-		return i, fmt.Errorf("the gateway is not in %s, or has been removed from it; ask the room's moderators to invite %s", s.room.Address, s.account.options.User)
+		return i, fmt.Errorf("the gateway is not in %s, or has been removed from it; %w %s", s.room.Address, errUninvited, s.account.options.User)
 	}
 	return i, nil
 }
@@ -201,7 +204,23 @@ func (s *Source) Join(ctx context.Context) error {
 	return err
 }
 
-// Describe does not join: until the gateway has, it goes by the invitation.
+// preview goes by what a room shows to anybody, so that its group can be made before the invitation comes.
+func (s *Source) preview(ctx context.Context, uninvited error) (network.Description, error) {
+	summary, err := s.account.getIn(ctx, "v1", nil, "room_summary", s.room.Address)
+	if err != nil || !summary.Get("join_rule").Exists() { // a private room shows nothing, and nor does a server before Matrix 1.15
+		return network.Description{}, uninvited
+	}
+	state := map[string]gjson.Result{
+		typeName: summary, typeTopic: summary, typeJoinRules: summary, typeEncryption: summary.Get("encryption"),
+		typeCreate: summary.Get(`{"type":room_type}`),
+	}
+	if why := unfit(state); why != "" {
+		return network.Description{}, s.refused(why)
+	}
+	return description(state, s.room.Address), nil
+}
+
+// Describe does not join: until the gateway has, it goes by the invitation or a preview.
 func (s *Source) Describe(ctx context.Context) (network.Description, error) {
 	room, err := s.locate(ctx)
 	if err != nil {
@@ -211,6 +230,9 @@ func (s *Source) Describe(ctx context.Context) (network.Description, error) {
 		return network.Description{}, err
 	} else if !joined {
 		i, err := s.consent(ctx, room)
+		if errors.Is(err, errUninvited) {
+			return s.preview(ctx, err)
+		}
 		return i.Description, err
 	}
 	if err := s.fit(ctx, room); err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/gateway/internal/network/networktest"
+	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/interop/synapse"
 )
 
@@ -253,9 +254,25 @@ func listsInvitations(t *testing.T, w *world) {
 	if reason := w.mod.State(w.room, typeMember, ours.ID).Get("reason").Str; reason != "no room on the card" || len(open()) != 0 {
 		t.Errorf("the moderators read %q, and the invitations are %+v", reason, open())
 	}
+	rig.Eventually(t, "it is described without an invitation", time.Minute, func() bool { // Synapse sums rooms up in the background
+		d, err := w.Open("ours").Describe(t.Context())
+		return err == nil && d == network.Description{Title: w.id, About: "All about " + w.id}
+	})
+	w.fails(w.Open("ours").Join(t.Context()), false, "ask the room's moderators to invite "+ours.ID)
+	w.mod.Invite(w.room, ours)
+	must(t, w.Open("ours").Join(t.Context()))
+	must(t, a.Leave(t.Context(), w.room.Alias, "the club has closed"))
+	must(t, a.Leave(t.Context(), w.room.ID, "once more"))
+	if member := w.mod.State(w.room, typeMember, ours.ID); member.Get("membership").Str != "leave" || member.Get("reason").Str != "the club has closed" {
+		t.Errorf("after leaving, the moderators see %s", member)
+	}
 
 	w.mod.Do(http.MethodDelete, "directory/room/%23"+w.room.Alias[1:], "")
 	w.Close()
+	rig.Eventually(t, "it is refused without an invitation", time.Minute, func() bool {
+		_, err := w.source(w.options("ours"), w.room.ID).Describe(t.Context())
+		return errors.As(err, new(network.Refused)) && strings.Contains(err.Error(), "encrypted")
+	})
 	w.mod.Invite(w.room, ours)
 	if all := open(); len(all) != 1 || all[0].Source != w.room.ID || !strings.Contains(all[0].Unfit, "encrypted") {
 		t.Errorf("the invitations are %+v", all)

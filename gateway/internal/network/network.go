@@ -85,6 +85,8 @@ type Invited interface {
 	Invitations(ctx context.Context) ([]Invitation, error)
 	// Decline does nothing where none is open.
 	Decline(ctx context.Context, id, why string) error
+	// Leave takes an invitation's ID or its Source, and does nothing where the account has not joined.
+	Leave(ctx context.Context, id, why string) error
 }
 
 // Invitation is one that is open. Its texts are a stranger's.

@@ -49,12 +49,6 @@ func parseInformation(text []byte) (information, error) {
 	return information{key, slices.Contains(document.NIPs, 77), limits.Message, limits.Content, limits.Tags}, nil
 }
 
-// Check tells whether the relay answers, and names the key that its groups are checked by.
-func (r *Relay) Check(ctx context.Context) error {
-	_, err := r.informAnew(ctx)
-	return err
-}
-
 // inform gives the document as it was last read, or reads it.
 func (r *Relay) inform(ctx context.Context) (information, error) {
 	r.mu.Lock()

@@ -39,8 +39,7 @@ trusted_key_servers: []
 federation_domain_whitelist: []
 room_list_publication_rules: [{action: allow}]
 rc_login: {address: {per_second: 100, burst_count: 100}}
-# These would only take the tests' time. Without stats, publicRooms lists nothing.
-stats: {enabled: false}
+# These would only take the tests' time.
 user_directory: {enabled: false}
 gc_thresholds: [100000, 50, 50]
 `

@@ -122,7 +122,7 @@ func showUsenet(w http.ResponseWriter, r *http.Request, v gatewaying.View, u gat
 		},
 	}
 	if v.Usenet.User != "" {
-		f.Password.Help += " Leave it empty to keep it, unless you change the server or the user."
+		f.Password.Help += " Leave it empty to keep it, unless you change more than the domain name."
 	}
 	mark(err, &f.Server, &f.User, &f.Password, &f.Host, &f.Certificate)
 	show(w, r, "usenet.html", frame("Usenet", err), f)

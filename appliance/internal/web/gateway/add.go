@@ -114,10 +114,16 @@ func (s screens) add(w http.ResponseWriter, r *http.Request, v gatewaying.View) 
 	}
 }
 
-func (s screens) changeGroup(w http.ResponseWriter, r *http.Request, _ gatewaying.View) {
+func (s screens) changeGroup(w http.ResponseWriter, r *http.Request, v gatewaying.View) {
 	switch source := r.PostFormValue("source"); r.PostFormValue("change") {
 	case "leave":
-		finish(w, r, s.Manager.Leave(source), address, "The gateway no longer carries that group.")
+		message, err := "The gateway no longer carries that group.", s.Manager.Leave(source)
+		for _, g := range v.Groups {
+			if err == nil && g.Source() == source && g.IsGuest() && s.Manager.LeaveRoom(r.Context(), g) != nil {
+				message += " Its account could not leave the room, so ask a moderator there to remove it."
+			}
+		}
+		finish(w, r, err, address, message)
 	default:
 		finish(w, r, s.Manager.Turn(source, r.PostFormValue("change") == "both"), address, "Saved.")
 	}
