@@ -98,6 +98,7 @@ func TestWithTheReference(t *testing.T) {
 		long("it-admits-us", referenceAdmitsTheBoxWhichTakesOver),
 		quick("we-admit-it", boxAdmitsTheReference),
 		quick("switch", operatorSwitches),
+		quick("portal-switch", portalIsTakenOverFromTheReference),
 	)
 }
 
@@ -110,7 +111,7 @@ func TestOperator(t *testing.T) {
 		quick("hand-over", groupIsHandedOver),
 		quick("named-hosts", onlyNamedHostsAreContacted),
 		quick("threads", threadsCrossBothWays),
-		quick("portal", portalOnNostr),
+		quick("portal", portalFollowsTheManifest),
 		quick("defaults", defaultsWorkAgainstADefaultNode),
 	)
 }
@@ -150,7 +151,8 @@ func TestMatrix(t *testing.T) {
 		quick("login", operatorSignsIn),
 		quick("invitations", invitationsGoOnTheDesk),
 		quick("encrypted", encryptionStopsBothWays),
-		quick("portal", portalOnMatrix),
+		quick("portal", portalFollowsTheManifest),
+		quick("portal-switch", portalIsTakenOverFromTheReference),
 	)
 }
 

@@ -132,4 +132,14 @@ func oneNetworkOfThreeFails(s *scene) {
 		failing.comesToHold(failing.in, failing.out)
 		p.stop()
 	}
+
+	// A single pass fails for the network that is down, unless another is named.
+	matrix, usenet := lanes[0], lanes[2]
+	matrix.set(down)
+	usenet.exchange("in one pass")
+	g.fails(matrix.group, "import-once")
+	usenet.holds(usenet.in, usenet.out)
+	usenet.exchange("by name")
+	g.do("-n", "usenet", "import-once")
+	usenet.holds(usenet.in, usenet.out)
 }
