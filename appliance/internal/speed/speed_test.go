@@ -30,7 +30,7 @@ func TestAllIsMeasuredInLittleMemoryAndNothingIsLeft(t *testing.T) {
 	}
 	hasAll(t, said, "Signatures: It checks about", "Postage: It tries about", "Ripening: It takes about", "a trial with 8 MiB", "Only 40 MiB", "Card: ", "Catching up: ")
 	if !strings.Contains(said, errInMemory.Error()) {
-		hasAll(t, said, "It writes", "Posts: It can carry", "People: It can carry")
+		hasAll(t, said, "It writes", "Posts: With the card", "People: It can carry")
 	}
 }
 
@@ -81,7 +81,7 @@ func TestWhatABoardCanCarry(t *testing.T) {
 	}
 	hasAll(t, board(func(*figures) {}), "about 2,000,000 hashes", "8 seconds from a new key", "131 milliseconds", "a name takes 9 minutes",
 		"level 0 in 28 minutes", "level 3 in 10 days", "about 2,000 posts a second", "about 13,000 posts a day", "wear out", "about 800,000 users", "at most 12 of the 16")
-	hasAll(t, board(func(f *figures) { f.card.size = 64e9 }), "it can carry all", "once in 42 hours")
+	hasAll(t, board(func(f *figures) { f.card.size = 64e9 }), "it can carry all", "once in 1.8 days")
 	hasAll(t, board(func(f *figures) { f.card.size, f.wordBits = 64e9, 32 }), "about 17,000 posts a day", "64-bit", "at most 4 of the 16")
 	hasAll(t, board(func(f *figures) { f.card.size = 1e9 }), "to none")
 	hasAll(t, board(func(f *figures) { f.card.rate = 6000 }), "marked A1", "about 8,700 posts a day", "a tenth of the day")

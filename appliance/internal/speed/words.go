@@ -122,7 +122,7 @@ func (f *figures) ofPosts() string {
 	if idling := f.intake() * secondsInDay / 10; idling < daily {
 		daily, limit = idling, "With more it is busy for over a tenth of the day."
 	}
-	return fmt.Sprintf("It can carry %s a day. %s", about(daily, "post"), limit)
+	return fmt.Sprintf("With the card to itself it can carry %s a day. %s", about(daily, "post"), limit)
 }
 
 // ofPeople gives the largest part of the key space (UN-RFC 0040 section 8) that fits, and can be checked within a week.
@@ -145,15 +145,18 @@ func about(n float64, thing string) string {
 	return "about " + web.Count(int64(math.Round(n/unit)*unit), thing)
 }
 
-// lasting uses the largest unit of which there are two.
+// lasting uses the largest unit that fits, with a decimal where that matters.
 func lasting(seconds float64) string {
 	for _, unit := range []struct {
 		name    string
 		seconds float64
 	}{{"day", secondsInDay}, {"hour", 3600}, {"minute", 60}, {"second", 1}, {"millisecond", 1e-3}} {
-		if seconds >= 2*unit.seconds {
-			return web.Count(int64(math.Round(seconds/unit.seconds)), unit.name)
+		switch n := seconds / unit.seconds; {
+		case n >= 1.05 && n < 1.95:
+			return fmt.Sprintf("%.1f %ss", n, unit.name)
+		case n >= 1:
+			return web.Count(int64(math.Round(n)), unit.name)
 		}
 	}
-	return "under 2 milliseconds"
+	return "under a millisecond"
 }
