@@ -2,6 +2,7 @@ BINARY := dist/unseenet-box
 RELEASE := GOOS=linux go build -ldflags '-s -w'
 SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel test-lan test-image test-dist
 SLOW_TEST = go test -tags slow -count=1 -timeout 25m $(TESTFLAGS)
+BENCH = go test -tags slow -vet=off -timeout 0 ./internal/bench -run '^$$' -bench
 TOOLS := newsreaders $(addsuffix -tools,backup disk tor browser tunnel lan image guest dist arm gateway)
 FUZZTIME ?= 10s
 FORMATS := $(addprefix ./internal/,article blob canon emoji gatewayed hierarchy inbox keys manifest marks names nodelist nostrevent \
@@ -20,7 +21,7 @@ export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
 
 .DEFAULT_GOAL := help
 .PHONY: help run demo test test-race test-arm test-firmware test-gateway $(SLOW) fuzz lint build image dist clean screenshots $(BINARY)
-.PHONY: tools reference $(TOOLS)
+.PHONY: test-bench bench bench-growth bench-soak tools reference $(TOOLS)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -53,13 +54,25 @@ $(SLOW): test-%: reference
 test-firmware: reference guest-tools arm-tools ## Slow: the image built twice, and its boot script, sticks, users and Wi-Fi in QEMU (needs root)
 	$(SLOW_TEST) ./image ./updates ./hw/usb ./appliance/internal/confine/... ./appliance/internal/lan
 
-test-gateway: reference gateway-tools ## Slow: the gateway against two Nostr relays and the reference gateway, and its simulation
-	$(SLOW_TEST) ./internal/interop/gateway ./internal/interop/standin $(addprefix ./gateway/internal/,home nostr simulation)
-	$(SLOW_TEST) -run 'GatewaysPage|AutoCreate' ./appliance ./gateway
+test-gateway: reference gateway-tools ## Slow: the gateway against Nostr relays, Synapse, INN and the reference gateway, and its simulation
+	$(SLOW_TEST) $(addprefix ./internal/interop/,gateway standin inn) $(addprefix ./gateway/internal/,matrix home nostr usenet simulation)
+	$(SLOW_TEST) -run 'GatewaysPage|AutoCreate|NetworksThatHang' ./appliance ./gateway
 
 test-arm: arm-tools ## Slow: the format packages on emulated arm64 and armv7
 	GOARCH=arm64 go test -count=1 -exec qemu-aarch64-static $(TESTFLAGS) $(FORMATS)
 	GOARCH=arm GOARM=7 go test -count=1 -exec qemu-arm-static $(TESTFLAGS) $(FORMATS)
+
+test-bench: reference disk-tools gateway-tools ## Slow: the benchmarks at their smallest (needs root)
+	$(SLOW_TEST) ./internal/bench
+
+bench: reference disk-tools ## Measure the box beside the reference and INN (needs root); flags go in ARGS="..."
+	$(BENCH) Peers $(ARGS)
+
+bench-growth: reference disk-tools ## Measure it with up to a million articles (needs root)
+	$(BENCH) Growth $(ARGS)
+
+bench-soak: reference ## Feed it for half an hour, and watch its memory, goroutines and files
+	$(BENCH) Soak $(ARGS)
 
 screenshots: test-browser ## Renew the manual's pictures from that run
 	grep -oh 'screens/[a-z-]*\.png' README.md docs/*.md | sort -u | xargs -I NAME install -D -m 644 .cache/NAME docs/NAME
@@ -131,4 +144,6 @@ lan-tools:
 gateway-tools:
 	@scripts/install-debian strace
 	@scripts/install-relays >/dev/null
+	@scripts/install-synapse >/dev/null
+	@scripts/install-inn >/dev/null
 	@scripts/install-reference-gateway >/dev/null

@@ -103,6 +103,7 @@ func (r release) copyright(program []byte) ([]byte, error) {
 	}
 	parts, failure := licences.Of(program)
 	text := fmt.Appendf(nil, "unseenet-box\nCopyright %d its authors\n\n%s\nThe program holds the parts below, each under its own terms.\n"+
+		"They are unchanged. The source of each is the Go module of that name and version.\n"+
 		"Debian also has the Apache licence in /usr/share/common-licenses/Apache-2.0.\n", r.Date.Year(), own)
 	for _, part := range parts {
 		text = fmt.Appendf(text, "\n======== %s %s ========\n\n%s", part.Name, part.Version, part.Terms)
