@@ -51,7 +51,7 @@ print(keys.load(sys.argv[1], "for the gateway").key_text, keys.load(sys.argv[2],
 	ours.fails("never overwritten", "nostr-key")
 
 	theirs := &operator{t: t, dir: t.TempDir(), node: rig.FreeAddr(t)}
-	theirs.configure("", "relay = 'ws://127.0.0.1:1'")
+	theirs.configure("", "relay = 'ws://127.0.0.1:1'\ngroups = ['tea']")
 	said = theirs.reference("keys") + theirs.reference("nostr-key")
 	made := regexp.MustCompile(`ed25519:\w+|npub1\w+`).FindAllString(said, -1)
 	if len(public.FindAllString(said, -1)) != 3 {
@@ -203,12 +203,12 @@ func TestWhatCannotBeDoneIsAFailure(t *testing.T) {
 	o.fails("node does not answer", "ripen")
 
 	o.node = rig.StartBox(t, rig.Node{Config: articletest.CheapNode}).Addr
-	o.configure("", nostr+"groups = ['tea']\n[matrix]\nhomeserver = 'http://"+rig.FreeAddr(t)+"'\nuser = '@gateway:example.org'")
+	o.configure("", nostr+"[matrix]\nhomeserver = 'http://"+rig.FreeAddr(t)+"'\nuser = '@gateway:example.org'")
 	o.fails("matrix-login", "import-once")
-	o.box("-n", "nostr", "import-once")
+	o.fails("nothing on nostr", "-n", "nostr", "import-once")
 
 	must(t, os.WriteFile(o.path("state.sqlite"), bytes.Repeat([]byte("no database "), 100), 0o600))
-	o.fails("move the file away", "-n", "nostr", "import-once")
+	o.fails("move the file away", "import-once")
 }
 
 func TestAHiddenNodeOnThisHostIsRefused(t *testing.T) {
