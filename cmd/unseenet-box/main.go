@@ -71,7 +71,7 @@ func rootCommand() *cobra.Command {
 	root.Flags().Bool("version", false, "version for unseenet-box")
 	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand(), deskCommand(), boxGatewayCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), claimCommand())
-	root.AddCommand(statusCommand(), doctorCommand(), releaseCommand())
+	root.AddCommand(statusCommand(), doctorCommand(), benchCommand(), releaseCommand())
 	root.AddCommand(noticeCommand())
 	root.AddCommand(lanCommand(), gatewayCommand())
 	refuseUnknownTopics(root)
