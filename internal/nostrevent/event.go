@@ -1,18 +1,15 @@
 // Package nostrevent is Nostr's formats: keys, signed events, what a client and a relay say to each
-// other (NIP-01), and the Origin-Proof of UN-RFC 0026. It does no I/O.
+// other (NIP-01), and the Origin-Proof of UN-RFC 0026. It does no I/O, and alone imports go-nostr.
 package nostrevent
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/btcsuite/btcd/btcec/v2/schnorr"
+	"github.com/nbd-wtf/go-nostr"
 )
 
 // The kinds of event that a gateway reads or writes.
@@ -32,47 +29,31 @@ const (
 )
 
 // Tag is a name and its values.
-type Tag []string
+type Tag = nostr.Tag
 
 // Event is a message, not known to be genuine until Valid says so.
 type Event struct {
-	ID        string `json:"id"`
-	PubKey    string `json:"pubkey"`
-	CreatedAt int64  `json:"created_at"`
-	Kind      int    `json:"kind"`
-	Tags      []Tag  `json:"tags"`
-	Content   string `json:"content"`
-	Sig       string `json:"sig"`
+	ID        string     `json:"id"`
+	PubKey    string     `json:"pubkey"`
+	CreatedAt int64      `json:"created_at"`
+	Kind      int        `json:"kind"`
+	Tags      nostr.Tags `json:"tags"`
+	Content   string     `json:"content"`
+	Sig       string     `json:"sig"`
 }
 
-// digest is of NIP-01's serialisation.
-func (e Event) digest() [sha256.Size]byte {
-	text := fmt.Appendf(nil, `[0,"%s",%d,%d,[`, e.PubKey, e.CreatedAt, e.Kind)
-	for _, tag := range e.Tags {
-		text = append(text, '[')
-		for _, value := range tag {
-			text = append(appendQuoted(text, value), ',')
-		}
-		text = append(bytes.TrimSuffix(text, []byte(",")), "],"...)
+func (e Event) library() nostr.Event {
+	return nostr.Event{
+		ID: e.ID, PubKey: e.PubKey, CreatedAt: nostr.Timestamp(e.CreatedAt),
+		Kind: e.Kind, Tags: e.Tags, Content: e.Content, Sig: e.Sig,
 	}
-	text = append(bytes.TrimSuffix(text, []byte(",")), "],"...)
-	return sha256.Sum256(append(appendQuoted(text, e.Content), ']'))
 }
 
-// appendQuoted escapes only what JSON must. encoding/json would escape U+2028 and U+2029 as well, and so give another id.
-func appendQuoted(text []byte, s string) []byte {
-	const plain, escaped = "\"\\\b\t\n\f\r", `"\btnfr`
-	text = append(text, '"')
-	for _, c := range []byte(s) {
-		if c >= ' ' && c != '"' && c != '\\' {
-			text = append(text, c)
-		} else if i := strings.IndexByte(plain, c); i >= 0 {
-			text = append(text, '\\', escaped[i])
-		} else {
-			text = fmt.Appendf(text, `\u%04x`, c)
-		}
+func fromLibrary(e nostr.Event) Event {
+	return Event{
+		ID: e.ID, PubKey: e.PubKey, CreatedAt: int64(e.CreatedAt),
+		Kind: e.Kind, Tags: e.Tags, Content: e.Content, Sig: e.Sig,
 	}
-	return append(text, '"')
 }
 
 // Parse reads what JSON writes.
@@ -90,7 +71,7 @@ func Parse(text []byte) (Event, error) {
 // JSON is the event on one line (UN-RFC 0026 section 4.3).
 func (e Event) JSON() []byte {
 	if e.Tags == nil {
-		e.Tags = []Tag{}
+		e.Tags = nostr.Tags{}
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
@@ -99,17 +80,14 @@ func (e Event) JSON() []byte {
 	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
 }
 
-// Valid checks the id and the signature.
+// Valid checks the id as well as the signature: the library's check of the signature does not look at it.
 func (e Event) Valid() bool {
-	digest := e.digest()
-	if !IsHex(e.PubKey) || e.ID != hex.EncodeToString(digest[:]) {
+	event := e.library()
+	if !IsHex(e.PubKey) || !event.CheckID() {
 		return false
 	}
-	rawKey, _ := hex.DecodeString(e.PubKey)
-	rawSig, hexErr := hex.DecodeString(e.Sig)
-	key, keyErr := schnorr.ParsePubKey(rawKey)
-	sig, sigErr := schnorr.ParseSignature(rawSig)
-	return errors.Join(hexErr, keyErr, sigErr) == nil && sig.Verify(digest[:], key)
+	ok, _ := event.CheckSignature()
+	return ok
 }
 
 // Time is when its author says that it was written.
@@ -127,21 +105,19 @@ func (e Event) Has(name string) bool {
 
 // Values gives the first value of each tag of a name.
 func (e Event) Values(name string) (values []string) {
-	for _, tag := range e.Tags {
-		if len(tag) > 1 && tag[0] == name {
-			values = append(values, tag[1])
-		}
+	for tag := range e.Tags.FindAll(name) {
+		values = append(values, tag[1])
 	}
 	return values
 }
 
 // Value is the first of Values, or "".
 func (e Event) Value(name string) string {
-	if values := e.Values(name); values != nil {
-		return values[0]
+	if tag := e.Tags.Find(name); tag != nil {
+		return tag[1]
 	}
 	return ""
 }
 
 // IsHex tells whether text has the form of an id or a public key: 64 hex digits in lower case.
-func IsHex(text string) bool { return len(text) == 64 && strings.Trim(text, "0123456789abcdef") == "" }
+func IsHex(text string) bool { return nostr.IsValid32ByteHex(text) }

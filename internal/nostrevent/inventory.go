@@ -14,7 +14,7 @@ const everything = "\x61\x00\x00\x02"
 // Inventory asks for the ids of all that matches, which no cap on pages cuts short.
 // It opens a reconciliation (NIP-77) by saying that we have nothing.
 func Inventory(subscription string, f Filter) []byte {
-	return fmt.Appendf(nil, `["NEG-OPEN","%s",%s,"%x00"]`, subscription, f, everything)
+	return fmt.Appendf(nil, `["NEG-OPEN","%s",%s,"%x00"]`, subscription, f.library(), everything)
 }
 
 // CloseInventory ends what Inventory began.

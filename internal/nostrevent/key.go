@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/btcsuite/btcd/btcec/v2"
-	"github.com/btcsuite/btcd/btcec/v2/schnorr"
-	"github.com/btcsuite/btcd/btcutil/bech32"
+	"github.com/nbd-wtf/go-nostr"
+	"github.com/nbd-wtf/go-nostr/nip19"
 )
 
 // Secret is a secp256k1 key.
@@ -46,8 +46,8 @@ func (s Secret) Hex() string { return hex.EncodeToString(s[:]) }
 
 // Public is the public key as events have it.
 func (s Secret) Public() string {
-	_, public := btcec.PrivKeyFromBytes(s[:])
-	return hex.EncodeToString(schnorr.SerializePubKey(public))
+	public, _ := nostr.GetPublicKey(s.Hex()) // fails only for what is not hex
+	return public
 }
 
 // Npub is the public key as people see it.
@@ -55,17 +55,11 @@ func (s Secret) Npub() string { return Npub(s.Public()) }
 
 // Sign fills in PubKey, ID and Sig. The same event and key always give the same result.
 func (s Secret) Sign(e Event) (Event, error) {
-	private, public := btcec.PrivKeyFromBytes(s[:])
-	if e.PubKey = hex.EncodeToString(schnorr.SerializePubKey(public)); e.Tags == nil {
-		e.Tags = []Tag{}
-	}
-	digest := e.digest()
-	sig, err := schnorr.Sign(private, digest[:], schnorr.FastSign())
-	if err != nil {
+	event := e.library()
+	if err := event.Sign(s.Hex()); err != nil {
 		return Event{}, fmt.Errorf("signing a Nostr event: %w", err)
 	}
-	e.ID, e.Sig = hex.EncodeToString(digest[:]), hex.EncodeToString(sig.Serialize())
-	return e, nil
+	return fromLibrary(event), nil
 }
 
 // Npub writes a public key as NIP-19 says, or gives "" for what is none.
@@ -73,16 +67,17 @@ func Npub(public string) string {
 	if !IsHex(public) {
 		return ""
 	}
-	raw, _ := hex.DecodeString(public)
-	npub, _ := bech32.EncodeFromBase256("npub", raw) // any octets can be
+	npub, _ := nip19.EncodePublicKey(public)
 	return npub
 }
 
 // ParseNpub gives the public key in hex.
 func ParseNpub(npub string) (public string, ok bool) {
-	_, raw, err := bech32.DecodeToBase256(npub)
-	if public = hex.EncodeToString(raw); err != nil || Npub(public) != strings.ToLower(npub) {
+	const length = 63
+	if len(npub) != length || !strings.HasPrefix(strings.ToLower(npub), "npub1") {
 		return "", false
 	}
-	return public, true
+	_, value, err := nip19.Decode(npub)
+	public, ok = value.(string)
+	return public, ok && err == nil && IsHex(public)
 }

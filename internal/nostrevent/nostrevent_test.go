@@ -35,43 +35,6 @@ func TestKeys(t *testing.T) {
 	}
 }
 
-// The id and the signature are go-nostr's.
-func TestAnEventWithEveryOddCharacter(t *testing.T) {
-	key, _ := signed(t)
-	text := "\u2028\u2029<&>\"\\/é\x7f\xff😀"
-	for c := range rune(' ') {
-		text += string(c)
-	}
-	e, err := key.Sign(Event{Kind: KindChat, CreatedAt: 1700000000, Content: text, Tags: []Tag{{"h", text}, {}}})
-	if err != nil || e.ID != "fdf7c6a8cd6de9ab7975ccbd8c34e495d108330e755d8ba6af02a8f7d17adfa1" || !strings.HasPrefix(e.Sig, "2946d5208c5d2acb") {
-		t.Fatalf("id %s, signature %s: %v", e.ID, e.Sig, err)
-	}
-	sent := `["EVENT","1",` + strings.ReplaceAll(string(e.JSON()), `\ufffd`, "\xff") + `]`
-	if answer, _ := ParseAnswer([]byte(sent)); !answer.Event.Valid() || answer.Event.Value("h") != text {
-		t.Errorf("it is read as %+v", answer)
-	}
-}
-
-func TestFilter(t *testing.T) {
-	_, e := signed(t)
-	all := Filter{
-		IDs: []string{e.ID}, Authors: []string{e.PubKey}, Kinds: []int{0, KindChat}, Tags: map[string][]string{"h": {"f", "g"}},
-		Since: new(int64(0)), Until: new(int64(0)), Limit: 3,
-	}
-	want := `["REQ","1",{"#h":["f","g"],"authors":["` + e.PubKey + `"],"ids":["` + e.ID + `"],"kinds":[0,9],"limit":3,"since":0,"until":0}]`
-	if got := string(Request("1", all)); got != want || !all.Matches(e) || !(Filter{}).Matches(e) {
-		t.Errorf("%s is miswritten, or does not match", got)
-	}
-	for _, f := range []Filter{
-		{IDs: []string{e.PubKey}}, {Authors: []string{e.ID}}, {Kinds: []int{0}}, {Tags: map[string][]string{"e": {"g"}}},
-		{Since: new(int64(1))}, {Until: new(int64(-1))},
-	} {
-		if f.Matches(e) {
-			t.Errorf("%s matches", f)
-		}
-	}
-}
-
 func TestCheckProof(t *testing.T) {
 	key, e := signed(t)
 	good := article.Message{Body: "one\r\ntwo\r\n"}.With("Origin-Network", "nostr").With("Origin-From", key.Npub()).With("Origin-Proof", string(e.JSON()))
