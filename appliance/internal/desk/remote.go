@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -17,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"unseenet-box/appliance/internal/dock"
-	"unseenet-box/appliance/internal/web"
 )
 
 // Process runs one desk to its end: it has Serve called with the order and the two sockets.
@@ -192,34 +189,3 @@ func (r *Remote) Eject(ctx context.Context) { _, _ = endCall.ask(ctx, r.screens,
 
 // Lock is Eject for a stick that stays in.
 func (r *Remote) Lock(ctx context.Context) { _, _ = endCall.ask(ctx, r.screens, false) }
-
-// viewerHeader carries what the desk's screens need to know of a request.
-const viewerHeader = "X-Desk-Viewer"
-
-type viewer struct {
-	web.Viewer
-	TLS bool
-}
-
-// Proxy passes a request under /me/ on to the desk, or to ended if that is gone. The caller has checked whose it is.
-func (r *Remote) Proxy(w http.ResponseWriter, request *http.Request, ended http.HandlerFunc) {
-	who, _ := json.Marshal(viewer{web.ViewerOf(request), request.TLS != nil}) // it has only numbers and booleans
-	proxy := httputil.ReverseProxy{
-		Transport: r.screens,
-		Rewrite: func(p *httputil.ProxyRequest) {
-			p.Out.URL.Scheme, p.Out.URL.Host = "http", "peer"
-			p.Out.Header.Set(viewerHeader, string(who))
-			// A desk parses what is on a stranger's stick, so it is not shown the owner's login.
-			p.Out.Header.Del("Authorization")
-			p.Out.Header.Del("Cookie")
-			for _, cookie := range p.In.CookiesNamed("said") {
-				p.Out.AddCookie(cookie)
-			}
-		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { ended(w, request) },
-		ErrorLog:     slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-	}
-	r.requests.Add(1)
-	defer r.requests.Add(-1)
-	proxy.ServeHTTP(w, request)
-}
