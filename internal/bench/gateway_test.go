@@ -18,6 +18,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
+	innserver "unseenet-box/internal/interop/inn"
 	"unseenet-box/internal/interop/relay"
 	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/manifest"
@@ -42,52 +43,95 @@ directory = ""
 pow_bits = 12
 [unseenet]
 node = %q
-[nostr]
-relay = %q
-groups = ["talk"]
+[%s]
+groups = [%q]
 direction = "import"
 start = "all"
-profile_relays = []
+%s
 `
 
-// importing has each gateway bring the same backlog from a real relay into a box of its own.
-// What a pass costs with nothing to bring is taken off, and so is the postage.
+// importRounds give a median, for a round's figure is a small difference of large times.
+const importRounds = 3
+
+// source is a real server of another network, with an empty group.
+type source struct {
+	network, group, settings string
+	write                    func(lines []string)
+}
+
+func nostrSource(t testing.TB, r *relay.Relay, group string) source {
+	r.Group(t, group)
+	return source{"nostr", group, fmt.Sprintf("relay = %q\nprofile_relays = []", r.URL), func(lines []string) {
+		// The reference asks only for what is newer than its last pass.
+		events, now := make([]nostrevent.Event, len(lines)), time.Now().Add(time.Second)
+		for i, line := range lines {
+			events[i] = relay.Event(relay.Person(fmt.Sprint("person ", i%20)), group, nostrevent.KindChat, now.Add(time.Duration(i)*time.Second/20), line)
+		}
+		r.Write(t, events...)
+	}}
+}
+
+func usenetSource(t testing.TB, s *innserver.Server, group string) source {
+	s.NewGroup(t, group, "y")
+	return source{"usenet", group, fmt.Sprintf("server = %q\nmax_per_run = 500", s.Addr), func(lines []string) {
+		posts := make([]innserver.Post, len(lines))
+		for i, line := range lines {
+			posts[i] = innserver.Post{Groups: group, From: fmt.Sprintf("Person %d <person%[1]d@example.org>", i%20), Subject: fmt.Sprint("Thread ", i), Body: line}
+		}
+		s.Post(t, posts...)
+	}}
+}
+
+// importing has each gateway bring the same backlogs from a real relay, and from INN, into a box of its own.
 func (c comparison) importing(t testing.TB, results *table) {
-	r := relay.Start(t, relay.SDK)
-	r.Group(t, "talk")
+	r, news := relay.Start(t, relay.SDK), innserver.Start(t, innserver.Options{})
+	lines := prose(seeded("chat"))[:min(c.articles/25, 400)] // the reference reads one page of 500
+	figures := map[cell][]float64{}
+	for round := range min(importRounds, 1+c.articles/1000) {
+		for _, from := range []source{nostrSource(t, r, fmt.Sprint("talk", round)), usenetSource(t, news, fmt.Sprint("misc.talk", round))} {
+			for name, took := range c.importOnce(t, from, lines) {
+				at := cell{name, from.network + "-ms"}
+				figures[at] = append(figures[at], milliseconds(took)/float64(len(lines)))
+			}
+		}
+	}
+	for at, rounds := range figures {
+		slices.Sort(rounds)
+		column{results, at.column}.note(t, at.figure, rounds[len(rounds)/2])
+	}
+}
+
+// importOnce gives each gateway's CPU time, less the postage and what a pass costs with nothing to bring.
+func (c comparison) importOnce(t testing.TB, from source, lines []string) map[string]time.Duration {
 	var gateways []*gateway
+	took := map[string]time.Duration{}
 	for _, name := range c.servers {
 		if name != inn {
-			g := newGateway(t, name, r.URL)
+			g := newGateway(t, name, from)
 			g.do(t, "create-groups")
-			g.emptyPass = g.do(t, "import-once")
+			g.do(t, "import-once") // the first does more than a later one
+			took[name] = -g.do(t, "import-once")
 			gateways = append(gateways, g)
 		}
 	}
-	// The reference asks only for what is newer than its last pass, and for one page of 500.
-	lines, now := prose(seeded("chat"))[:min(c.articles/25, 400)], time.Now().Add(time.Second)
-	events := make([]nostrevent.Event, len(lines))
-	for i, line := range lines {
-		events[i] = relay.Event(relay.Person(fmt.Sprint("person ", i%20)), "talk", nostrevent.KindChat, now.Add(time.Duration(i)*time.Second/20), line)
-	}
-	r.Write(t, events...)
+	from.write(lines)
 	for _, g := range gateways {
-		took := g.do(t, "import-once") - g.emptyPass
-		took -= g.postage(t, g.imported(t, lines))
-		column{results, g.name}.note(t, "import-ms", milliseconds(took)/float64(len(lines)))
+		took[g.name] += g.do(t, "import-once")
+		took[g.name] -= g.postage(t, g.imported(t, lines))
+		g.node.stop()
 	}
+	return took
 }
 
 // gateway is an operator's folder, and the node that it posts to.
 type gateway struct {
 	name, file, group string
 	node              *server
-	emptyPass         time.Duration
 }
 
-func newGateway(t testing.TB, name, relayURL string) *gateway {
+func newGateway(t testing.TB, name string, from source) *gateway {
 	dir, owner := t.TempDir(), articletest.Key("owner")
-	g := &gateway{name: name, file: filepath.Join(dir, "gateway.toml"), group: manifest.GroupID("nostr.talk", owner.Public())}
+	g := &gateway{name: name, file: filepath.Join(dir, "gateway.toml"), group: manifest.GroupID(from.network+"."+from.group, owner.Public())}
 	g.node = startNode(t, box, dir, nodeOptions{})
 	contact := founding(owner, manifest.InboxName, manifest.Inbox, time.Now())
 	g.node.feed(t, []post{contact})
@@ -98,7 +142,7 @@ func newGateway(t testing.TB, name, relayURL string) *gateway {
 	}
 	writeKey("gateway", "seed", articletest.Key("gateway").Seed())
 	writeKey("group", "seed", owner.Seed())
-	must(t, os.WriteFile(g.file, fmt.Appendf(nil, gatewaySettings, owner.Public(), contact.group, g.node.readers, relayURL), 0o600))
+	must(t, os.WriteFile(g.file, fmt.Appendf(nil, gatewaySettings, owner.Public(), contact.group, g.node.readers, from.network, from.group, from.settings), 0o600))
 	return g
 }
 

@@ -72,6 +72,7 @@ func (g growth) run(t testing.TB) *table {
 		{"Feed, CPU µs for an article", "feed-us", byHalf},
 		{"ARTICLE, CPU µs", "article-us", byHalf},
 		{"OVER of 1,000 rows, CPU ms", "over-ms", byHalf},
+		{"The same, the first time", "first-over-ms", goal{}},
 		{"Most anonymous memory while starting, reading and feeding, MiB", "anon-MiB", atMost(80)},
 		{"The same, while it was filled", "fill-MiB", atMost(80)},
 		{"First answer after a clean start, s", "start-s", atMost(2)},
@@ -168,7 +169,9 @@ func (f *filled) cost(t testing.TB) {
 	most := watchMemory(t)
 	s := f.startTimed(t, f.dir, "start-s", nodeOptions{})
 	f.note(t, "article-us", 1e6/s.serves(t, some).perCPUSecond(len(some)))
-	f.note(t, "over-ms", milliseconds(s.over(t, f.groups[0], f.newest)))
+	median, first := s.over(t, f.groups[0], f.newest)
+	f.note(t, "over-ms", milliseconds(median))
+	f.note(t, "first-over-ms", milliseconds(first))
 
 	// The image is copied as soon as the last article is acknowledged, while the box has most to recover.
 	fed := s.feed(t, posts).cpu

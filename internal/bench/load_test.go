@@ -191,8 +191,8 @@ func (s *server) serves(t testing.TB, ids []article.ID) cost {
 }
 
 // over asks twenty times for a group's newest rows, which must name the wanted articles and no
-// others. It gives the median CPU time, scaled to 1,000 rows.
-func (s *server) over(t testing.TB, group string, wanted []article.ID) time.Duration {
+// others. It gives CPU times, scaled to 1,000 rows. Only the first has no help from a cache of rows.
+func (s *server) over(t testing.TB, group string, wanted []article.ID) (median, first time.Duration) {
 	t.Helper()
 	c := s.reader(t)
 	defer c.Close()
@@ -216,7 +216,8 @@ func (s *server) over(t testing.TB, group string, wanted []article.ID) time.Dura
 			t.Fatalf("%s gave %d rows that are not those of the group's newest %d articles", command, len(rows), len(wanted))
 		}
 	}
-	return percentile(times, 50) * 1000 / time.Duration(len(wanted))
+	rows := time.Duration(len(wanted))
+	return percentile(times, 50) * 1000 / rows, times[0] * 1000 / rows
 }
 
 // newestIn gives up to 1,000 Message-IDs, oldest first.

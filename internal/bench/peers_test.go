@@ -64,7 +64,9 @@ func comparedRows() []row {
 		{"ARTICLE, a CPU second", "article/cpu-s", atLeast(8).times(reference)},
 		{"The same, beside INN", "article/cpu-s", atLeast(2).times(inn)},
 		{"OVER of 1,000 rows, a CPU second", "over/cpu-s", atLeast(40).times(reference)},
+		{"The same, the first time after a start", "first-over/cpu-s", goal{}},
 		{"A reader's wait during the feed, p99, ms", "wait-p99-ms", atMost(1).times(inn)},
+		{"First answer after a start, with a real passphrase, s", "start-s", goal{}},
 		{"Idle RSS, MiB", "idle-MiB", atMost(0.75).times(reference)},
 		{"Device bytes for an article byte: burst", "burst", atMost(3.5)},
 		{"The same: trickle", "trickle", atMost(7)},
@@ -73,7 +75,8 @@ func comparedRows() []row {
 		{"Postage with SHA instructions, hashes a CPU second", "sha/cpu-s", atLeast(10).times(reference)},
 		{"Postage without them", "plain/cpu-s", atLeast(3).times(reference)},
 		{"Ripening prover, iterations a CPU second (the reference's is chiavdf)", "prover/cpu-s", atLeast(1).times(reference)},
-		{"Gateway import, CPU ms for a message without its postage", "import-ms", atMost(0.1).times(reference)},
+		{"Gateway import from Nostr, CPU ms for a message without its postage", "nostr-ms", atMost(0.1).times(reference)},
+		{"The same from Usenet", "usenet-ms", atMost(0.1).times(reference)},
 	}
 }
 
@@ -170,15 +173,19 @@ func (s *subject) idle(t testing.TB) {
 }
 
 func (s *subject) article(t testing.TB) {
-	posts, server := slices.Clone(s.fed()), s.start(t)
+	posts := slices.Clone(s.fed())
 	seeded("article").Shuffle(len(posts), func(i, j int) { posts[i], posts[j] = posts[j], posts[i] })
+	began := time.Now()
+	server := s.start(t)
 	server.readBack(t, posts[:1])
+	s.note(t, "start-s", time.Since(began).Seconds())
 	s.note(t, "article/cpu-s", server.readBack(t, posts).perCPUSecond(len(posts)))
 }
 
 func (s *subject) over(t testing.TB) {
-	took := s.start(t).over(t, s.groups[0], newestIn(s.groups[0], s.fed()))
-	s.note(t, "over/cpu-s", 1/took.Seconds())
+	median, first := s.start(t).over(t, s.groups[0], newestIn(s.groups[0], s.fed()))
+	s.note(t, "over/cpu-s", 1/median.Seconds())
+	s.note(t, "first-over/cpu-s", 1/first.Seconds())
 }
 
 func (s *subject) post(t testing.TB) {

@@ -101,7 +101,7 @@ func (t *table) verdict(r row) []string {
 	}
 	var values []float64
 	for _, name := range t.judged {
-		if value, ok := t.figures[cell{name, r.figure}]; ok && known {
+		if value, ok := t.figures[cell{name, r.figure}]; ok && known && name != g.against {
 			values = append(values, value/base)
 		}
 	}

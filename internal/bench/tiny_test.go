@@ -52,6 +52,7 @@ func TestTheTableJudgesByTheWorstColumn(t *testing.T) {
 		rows: []row{
 			{"Rate", "x", atLeast(20).times("a")}, {"Cost", "x", atMost(30).times("a")}, {"Bound", "x", atMost(12345)},
 			{"Alone", "y", atLeast(2).times("a")}, {"Aside", "y", goal{}}, {"Left out", "z", atMost(1)},
+			{"By itself", "y", atMost(2).times("b")},
 		},
 		figures: map[cell]float64{{"a", "x"}: 400, {"b", "x"}: 8000, {"c", "x"}: 12345, {"b", "y"}: 0.012345},
 	}
@@ -64,6 +65,7 @@ func TestTheTableJudgesByTheWorstColumn(t *testing.T) {
 | Bound | 400 | 8,000 | 12,300 |  | at most 12345 | yes |
 | Alone |  | 0.0123 |  |  | at least 2 × a | not measured |
 | Aside |  | 0.0123 |  |  |  |  |
+| By itself |  | 0.0123 |  |  | at most 2 × b | not measured |
 
 `
 	if !strings.HasSuffix(printed.String(), want) {
