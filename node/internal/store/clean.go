@@ -90,6 +90,7 @@ func (s *Store) notesIn(id uint32) (size int64) {
 
 // free moves all that matters out of a segment, and removes it.
 func (s *Store) free(ctx context.Context, id uint32) error {
+	defer s.room.announce()
 	s.writer.Lock()
 	seg := s.log.Retire(id)
 	s.writer.Unlock()

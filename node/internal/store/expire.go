@@ -138,6 +138,7 @@ func (s *Store) sweep(ctx context.Context, table string, choose func(*view, *row
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		s.room.announce() // in a large store, looking alone outlasts the writers' patience
 		looked := 0
 		more = false
 		err := s.look(func(v *view) {

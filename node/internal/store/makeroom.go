@@ -37,6 +37,7 @@ func (s *Store) MakeRoom(ctx context.Context, p Shedding) (Pressure, error) {
 	if !s.Pressed() {
 		pressure = Roomy
 	}
+	s.room.lent.Store(0)
 	s.room.stuck.Store(pressure != Roomy)
 	return pressure, errors.Join(err, s.Sync())
 }
@@ -144,7 +145,6 @@ func (s *Store) squeeze(ctx context.Context) (excess int64, err error) {
 			return excess, err
 		}
 		excess -= gain
-		s.room.announce()
 	}
 	return excess, nil
 }

@@ -209,6 +209,7 @@ func (x *shedder) transact(lot []victim) error {
 	if err == nil {
 		x.freed, x.private = freed, private
 		x.s.floors.Store(&floors)
+		x.s.room.announce()
 	}
 	return err
 }

@@ -21,7 +21,7 @@ const (
 )
 
 const (
-	// patience is how long writers wait for MakeRoom to free its next segment.
+	// patience is how long writers wait for MakeRoom to take its next step.
 	patience = 20 * time.Second
 
 	// What a change may add to the index, with its copy in a merge; and the unused ends of the files' last blocks.
@@ -36,10 +36,12 @@ var ErrSize = fmt.Errorf("%w (the store has reached its size)", ErrFull)
 type room struct {
 	size, budget atomic.Int64 // 0: none
 	stuck        atomic.Bool  // the last MakeRoom could not get under the marks
-	wanted       chan struct{}
+	// lent is how much of the room for a merge was already taken when the size was set. It counts until MakeRoom has run.
+	lent   atomic.Int64
+	wanted chan struct{}
 
 	sync.Mutex
-	made     chan struct{} // closed when room is next made, or cannot be
+	made     chan struct{} // closed at the next step towards room, or when none can be made
 	deadline time.Time     // of those who wait for that; zero if nobody does
 }
 
@@ -49,6 +51,8 @@ func (s *Store) SetSize(size int64) {
 		return
 	}
 	s.room.budget.Store(max(size-s.log.FitInto(size), 1))
+	l := s.load()
+	s.room.lent.Store(min(max(l.total()-s.mark(100), 0), l.inUse))
 	s.room.stuck.Store(false)
 	if s.Pressed() {
 		idle.Wake(s.room.wanted)
@@ -144,7 +148,7 @@ func (s *Store) checkSize(tx *Tx) error {
 		mark = 100
 	}
 	if !s.room.stuck.Load() && s.room.patient() { // room is on its way, and the cleaner's copy is provided for
-		mark, copying = 100, s.log.Largest()
+		mark, copying = 100, s.log.Largest()+s.room.lent.Load()
 	}
 	if !s.beyond(mark, size-copying) {
 		return nil

@@ -11,9 +11,11 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"unseenet-box/node/internal/store/disk"
+	"unseenet-box/node/internal/store/disk/simdisk"
 )
 
 const (
@@ -177,6 +179,45 @@ func TestLoweredSizeShrinksTheIndexToo(t *testing.T) {
 	f.stayedUnder(smallSize)
 	equal(t, "losses", f.Losses(), losses)
 	equal(t, "a good share is left", f.disk.measure() > smallSize*3/5, true)
+}
+
+// slowly holds up whoever asks whether to go on, which the upkeep does between its steps, so many times.
+type slowly struct {
+	context.Context
+	steps int
+}
+
+func (c *slowly) Err() error {
+	if c.steps--; c.steps >= 0 {
+		time.Sleep(patience / 4)
+	}
+	return c.Context.Err()
+}
+
+// Its files fit, but the room for a merge is yet to be made, and that takes longer than a writer's patience.
+func TestASizeOfWhatTheStoreTakesPutsNothingOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const posts = 8000
+		f := start(t, Options{Disk: simdisk.New(), SegmentSize: 32 << 10})
+		f.add(f.manifest(-1, "a", Settings{Retention: retention}))
+		for n := range posts {
+			a := f.post(n, "a", 100)
+			a.Date = a.Date.Add(-spread(n, posts))
+			f.add(a)
+		}
+		f.ok(f.checkpointIf(0))
+		f.SetSize(f.Stats().DiskBytes + 128<<10)
+		began, written := time.Now(), make(chan error)
+		go func() {
+			_, first := f.tryAdd(f.post(posts, "a", 100))
+			_, second := f.tryAdd(f.post(posts+1, "a", 100))
+			written <- errors.Join(first, second)
+		}()
+		synctest.Wait()
+		must(f.MakeRoom(&slowly{t.Context(), 16}, Shedding{}))
+		f.ok(<-written)
+		equal(t, "it took long", time.Since(began) > patience, true)
+	})
 }
 
 func TestFloodCannotTakeTheLastDay(t *testing.T) {
