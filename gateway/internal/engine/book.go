@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"unseenet-box/gateway/internal/journal"
@@ -45,7 +46,7 @@ func openBook(j *journal.Journal, group string) book {
 	return book{
 		session:     s,
 		head:        journal.NewTable[state](s, "state"),
-		origins:     journal.NewTable[origin](s, "origins"),
+		origins:     journal.NewTable[origin](s, "origins").Busy(origin.clone),
 		messages:    journal.NewTable[unsent](s, "messages"),
 		watched:     journal.NewTable[time.Time](s, "watched"),
 		retracted:   journal.NewTable[time.Time](s, "retracted"),
@@ -59,7 +60,7 @@ func openBook(j *journal.Journal, group string) book {
 		parcels:     journal.NewTable[parcel](s, "parcels"),
 		exports:     journal.NewTable[Export](s, "exports"),
 		letters:     journal.NewTable[letter](s, "letters"),
-		queue:       journal.NewOrdered[waiting](s, "queue"),
+		queue:       journal.NewOrdered[waiting](s, "queue").Busy(waiting.clone),
 		asides:      journal.NewOrdered[aside](s, "asides"),
 		optOuts:     journal.NewTable[optOut](s, "opt-outs"),
 		orders:      journal.NewTable[order](s, "orders"),
@@ -134,6 +135,11 @@ type origin struct {
 	Time, Seen time.Time `json:",omitzero"`
 }
 
+func (o origin) clone() origin {
+	o.Articles, o.Locks = slices.Clone(o.Articles), slices.Clone(o.Locks)
+	return o
+}
+
 // note is what is known of a Message-ID.
 type note struct {
 	// Origin is the message that it was made from if Import, and else the one that was made of it.
@@ -172,6 +178,11 @@ type waiting struct {
 	Failing    time.Time `json:",omitzero"`
 	// Released is by the operator, and not doubted again.
 	Released bool `json:",omitzero"`
+}
+
+func (w waiting) clone() waiting {
+	w.Parents = slices.Clone(w.Parents)
+	return w
 }
 
 // unsent is a message that is queued or set aside.

@@ -3,6 +3,7 @@ package journal
 import (
 	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -220,7 +221,9 @@ func (f *file) apply(changes []entry) error {
 }
 
 func (f *file) hide(text string) string {
-	sum := keys.Hash("UNSEENET-BOX-GATEWAY-JOURNAL-NAME-1", f.key[:], []byte(text))
+	const label = "UNSEENET-BOX-GATEWAY-JOURNAL-NAME-1\x00"
+	var room [256]byte // keys.Hash would allocate, some twenty times for an import
+	sum := sha256.Sum256(append(append(append(room[:0], label...), f.key[:]...), text...))
 	return string(sum[:12])
 }
 

@@ -126,6 +126,50 @@ func TestOnlyCommitsAreSeenAndOnlyChangesWritten(t *testing.T) {
 	}
 }
 
+func TestWhatASessionRemembersIsNeverStale(t *testing.T) {
+	var failure error
+	j := Memory(func() error { return failure })
+	s, other := j.Session(""), j.Session("")
+	mine, theirs := NewTable[[]int](s, "t").Busy(slices.Clone), NewTable[[]int](other, "t")
+	want := func(after string, want ...int) {
+		t.Helper()
+		for range 2 {
+			got, _ := mine.Get("a")
+			if !slices.Equal(got, want) {
+				t.Errorf("after %s: %v, want %v", after, got, want)
+			}
+			clear(got)
+		}
+	}
+	mine.Put("a", []int{1})
+	must(t, s.Commit())
+	want("a commit", 1)
+	theirs.Put("a", []int{2})
+	must(t, other.Commit())
+	mine.Put("b", nil)
+	must(t, s.Commit())
+	want("another's commit", 2)
+	mine.Put("a", []int{3})
+	want("a change", 3)
+	if failure = errors.New("full"); s.Commit() == nil {
+		t.Fatal("the commit did not fail")
+	}
+	want("a failed commit", 2)
+	failure = nil
+	mine.Delete("a")
+	must(t, s.Commit())
+	want("a deletion")
+}
+
+func TestNamesInTheFileKeepTheirFormat(t *testing.T) {
+	f := file{key: keys.Secret{1}}
+	for _, text := range []string{"", "a", strings.Repeat("long", 100)} {
+		if want := keys.Hash("UNSEENET-BOX-GATEWAY-JOURNAL-NAME-1", f.key[:], []byte(text)); f.hide(text) != string(want[:12]) {
+			t.Errorf("%q is filed under %x", text, f.hide(text))
+		}
+	}
+}
+
 func TestTheFileShowsNothingAndKeepsAll(t *testing.T) {
 	path := filled(t)
 	before, err := os.ReadFile(path)

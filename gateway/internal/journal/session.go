@@ -18,7 +18,9 @@ type Session struct {
 	// read has small values, and nil for missing ones, as they were when the journal had made readAt commits.
 	read   map[string][]byte
 	readAt int
-	err    error
+	// forgetters empty what the busy tables have decoded.
+	forgetters []func()
+	err        error
 }
 
 // Session begins one. Tables of the same name in different scopes have nothing in common.
@@ -45,13 +47,26 @@ func (s *Session) Commit() error {
 		for _, key := range slices.Sorted(maps.Keys(s.changes)) {
 			changes = append(changes, entry{key, s.changes[key]})
 		}
+		s.catchUp()
 		s.journal.commits++
-		return st.apply(changes)
+		if err := st.apply(changes); err != nil {
+			return err
+		}
+		s.readAt = s.journal.commits
+		for _, c := range changes {
+			s.remember(c.key, c.value)
+		}
+		return nil
 	})
 	err := s.err
+	if err != nil || !s.Changed() {
+		clear(s.read) // so a quiet session holds nothing, and meets damage
+		for _, forget := range s.forgetters {
+			forget()
+		}
+	}
 	s.err = nil
 	s.commits++
-	clear(s.read)
 	clear(s.changes)
 	return err
 }
@@ -92,17 +107,31 @@ func (s *Session) get(key string) []byte {
 // A session remembers up to maxRead values of up to maxReadSize octets, since one import looks at the same rows many times.
 const maxRead, maxReadSize = 512, 4096
 
-func (s *Session) stored(st store, key string) ([]byte, error) {
-	if s.readAt != s.journal.commits || len(s.read) == maxRead {
+// catchUp forgets what another session may have changed.
+func (s *Session) catchUp() {
+	if s.readAt != s.journal.commits {
 		s.readAt = s.journal.commits
 		clear(s.read)
 	}
+}
+
+func (s *Session) remember(key string, value []byte) {
+	if len(s.read) == maxRead {
+		clear(s.read)
+	}
+	if s.read[key] = value; len(value) > maxReadSize {
+		delete(s.read, key)
+	}
+}
+
+func (s *Session) stored(st store, key string) ([]byte, error) {
+	s.catchUp()
 	if value, known := s.read[key]; known {
 		return value, nil
 	}
 	value, err := st.get(key)
-	if err == nil && len(value) <= maxReadSize {
-		s.read[key] = value
+	if err == nil {
+		s.remember(key, value)
 	}
 	return value, err
 }

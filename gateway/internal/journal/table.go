@@ -11,6 +11,9 @@ type Table[T any] struct {
 	session *Session
 	prefix  string
 	ordered bool
+	// decoded has rows by their stored text, so none is ever out of date. It is nil without clone.
+	decoded map[string]row[T]
+	clone   func(T) T
 }
 
 // NewTable names a table whose keys are hidden in the file, and so have no order.
@@ -25,6 +28,16 @@ func NewOrdered[T any](s *Session, name string) Table[T] {
 	return t
 }
 
+// Busy gives the table for rows that are read again and again, each of which is then decoded once.
+// clone must give a value that shares nothing changeable with the original.
+func (t Table[T]) Busy(clone func(T) T) Table[T] {
+	t.decoded, t.clone = map[string]row[T]{}, clone
+	t.session.forgetters = append(t.session.forgetters, func() { clear(t.decoded) })
+	return t
+}
+
+const maxDecoded, maxDecodedSize = 128, 1024
+
 type row[T any] struct {
 	Key   string `json:"k"`
 	Value T      `json:"v"`
@@ -38,6 +51,22 @@ func (t Table[T]) filed(key string) string {
 }
 
 func (t Table[T]) decode(data []byte) (r row[T], ok bool) {
+	if t.clone == nil || len(data) > maxDecodedSize {
+		return t.parse(data)
+	}
+	if r, ok = t.decoded[string(data)]; !ok {
+		if r, ok = t.parse(data); !ok {
+			return r, false
+		}
+		if len(t.decoded) == maxDecoded {
+			clear(t.decoded)
+		}
+		t.decoded[string(data)] = r
+	}
+	return row[T]{r.Key, t.clone(r.Value)}, true
+}
+
+func (t Table[T]) parse(data []byte) (r row[T], ok bool) {
 	if data == nil {
 		return r, false
 	}
@@ -69,8 +98,8 @@ func (t Table[T]) Put(key string, value T) {
 
 // Delete removes a value, if there is one.
 func (t Table[T]) Delete(key string) {
-	if t.Has(key) {
-		t.session.changes[t.filed(key)] = nil
+	if filed := t.filed(key); t.session.get(filed) != nil {
+		t.session.changes[filed] = nil
 	}
 }
 
