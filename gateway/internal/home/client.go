@@ -3,6 +3,7 @@ package home
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
@@ -55,6 +58,8 @@ type Client struct {
 	reading, posting *link
 	// renewing is held while a chain is published, and keeping during Upkeep: two at once would sign one serial twice.
 	renewing, keeping turn
+	// signed has the digests of what Sign gave, until it is read back.
+	signed *lru.Cache[[sha256.Size]byte, struct{}]
 
 	mu       sync.Mutex
 	groups   map[string]known
@@ -110,6 +115,7 @@ func Connect(o Options) (*Client, error) {
 		renewing: make(turn, 1), keeping: make(turn, 1),
 		groups: map[string]known{}, demands: map[demandKey]demand{}, standing: Standing{Level: ripen.Unripe},
 	}
+	c.signed, _ = lru.New[[sha256.Size]byte, struct{}](maxNoted)
 	c.reading, c.posting = c.newLink(), c.newLink()
 	return c, nil
 }

@@ -3,6 +3,7 @@ package home
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strconv"
@@ -33,7 +34,7 @@ func (c *Client) Read(ctx context.Context, group string, cursor []byte) (Page, e
 	}
 	page := Page{Cursor: f.cursor, More: f.more, listed: f.listed}
 	for _, raw := range f.articles {
-		if a, err := article.Read(raw); err == nil && a.Group == group {
+		if a, err := c.verified(raw); err == nil && a.Group == group {
 			page.Articles = append(page.Articles, a)
 		}
 	}
@@ -41,6 +42,14 @@ func (c *Client) Read(ctx context.Context, group string, cursor []byte) (Page, e
 		c.o.Log.Warn("the node serves articles that are forged or damaged, and they are left out; use another node")
 	}
 	return page, nil
+}
+
+// verified does not check a signature again on the very octets that Sign has checked. Every import is read back.
+func (c *Client) verified(raw []byte) (*article.Article, error) {
+	if c.signed.Remove(sha256.Sum256(raw)) {
+		return article.Reread(raw)
+	}
+	return article.Read(raw)
 }
 
 // fetched is a Page that has not been verified.

@@ -106,6 +106,18 @@ func TestNothingIsTakenOnTheNodesWord(t *testing.T) {
 	})
 }
 
+func TestAnOwnArticleIsBelievedOnlyAsItWasSigned(t *testing.T) {
+	run(t, func(w *world) {
+		for _, body := range []string{"genuine one", "second"} {
+			a, err := w.Sign(w.Context(), draft(w.group, body))
+			check(w.T, err)
+			check(w.T, w.Post(w.Context(), a.Raw))
+		}
+		w.forging("genuine one", "changed one")
+		w.wantRead(new([]byte), "second")
+	})
+}
+
 func TestRFC0041Section3AManifestNeverGoesBack(t *testing.T) {
 	run(t, func(w *world) {
 		serial := func() int64 { return must(w.Manifest(w.Context(), w.group)).Serial }

@@ -2,6 +2,7 @@ package home
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -65,6 +66,7 @@ func (c *Client) Sign(ctx context.Context, draft article.Message) (*article.Arti
 	}
 	a, err := c.sign(ctx, withChain(draft, chain), c.o.Key, max(t.bits(chain.Level()), c.demanded(group, chain.Level())))
 	if err == nil {
+		c.signed.Add(sha256.Sum256(a.Raw), struct{}{})
 		c.note(func(s *Standing) { s.Postage = a.Paid() })
 	}
 	return a, err
