@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"net/mail"
 	"slices"
 	"strings"
 	"time"
@@ -139,7 +138,7 @@ func (e *Engine) learnImport(a *article.Article, id string) {
 	if restored := o.Seen.IsZero(); slices.Contains(o.Articles, a.ID) && !restored {
 		return
 	}
-	written, _ := mail.ParseDate(a.Get("Origin-Date"))
+	written, _ := network.ParseDate(a.Get("Origin-Date"))
 	e.state.FirstImport = earlier(e.state.FirstImport, a.Date)
 	e.state.FirstOrigin = earlier(e.state.FirstOrigin, earlier(written, a.Date.Add(dateStep)))
 	if e.ranksBefore(a.Author) {

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"unseenet-box/gateway/internal/network"
 )
 
 // headerText gives a value in UTF-8. Old newsreaders write headers in the body's character set.
@@ -65,7 +67,7 @@ func sender(from string) (name, address string) {
 
 // parseDate gives zero for what is no date.
 func parseDate(value string) time.Time {
-	date, err := mail.ParseDate(value)
+	date, err := network.ParseDate(value)
 	if date = date.UTC(); err != nil || date.Year() < 1970 || date.Year() >= 9999 {
 		return time.Time{}
 	}
