@@ -67,9 +67,13 @@ func (s *Store) overlayAbove(times float64) bool {
 
 // crowded reports that the index can take no more, on the disk or in memory.
 func (s *Store) crowded() bool {
+	limit := s.indexLimit
+	if s.room.coming() { // giving up posts makes the index grow, until it is merged
+		limit += limit / 8
+	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.index.Size() > s.indexLimit || s.stalled.Load() && s.index.Pending() > 4*max(s.overlay, defaultOverlay)
+	return s.index.Size() > limit || s.stalled.Load() && s.index.Pending() > 4*max(s.overlay, defaultOverlay)
 }
 
 // checkpointIf brings the index on the disk up to date if it is that far behind; with 0, if at all.

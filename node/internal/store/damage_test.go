@@ -201,6 +201,36 @@ func TestDamageWhileRunning(t *testing.T) {
 	}
 }
 
+// A start does not read a large run, so a backup may be the first to find its damage.
+func TestExportOutlastsDamageToTheIndex(t *testing.T) {
+	t.Parallel()
+	s := newSample(t)
+	for _, after := range []int{0, 1, sampleSize} { // pieces
+		f := unpackInto(t, s.files)
+		f.open()
+		var got []Article
+		harm := func() {
+			for name, content := range s.files {
+				if len(got) == after && ofTheIndex(name, nil) {
+					f.ok(os.WriteFile(f.path(name), make([]byte, len(content)), 0o600))
+				}
+			}
+		}
+		harm()
+		f.ok(f.Export(t.Context(), Selection{All: true}, func(p Piece) error {
+			if p.End != nil {
+				equal(t, "the end", *p.End, End{LastSeq: sampleSize, Losses: 1})
+				return nil
+			}
+			got = append(got, Article{Entry: s.articles[p.Article.Seq-1].Entry, Raw: p.Article.Raw})
+			harm()
+			return nil
+		}))
+		equal(t, "articles", got, s.articles)
+		f.finish()
+	}
+}
+
 func (f *fixture) spoil(id int, offset uint32) {
 	var r row
 	f.ok(f.look(func(v *view) { r, _, _ = v.held(f.idHash(idOf(id))) }))
@@ -302,8 +332,10 @@ func TestForeignStoresAreRefusedUntouched(t *testing.T) {
 	for _, name := range []string{"format", indexFile, "00000002.posts"} {
 		refused("another key, and only "+name, simdisk.Image{name: s.files[name]}, 2, ErrWrongKey)
 	}
-	for _, name := range []string{"format", indexFile, "00000002.posts"} {
-		refused("a newer "+name, s.with(name, restamped(s.files[name], s.files["format"])), 1, ErrNewer)
+	for name, content := range s.files {
+		if name != "reserve" {
+			refused("a newer "+name, s.with(name, restamped(content, s.files["format"])), 1, ErrNewer)
+		}
 	}
 }
 

@@ -2,11 +2,13 @@ package store
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math/bits"
 	"slices"
 	"time"
 
+	"unseenet-box/node/internal/store/index"
 	"unseenet-box/node/internal/store/seal"
 )
 
@@ -68,7 +70,7 @@ type export struct {
 	damaged int64
 }
 
-// Export hands emit what Restore needs, hidden or not. It writes nothing, and holds no lock while emit runs.
+// Export hands emit what Restore needs, hidden or not. It changes nothing, and holds no lock while emit runs.
 // Articles may come and go meanwhile; the order of the steps sees to it that one which is replaced
 // never goes missing together with its replacement.
 func (s *Store) Export(ctx context.Context, which Selection, emit func(Piece) error) error {
@@ -82,16 +84,26 @@ func (s *Store) Export(ctx context.Context, which Selection, emit func(Piece) er
 	return emit(Piece{End: &End{LastSeq: written.lastSeq, Losses: written.losses, Damaged: x.damaged}})
 }
 
+// look runs fn a second time if the index had to be rebuilt: a failing card is when a backup is needed.
+func (x *export) look(fn func(*view)) error {
+	err := x.s.look(fn)
+	if errors.Is(err, index.ErrDamaged) && x.s.mend() == nil {
+		return x.s.look(fn)
+	}
+	return err
+}
+
 // walk goes through a table from a key on, in looks that are short and take little memory.
 // visit gives a piece with the size of its record, or a size of 0.
 func (x *export) walk(ctx context.Context, table string, from *string, visit func(*view, *row) (Piece, uint32)) error {
 	const octetsPerLook = 256 << 10
 	for more := true; more; {
 		var pieces []Piece
-		looked, octets := 0, uint32(0)
-		more = false
-		if err := x.s.look(func(v *view) {
-			v.rows(table, *from, func(r *row) bool {
+		start, damaged := *from, x.damaged
+		if err := x.look(func(v *view) {
+			looked, octets := 0, uint32(0)
+			pieces, more, x.damaged = nil, false, damaged
+			v.rows(table, start, func(r *row) bool {
 				if piece, size := visit(v, r); size > 0 {
 					pieces, octets = append(pieces, piece), octets+size
 				}
@@ -174,7 +186,8 @@ func (x *export) article(v *view, r *row, g *groupState) (Piece, uint32) {
 func (x *export) gone(ctx context.Context) error {
 	for _, block := range slices.Sorted(maps.Keys(x.taken)) {
 		var gone []uint64
-		if err := x.s.look(func(v *view) {
+		if err := x.look(func(v *view) {
+			gone = nil
 			for set := x.taken[block]; set != 0; set &= set - 1 {
 				seq := block*64 + uint64(bits.TrailingZeros64(set))
 				if r, ok := v.row(articleKey(seq)); !ok || v.removed(&r) {

@@ -49,6 +49,12 @@ func (s *Store) makeRoom(ctx context.Context, x *shedder) (Pressure, error) {
 		s.index.DropAside()
 		pressed = s.Pressed()
 	}
+	if s.indexPressed() && s.indexLoose() { // up to half of it may be dead, and no post should go for that
+		if err := s.compact(); errors.Is(err, index.ErrDamaged) {
+			return OfRecent, err
+		}
+		pressed = s.Pressed()
+	}
 	switch {
 	case !pressed && s.Floors().Posts.IsZero():
 		return Roomy, nil
@@ -109,6 +115,12 @@ func (s *Store) reclaim(ctx context.Context, x *shedder) (Pressure, error) {
 }
 
 func (s *Store) indexPressed() bool { return s.load().inUse > s.indexLimit/100*shedFrom }
+
+func (s *Store) indexLoose() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.index.Loose()
+}
 
 func (s *Store) liveWeight() (total int64) {
 	s.mu.RLock()

@@ -140,17 +140,20 @@ func (r *room) announce() {
 	r.made, r.deadline = make(chan struct{}), time.Time{}
 }
 
+// coming reports whether MakeRoom can be counted on.
+func (r *room) coming() bool { return r.size.Load() > 0 && !r.stuck.Load() && r.patient() }
+
 // checkSize lets a transaction that adds articles or blobs through, if it fits.
 func (s *Store) checkSize(tx *Tx) error {
 	mark, size := int64(postsUpTo), int64(len(tx.effect.data))
-	copying := int64(0)
 	if tx.spared {
 		mark = 100
 	}
-	if !s.room.stuck.Load() && s.room.patient() { // room is on its way, and the cleaner's copy is provided for
-		mark, copying = 100, s.log.Largest()+s.room.lent.Load()
-	}
-	if !s.beyond(mark, size-copying) {
+	if s.room.coming() { // the cleaner's copy is provided for, and crowded sees to the index
+		if s.load().total()+size <= s.mark(100)+s.log.Largest()+s.room.lent.Load() {
+			return nil
+		}
+	} else if !s.beyond(mark, size) {
 		return nil
 	}
 	s.refused.Store(size)

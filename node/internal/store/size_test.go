@@ -280,9 +280,54 @@ func TestIndexNearItsLimitShortensToo(t *testing.T) {
 	for _, n := range shuffled {
 		f.ok(f.offer(n, "a", spread(n, posts)))
 	}
+	f.stop()
 	if held := f.count("a"); held < 600 || held == posts || f.load().inUse > limit {
 		t.Errorf("%d posts are held, with %d octets of index", held, f.load().inUse)
 	}
+}
+
+func TestIndexMayPassItsLimitWhileRoomIsMade(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, Options{Disk: simdisk.New()})
+		for n := range 100 {
+			f.add(f.post(n, "a", 0))
+		}
+		f.ok(f.checkpointIf(0))
+		f.indexLimit = f.load().inUse * 19 / 20
+		f.SetSize(1 << 30)
+		f.add(f.post(100, "a", 0))
+		_, err := f.tryAdd(f.post(101, "a", 0))
+		equal(t, "put off once no room has come", errors.Is(err, ErrFull), true)
+	})
+}
+
+func TestDeadEntriesOfTheIndexCostNoPosts(t *testing.T) {
+	const posts = 1000
+	f := start(t, Options{Disk: simdisk.New()})
+	f.add(f.manifest(-1, "a", Settings{Retention: retention}))
+	for n := range posts {
+		a := f.post(n, "a", 0)
+		a.Date = a.Date.Add(-spread(n, posts))
+		f.add(a)
+	}
+	f.ok(f.checkpointIf(0))
+	f.pass(7 * day)
+	f.expire()
+	f.ok(f.checkpointIf(0))
+	held := f.Stats().Articles
+	f.indexLimit = f.load().inUse
+	f.SetSize(1 << 30)
+	equal(t, "pressed", f.Pressed(), true)
+	equal(t, "pressure", must(f.MakeRoom(t.Context(), Shedding{})), Roomy)
+	equal(t, "held", f.Stats().Articles, held)
+
+	// Where nothing may go and little has changed, each try must not write the index again.
+	f.add(f.post(posts, "a", 0))
+	f.ok(f.checkpointIf(0))
+	f.indexLimit = f.load().inUse
+	steps := f.sim.Steps()
+	equal(t, "pressure", must(f.MakeRoom(t.Context(), Shedding{Recent: retention})), OfRecent)
+	equal(t, "writes", f.sim.Steps(), steps)
 }
 
 // BenchmarkSize offers posts of a usual size, four times what fits. It counts the octets

@@ -238,7 +238,7 @@ func (s *Store) shutDown() error {
 	defer s.checkpointing.Unlock()
 	if s.broken.Load() {
 		s.mu.Lock()
-		_ = s.index.Reset() // or else the next start's check finds it
+		_ = s.index.Reset() // or else the next run finds the damage again
 		s.mu.Unlock()
 	}
 	return errors.Join(err, s.closeFiles())

@@ -73,10 +73,9 @@ func (x *Index) load(names []string) error {
 		if x.culprit = runName(o.id); !slices.Contains(names, x.culprit) {
 			return ErrDamaged
 		}
-		if total += o.size; total <= checkedAtOpen {
-			if err := x.with(x.culprit, r.checkWhole); err != nil {
-				return err
-			}
+		total += o.size
+		if err := x.with(x.culprit, func(file disk.File) error { return x.check(r, file, total <= checkedAtOpen) }); err != nil {
+			return err
 		}
 		if err := x.mapRun(r); err != nil {
 			return err
@@ -87,7 +86,13 @@ func (x *Index) load(names []string) error {
 	return nil
 }
 
-func (r *run) checkWhole(file disk.File) error {
+// check refuses a run of another key or a newer format, and with whole reads all of it.
+func (x *Index) check(r *run, file disk.File, whole bool) error {
+	stamp := make([]byte, seal.StampSize)
+	_, _ = file.ReadAt(stamp, 0) // an unreadable stamp is a damaged one
+	if err := x.keys.CheckStamp(stamp); err != nil || !whole {
+		return err
+	}
 	sum := crc32.New(r.table)
 	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, int64(r.size))); err != nil || sum.Sum32() != r.sum {
 		return ErrDamaged

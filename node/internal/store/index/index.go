@@ -3,8 +3,8 @@
 // So the card is written only in order, however the keys are scattered. Each read checks
 // the few hundred octets that it uses, so a start need not check the rest.
 //
-// The caller has one read-write lock. It holds it for reading around View, Pending
-// and Size, and for writing around Publish, Freeze, Reset and Close.
+// The caller has one read-write lock. It holds it for reading around View, Pending,
+// Size and Loose, and for writing around Publish, Freeze, Reset and Close.
 package index
 
 import (
@@ -92,6 +92,15 @@ func (x *Index) Size() (size int64) {
 		size += int64(r.size)
 	}
 	return size
+}
+
+// Loose reports whether enough has changed since the oldest run for a whole merge to be worth its wear.
+func (x *Index) Loose() bool {
+	newer, oldest := uint64(x.Pending()), uint64(0)
+	for _, r := range x.runs {
+		newer, oldest = newer+oldest, r.entries
+	}
+	return newer > oldest/16
 }
 
 // Aside is the length of the file that Reset set aside, or 0.
