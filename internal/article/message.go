@@ -93,8 +93,10 @@ func withCRLF(body string) string {
 		strings.Count(body, "\n") == lines && strings.Count(body, "\r") == lines {
 		return body
 	}
-	body = strings.NewReplacer("\r\r\n", "\r\n", "\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n").Replace(body)
-	return strings.TrimSuffix(body, "\r\n") + "\r\n"
+	if strings.Contains(body, "\r") {
+		body = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(body)
+	}
+	return strings.ReplaceAll(strings.TrimSuffix(body, "\n"), "\n", "\r\n") + "\r\n"
 }
 
 // Lookup finds a header, whatever the case of its name.
@@ -132,32 +134,38 @@ func (m Message) With(name, value string) Message {
 
 // Without gives m less a header.
 func (m Message) Without(name string) Message {
-	m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), func(h Header) bool { return h.named(name) })
+	roomy := append(make([]Header, 0, len(m.Headers)+1), m.Headers...) // for With
+	m.Headers = slices.DeleteFunc(roomy, func(h Header) bool { return h.named(name) })
 	return m
 }
 
 // Bytes writes m strictly. A value that could end its line is an error, so a
 // person's text never becomes a header.
 func (m Message) Bytes() ([]byte, error) {
-	var out []byte
+	body := withCRLF(m.Body)
+	out := make([]byte, 0, sizeOf(m.Headers, body))
 	for _, h := range m.Headers {
 		if !validName(h.Name) || strings.ContainsAny(h.Value, "\r\n\x00") {
 			return nil, Refuse(Syntax, "header "+Quote(h.Name)+" must be one line of text")
 		}
-		out = fmt.Appendf(out, "%s: %s\r\n", h.Name, keys.TrimSpace(h.Value))
+		out = append(append(append(append(out, h.Name...), ": "...), keys.TrimSpace(h.Value)...), "\r\n"...)
 	}
-	return fmt.Appendf(out, "\r\n%s", withCRLF(m.Body)), nil
+	return append(append(out, "\r\n"...), body...), nil
 }
 
 // Canonical is what gets signed (UN-RFC 0002 section 3).
 func (m Message) Canonical() []byte { return canonical(m.sorted(), withCRLF(m.Body)) }
 
-func canonical(sorted []Header, body string) []byte {
+func sizeOf(headers []Header, body string) int {
 	size := len(body) + len("\r\n")
-	for _, h := range sorted {
+	for _, h := range headers {
 		size += len(h.Name) + len(h.Value) + len(": \r\n")
 	}
-	out := make([]byte, 0, size)
+	return size
+}
+
+func canonical(sorted []Header, body string) []byte {
+	out := make([]byte, 0, sizeOf(sorted, body))
 	for _, h := range sorted {
 		if h.unsigned() {
 			continue

@@ -25,6 +25,11 @@ func Draft(group string, now time.Time, body string, headers ...Header) Message 
 // Sign signs a draft and pays bits of postage. Signing the same draft again, with
 // other postage or another Key-Ripening, gives the same Message-ID.
 func Sign(ctx context.Context, draft Message, author keys.Private, bits int) (*Article, error) {
+	return SignWith(ctx, nil, draft, author, bits)
+}
+
+// SignWith is Sign for one who signs many, since each is verified before it is given. signers may be nil.
+func SignWith(ctx context.Context, signers *keys.Verifier, draft Message, author keys.Private, bits int) (*Article, error) {
 	// The network does not check these (UN-RFC 0002 section 2.2), but we keep to them.
 	const maxFrom, maxSubject = 128, 256
 	if utf8.RuneCountInString(draft.Get("From")) > maxFrom || utf8.RuneCountInString(draft.Get("Subject")) > maxSubject {
@@ -42,5 +47,5 @@ func Sign(ctx context.Context, draft Message, author keys.Private, bits int) (*A
 	if err != nil {
 		return nil, err
 	}
-	return Read(raw)
+	return ReadWith(signers, raw)
 }

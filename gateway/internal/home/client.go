@@ -58,6 +58,8 @@ type Client struct {
 	reading, posting *link
 	// renewing is held while a chain is published, and keeping during Upkeep: two at once would sign one serial twice.
 	renewing, keeping turn
+	// verifier is for what is signed here. Others' keys would fill it with megabytes.
+	verifier *keys.Verifier
 	// signed has the digests of what Sign gave, until it is read back.
 	signed *lru.Cache[[sha256.Size]byte, struct{}]
 
@@ -112,7 +114,7 @@ func Connect(o Options) (*Client, error) {
 	}
 	c := &Client{
 		o: o, self: Signer{o.Key, o.ChainFile}, inbox: manifest.GroupID(manifest.InboxName, o.Key.Public()),
-		renewing: make(turn, 1), keeping: make(turn, 1),
+		renewing: make(turn, 1), keeping: make(turn, 1), verifier: keys.NewVerifier(),
 		groups: map[string]known{}, demands: map[demandKey]demand{}, standing: Standing{Level: ripen.Unripe},
 	}
 	c.signed, _ = lru.New[[sha256.Size]byte, struct{}](maxNoted)

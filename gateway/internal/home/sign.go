@@ -109,7 +109,7 @@ func (c *Client) sign(ctx context.Context, draft article.Message, key keys.Priva
 			draft = draft.With("Date", date.Format(time.RFC1123Z))
 		}
 		search, stop := context.WithTimeout(ctx, searchUntil-now.Sub(date))
-		a, err := article.Sign(search, draft, key, max(bits, c.o.Floor))
+		a, err := article.SignWith(search, c.verifier, draft, key, max(bits, c.o.Floor))
 		late := errors.Is(err, context.DeadlineExceeded) || err == nil && c.o.Now().Sub(date) > searchUntil // a machine may sleep
 		if stop(); !late || ctx.Err() != nil {
 			return a, err
