@@ -10,14 +10,16 @@ FORMATS := $(addprefix ./internal/,article blob canon emoji gatewayed hierarchy 
 # The race detector is given the packages that start goroutines, less the long runs that repeat what shorter ones do.
 SHARING := ./appliance ./node ./hw/... ./gateway ./gateway/internal/home \
 	$(addprefix ./appliance/internal/,boot control desk keeper lan/... sticks supervise system tor tunnel updating web/gate web/port) \
-	$(addprefix ./node/internal/,peering rules server store upstream) $(addprefix ./internal/,schedule onntp postage interop)
+	$(addprefix ./node/internal/,peering rules server store upstream) $(addprefix ./internal/,schedule onntp postage keys interop)
 LONG := TenYears|EveryWrite|AnyFileDamaged|ManyTimesTheSize|^TestDifferential|^TestFormats|^TestImport|^TestDock[^T]|^TestKeys|Ripen|Chain|Backup
 LONG := $(LONG)|FirstFill|WhileItFills|Pipelined|InAnyOrder|Backlog|NotWaitForEver|HaveALimit|EvensOut|Section4_|PullResumes|PulledAtEachStep|Restore
 LONG := $(LONG)|WithTheModel|IndexToo|IndexNear|SimulatedDisk|OrderOfArrival|7_1_Limits|WhatTheSourceAsks|WholeDay|^TestDemo|^TestDoctor
 
-# The box is static and holds no paths. Tests that are built alike share its compiled packages.
+# The box is static and holds no paths, nor tables for a debugger, which take a fifth of the compiler's time.
+# Tests that are built alike share its compiled packages.
+LEAN := -trimpath -gcflags=all=-dwarf=false
 export CGO_ENABLED := 0
-export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+export GOFLAGS := $(filter-out $(LEAN),$(GOFLAGS)) $(LEAN)
 
 .DEFAULT_GOAL := help
 .PHONY: help run demo test test-race test-arm test-firmware test-gateway $(SLOW) fuzz lint build image dist clean screenshots $(BINARY)

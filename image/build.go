@@ -131,7 +131,7 @@ func (b build) program() ([]byte, error) {
 	}
 	path := filepath.Join(b.work, "program")
 	defer os.Remove(path)
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/unseenet-box")
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-o", path, "./cmd/unseenet-box")
 	// ARMv8.0 is what the Pi 3 has. The flags are named so that the user's own change nothing.
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=arm64", "GOARM64=v8.0", "GOFLAGS=-mod=readonly")
 	if err := run(cmd); err != nil {
