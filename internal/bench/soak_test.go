@@ -50,8 +50,8 @@ func (s soak) run(t testing.TB) *table {
 	part, count := s.duration/soakParts, int(s.duration.Seconds()*soakRate)
 	limit := max(2000*s.stock, leastSize)
 	results := &table{what: fmt.Sprintf("With %d articles a second into a size of %d MB, and two readers a second", soakRate, limit/1e6)}
-	for i := range time.Duration(soakParts) {
-		results.columns = append(results.columns, fmt.Sprint("to ", (i+1)*part))
+	for i := range soakParts {
+		results.columns = append(results.columns, fmt.Sprint("to ", time.Duration(i+1)*part))
 	}
 	flat := atMost(1.2).times(results.columns[1])
 	results.judged = results.columns[2:]

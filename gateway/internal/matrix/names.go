@@ -57,7 +57,7 @@ func CheckUser(user string) error {
 // CheckRoom says what is wrong with a room's alias or id.
 func CheckRoom(room string) error {
 	if _, _, ok := split(room, '#'); !ok && !isID(room, '!') {
-		return fmt.Errorf("%s is not a Matrix room; write its address like #garden:example.org, or its id, which begins with !", article.Quote(room))
+		return fmt.Errorf("%s is not a Matrix room; write its address like #garden:example.org, or its id, which has ! as its first sign", article.Quote(room))
 	}
 	return nil
 }

@@ -104,7 +104,7 @@ func (w *writer) drain() {
 
 // finish completes the file and the run's outline, and syncs.
 func (w *writer) finish() error {
-	for level := uint64(0); level < w.height; level++ { // the tree may grow meanwhile
+	for level := uint64(0); level < w.height; level++ { //nolint:intrange // the tree may grow meanwhile
 		switch {
 		case level == w.height-1:
 			w.root = w.writeBlock(level)
