@@ -77,7 +77,7 @@ bench-soak: reference ## Feed it for half an hour, and watch its memory, gorouti
 	$(BENCH) Soak $(ARGS)
 
 screenshots: test-browser ## Renew the manual's pictures from that run
-	grep -oh 'screens/[a-z-]*\.png' README.md docs/*.md | sort -u | xargs -I NAME install -D -m 644 .cache/NAME docs/NAME
+	grep -oh 'screens/[a-z-]*\.png' README.md docs/*.md docs/*/*.md | sort -u | xargs -I NAME install -D -m 644 .cache/NAME docs/NAME
 
 fuzz: ## Run every fuzz target for FUZZTIME (10s)
 	scripts/fuzz $(FUZZTIME)

@@ -303,8 +303,8 @@ func (b built) hasBootFiles(t *testing.T) {
 		t.Errorf("the status file has %d octets", size)
 	}
 	// Only a change of Debian's firmware can fail this, and then the manual must follow.
-	if date := must(piDate(b.boot["start4cd.elf"].data))(t); !bytes.Contains(must(os.ReadFile("../docs/image.md"))(t), []byte(date)) {
-		t.Errorf("docs/image.md does not name the Pi firmware of %s", date)
+	if date := must(piDate(b.boot["start4cd.elf"].data))(t); !bytes.Contains(must(os.ReadFile("../docs/firmware/image.md"))(t), []byte(date)) {
+		t.Errorf("docs/firmware/image.md does not name the Pi firmware of %s", date)
 	}
 }
 

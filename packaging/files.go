@@ -72,7 +72,8 @@ func (r release) sharedFiles() (tree, error) {
 		files["share/"+path], err = []byte(script), errors.Join(err, failure)
 	}
 	pages, _ := filepath.Glob("docs/*.md")
-	for _, name := range append(pages, "README.md", "docs/node.toml") {
+	details, _ := filepath.Glob("docs/*/*.md")
+	for _, name := range slices.Concat(pages, details, []string{"README.md", "docs/node.toml"}) {
 		content, failure := os.ReadFile(name)
 		if failure != nil {
 			return nil, fmt.Errorf("%w; run this at the top of the checkout", failure)

@@ -36,7 +36,7 @@ func film(line gpio.PinIn, frames int) string {
 
 func TestEachPatternIsAsTheManualDrawsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		manual, err := os.ReadFile("../../docs/hardware.md")
+		manual, err := os.ReadFile("../../docs/troubleshooting.md")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -236,7 +236,7 @@ func TestTheJSONIsAsTheManualSays(t *testing.T) {
 	r.Vault, r.Node = "/media/stick/data/unseenet.vault", "127.0.0.1:1119"
 	got, err := r.JSON()
 	w.must(err)
-	manual := string(w.bytes("../../../docs/dock.md"))
+	manual := string(w.bytes("../../../docs/stick/dock.md"))
 	_, example, _ := strings.Cut(manual, "```json")
 	example, _, _ = strings.Cut(example, "```")
 	w.is(w.value(string(got)), string(w.value(example).Canonical()))

@@ -57,7 +57,7 @@ func TestEachPackageAndArchiveHoldsAProgramThatRuns(t *testing.T) {
 				keys = append(keys, rig.Run(t, k.away(t, at+"/bin/unseenet-box", "run", "--show-key", "--data", data)))
 				holds(t, read(t, at+"/lib/systemd/system/unseenet-box.service"), "ExecStart="+prefix+"/bin/unseenet-box run")
 				holds(t, read(t, at+"/share/doc/unseenet-box/copyright"), "The Go Authors", "go.etcd.io/bbolt", "Permission is hereby granted")
-				holds(t, read(t, at+"/share/doc/unseenet-box/docs/install.md"), "/etc/default/unseenet-box")
+				holds(t, read(t, at+"/share/doc/unseenet-box/docs/node/install.md"), "/etc/default/unseenet-box")
 				holds(t, read(t, at+"/share/bash-completion/completions/unseenet-box"), "complete -o default")
 				holds(t, run(t, "zcat", at+"/share/man/man1/unseenet-box.1.gz"), ".SS backup", `\-\-sticks`)
 			}

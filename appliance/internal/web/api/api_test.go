@@ -121,7 +121,7 @@ func TestEveryRouteIsDescribedAndNeedsAToken(t *testing.T) {
 
 func TestEveryCodeIsDescribed(t *testing.T) {
 	listed, _ := json.Marshal(described(t).Components.Schemas["Health"].Value.Properties["code"].Value.Extensions)
-	manual, _ := os.ReadFile("../../../../docs/api.md")
+	manual, _ := os.ReadFile("../../../../docs/node/api.md")
 	file, err := parser.ParseFile(token.NewFileSet(), "../../health/verdict.go", nil, 0)
 	if err != nil {
 		t.Fatal(err)
@@ -157,7 +157,7 @@ func TestPrometheusReadsTheMetrics(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	manual, _ := os.ReadFile("../../../../docs/api.md")
+	manual, _ := os.ReadFile("../../../../docs/node/api.md")
 	got := map[string]float64{}
 	for name, family := range families {
 		name = strings.TrimPrefix(name, "unseenet_")
