@@ -38,7 +38,7 @@ func BenchmarkPeers(b *testing.B) {
 	}
 	comparison{
 		servers: chosen(b, "-servers", *serversFlag, serverNames()), rows: chosen(b, "-rows", *rowsFlag, rowNames()),
-		articles: *articlesFlag, realKDF: true,
+		articles: *articlesFlag, realKDF: true, repeats: 9,
 	}.run(b).print(os.Stdout)
 	fmt.Print("An idle box with Tor (at most 20 MB written a day) takes an hour to measure:\n",
 		"go test -tags slow -timeout 0 ./internal/interop/tor -run '^$' -bench IdleWrites -benchtime 60x\n\n")

@@ -17,6 +17,17 @@ type comparison struct {
 	servers, rows []string
 	articles      int
 	realKDF       bool
+	// repeats is how often a short measurement may be made again.
+	repeats int
+}
+
+// repeated adds up runs of a measurement until they have lasted long enough to even out the machine's moods.
+func (c comparison) repeated(enough time.Duration, measure func() cost) (total cost, runs int) {
+	for ; runs <= c.repeats && total.wall < enough; runs++ {
+		took := measure()
+		total = cost{total.wall + took.wall, total.cpu + took.cpu}
+	}
+	return total, runs
 }
 
 // measurement is one name of -rows.
@@ -95,6 +106,8 @@ type subject struct {
 	// dir has the store that the feed has filled, and start starts the server on it.
 	dir   string
 	start func(testing.TB) *server
+	// owner outlasts the steps, as that store must.
+	owner testing.TB
 }
 
 func (c comparison) run(t testing.TB) *table {
@@ -115,13 +128,7 @@ func (c comparison) run(t testing.TB) *table {
 			continue
 		}
 		step(t, name, func(t testing.TB) {
-			dir, err := os.MkdirTemp("", "") // t.TempDir is too long for INN's buffer; the rig removes this one
-			must(t, err)
-			s := &subject{comparison: c, loads: l, column: column{results, name}, dir: dir}
-			s.start = func(t testing.TB) *server { return s.startNode(t, s.dir, "") }
-			if name == inn {
-				s.start = innStarter(t, s.dir, s.groups)
-			}
+			s := &subject{comparison: c, loads: l, column: column{results, name}, owner: t}
 			fill := sync.OnceValue(func() bool { return step(t, "feed", s.feed) })
 			for _, m := range wanted {
 				if (!m.filled || fill()) && m.measure != nil {
@@ -140,17 +147,33 @@ func (s *subject) startNode(t testing.TB, dir, settings string) *server {
 	return startNode(t, s.name, dir, nodeOptions{settings: settings, realKDF: s.realKDF})
 }
 
-func (s *subject) feed(t testing.TB) {
-	posts, server := s.fed(), s.start(t)
-	server.feed(t, s.manifests)
-	var took cost
-	waits := server.waitsDuring(t, s.manifests[0], func() { took = server.feed(t, posts) })
-	server.readBack(t, posts)
-	if server.node != nil {
-		server.refuses(t, s.forgery())
+// emptied gives the server a new store.
+func (s *subject) emptied(t testing.TB) {
+	dir, err := os.MkdirTemp("", "") // t.TempDir is too long for INN's buffer; the rig removes this one
+	must(t, err)
+	s.dir, s.start = dir, func(t testing.TB) *server { return s.startNode(t, dir, "") }
+	if s.name == inn {
+		s.start = innStarter(s.owner, dir, s.groups)
 	}
-	s.note(t, "feed/cpu-s", took.perCPUSecond(len(posts)))
-	s.note(t, "feed/s", took.perSecond(len(posts)))
+}
+
+func (s *subject) feed(t testing.TB) {
+	posts := s.fed()
+	var waits []time.Duration
+	took, runs := s.repeated(6*time.Second, func() (took cost) {
+		s.emptied(t)
+		server := s.start(t)
+		defer server.stop()
+		server.feed(t, s.manifests)
+		waits = append(waits, server.waitsDuring(t, s.manifests[0], func() { took = server.feed(t, posts) })...)
+		server.readBack(t, posts)
+		if server.node != nil {
+			server.refuses(t, s.forgery())
+		}
+		return took
+	})
+	s.note(t, "feed/cpu-s", took.perCPUSecond(runs*len(posts)))
+	s.note(t, "feed/s", took.perSecond(runs*len(posts)))
 	s.note(t, "feed-cores", took.cpu.Seconds()/took.wall.Seconds())
 	s.note(t, "wait-p50-ms", milliseconds(percentile(waits, 50)))
 	s.note(t, "wait-p99-ms", milliseconds(percentile(waits, 99)))

@@ -19,7 +19,8 @@ func (s *subject) pullSmall(t testing.TB) {
 	posts = posts[:min(len(posts), smallPull)]
 	source.feed(t, s.manifests)
 	source.feed(t, posts)
-	s.note(t, "pull/cpu-s", s.pull(t, source, posts, 0).perCPUSecond(len(posts)+groupCount))
+	took, runs := s.repeated(time.Second, func() cost { return s.pull(t, source, posts, 0) })
+	s.note(t, "pull/cpu-s", took.perCPUSecond(runs*(len(posts)+groupCount)))
 }
 
 func (s *subject) pullWhole(t testing.TB) {
@@ -38,6 +39,7 @@ func (s *subject) pull(t testing.TB, source *server, posts []post, roundTrip tim
 	l := newLink(t, source.readers, roundTrip)
 	puller := s.startNode(t, t.TempDir(), fmt.Sprintf("%s[[peer]]\nname = \"source\"\naddress = %q\nkey = %q\ngroups = \"!*\"\n",
 		pullSoon, l.Addr(), source.key(t)))
+	defer puller.stop()
 	c := puller.reader(t)
 	defer c.Close()
 	open := l.awaitCall(t)
