@@ -113,7 +113,7 @@ func Login(ctx context.Context, o Options, password string) (user, token string,
 		return answer.UserID.String(), answer.AccessToken, nil
 	case errors.Is(err, mautrix.MForbidden):
 		return "", "", fmt.Errorf("the homeserver does not take that password for %s; check both", o.User)
-	case statusOf(failure) == http.StatusBadRequest:
+	case statusOf(failure) == http.StatusBadRequest, codeOf(failure) == mautrix.MUnrecognized.ErrCode: // the second has OAuth 2.0 alone
 		return "", "", fmt.Errorf("%w; if it has no login by password, make an access token there and give that", failure)
 	default:
 		return "", "", failure

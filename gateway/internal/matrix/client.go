@@ -43,11 +43,13 @@ func statusOf(err error) int {
 	return d.status
 }
 
-// isMissing is the homeserver's own word, which a proxy's 404 is not.
-func isMissing(err error) bool {
+func codeOf(err error) string {
 	d, _ := errors.AsType[denial](err)
-	return d.code == mautrix.MNotFound.ErrCode
+	return d.code
 }
+
+// isMissing is the homeserver's own word, which a proxy's 404 is not.
+func isMissing(err error) bool { return codeOf(err) == mautrix.MNotFound.ErrCode }
 
 // failed words the library's error, if there is one, without the request's URL and the token.
 func (a *Account) failed(err error) error {
@@ -66,7 +68,7 @@ func (a *Account) failed(err error) error {
 		err = transport.Err
 	case errors.Is(err, mautrix.ErrResponseTooLong), errors.Is(err, mautrix.ErrBodyReadReachedLimit):
 		err = errTooLong
-	case failure.IsStatus(http.StatusTooManyRequests):
+	case failure.IsStatus(http.StatusTooManyRequests), said.ErrCode == mautrix.MLimitExceeded.ErrCode:
 		wait, _ := said.ExtraData["retry_after_ms"].(float64)
 		after := retryafter.Parse(failure.Response.Header.Get("Retry-After"), time.Duration(min(wait, 1e9))*time.Millisecond)
 		return network.Later{Why: server + " asks the gateway to slow down", After: max(after, time.Second)}

@@ -36,6 +36,7 @@ func TestBadAnswers(t *testing.T) {
 		{429, "", `{"errcode":"M_LIMIT_EXCEEDED","retry_after_ms":2500}`, "slow down", 2500 * time.Millisecond},
 		{429, "Retry-After: 7", `{"errcode":"M_LIMIT_EXCEEDED","retry_after_ms":1}`, "slow down", 7 * time.Second},
 		{429, "", "<html>", "slow down", time.Second},
+		{400, "", `{"errcode":"M_LIMIT_EXCEEDED"}`, "slow down", time.Second},
 	} {
 		var asked atomic.Int64
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

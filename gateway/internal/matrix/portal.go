@@ -63,9 +63,8 @@ func (p *Portal) Found(ctx context.Context, about network.Portal) error {
 	}
 	room, err := p.locate(ctx)
 	if isMissing(err) && c.Room == "" {
-		request := &mautrix.ReqCreateRoom{Preset: "public_chat", Visibility: "public", RoomAliasName: p.local, Name: name, Topic: topic}
-		if _, err = a.client.CreateRoom(ctx, request); err != nil {
-			return fmt.Errorf("making the room %s: %w", p.room.Address, a.failed(err))
+		if err = p.create(ctx, name, topic); err != nil {
+			return fmt.Errorf("making the room %s: %w", p.room.Address, err)
 		}
 		room, err = p.locate(ctx)
 	}
@@ -87,6 +86,18 @@ func (p *Portal) Found(ctx context.Context, about network.Portal) error {
 		}
 	}
 	return p.appoint(ctx, room, state[typePower])
+}
+
+// create does without the directory where the homeserver keeps that to itself. Some then refuse the whole room.
+func (p *Portal) create(ctx context.Context, name, topic string) error {
+	request := &mautrix.ReqCreateRoom{Preset: "public_chat", Visibility: "public", RoomAliasName: p.local, Name: name, Topic: topic}
+	_, err := p.account.client.CreateRoom(ctx, request)
+	if err = p.account.failed(err); statusOf(err) == http.StatusForbidden {
+		request.Visibility = "private"
+		_, err = p.account.client.CreateRoom(ctx, request)
+		err = p.account.failed(err)
+	}
+	return err
 }
 
 func (p *Portal) owned(ctx context.Context, room string) error {
@@ -130,7 +141,8 @@ func (p *Portal) appoint(ctx context.Context, room string, power gjson.Result) (
 			_, err = a.client.InviteUser(ctx, id.RoomID(room), &mautrix.ReqInviteUser{UserID: id.UserID(admin)})
 			err = a.failed(err)
 		}
-		if err != nil {
+		// One who takes no invitations can still join, and has the power then (Client-Server API, "Invite permission").
+		if err != nil && codeOf(err) != "M_INVITE_BLOCKED" {
 			return fmt.Errorf("inviting %s as an admin of %s: %w", admin, p.room.Address, err)
 		}
 	}

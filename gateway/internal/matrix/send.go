@@ -165,14 +165,8 @@ func (s *Source) Send(ctx context.Context, prepared network.Prepared) (network.P
 	if err == nil && (answer == nil || !isID(answer.EventID.String(), '$')) {
 		err = errNotMatrix
 	}
-	err = a.failed(err)
-	switch no, _ := errors.AsType[denial](err); {
-	case no.status == http.StatusBadRequest && no.code != "", no.status == http.StatusRequestEntityTooLarge:
-		return network.Place{}, network.Refused{Why: err.Error()}
-	case no.code == mautrix.MForbidden.ErrCode:
-		return network.Place{}, fmt.Errorf("%w; ask the moderators of %s to let %s write", err, s.room.Address, a.options.User)
-	case err != nil:
-		return network.Place{}, err
+	if err != nil {
+		return network.Place{}, s.verdict(ctx, p, a.failed(err))
 	}
 	return network.Place{ID: answer.EventID.String(), Author: a.options.User}, nil
 }
