@@ -80,7 +80,8 @@ func (c *Client) greet() error {
 	}
 	c.capabilities = map[string]string{}
 	return c.List("CAPABILITIES", 101, maxCapabilities, func(line string) error {
-		name, value, _ := strings.Cut(line, " ")
+		// Any spaces and tabs part the words (RFC 3977 section 9.5).
+		name, value, _ := strings.Cut(strings.Join(strings.Fields(line), " "), " ")
 		c.capabilities[strings.ToUpper(name)] = value
 		return nil
 	})

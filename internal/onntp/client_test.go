@@ -122,3 +122,15 @@ func FuzzAnswers(f *testing.F) {
 		}
 	})
 }
+
+// RFC 3977 section 9.5.
+func TestAnyWhiteSpacePartsACapability(t *testing.T) {
+	c, err := dial(t, "200 ready\r\n101 list\r\nUNSEENET-MINPOW\t20\r\nUNSEENET-MANIFESTS  2\t3\r\n.\r\n", false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	if pow, batch := c.Number("UNSEENET-MINPOW", 0), c.Number("UNSEENET-MANIFESTS", 0); pow != 20 || batch != 2 {
+		t.Error(pow, batch)
+	}
+}
