@@ -84,6 +84,7 @@ func TestOnlyWhatTheReleaseBrokeIsAFault(t *testing.T) {
 		"settings are lost":             {steady(lost), well, 0},
 		"settings are lost on trial":    {steady(lost).onTrial(), "settings", 0},
 		"Tor never comes up":            {torEnds(tor.Exited, tor.Exited), "Tor stops", 2},
+		"the network has outgrown Tor":  {torEnds(tor.Outdated, tor.Outdated), well, 0},
 		"Tor is missing":                {steady(torFails(tor.NoProgram)), "Tor is missing", 0},
 		"the owner's bridges end Tor":   {torEnds(tor.Exited, tor.Exited).bridged(), well, 0},
 		"bridges of an unknown kind":    {steady(torFails(tor.NoTransport)).bridged(), well, 0},
@@ -130,7 +131,7 @@ func TestTheFirmwaresNetworkTroubleIsTheRootCause(t *testing.T) {
 }
 
 func TestTheFirmwareSendsNobodyToAShell(t *testing.T) {
-	for _, cause := range []tor.Cause{tor.NoProgram, tor.NoTransport, tor.Clock} {
+	for _, cause := range []tor.Cause{tor.NoProgram, tor.NoTransport, tor.Outdated, tor.Clock} {
 		o := seen(torFails(cause))
 		o.Network = &lan.Status{}
 		if v := Judge(o).Verdict; v.Level != Attention || strings.Contains(v.Remedy, "apt") || strings.Contains(v.Remedy, "machine") {

@@ -120,6 +120,7 @@ func TestAWarningNamesTheRootCauseAlone(t *testing.T) {
 		"1970, and so no Tor":            {[]change{doubts(clock.BeforeBuild), torFails(tor.Stalled), sourcesFail}, Clock, ""},
 		"a clock that only Tor doubts":   {[]change{torFails(tor.Clock), sourcesFail}, Clock, ""},
 		"a leap, and so no room made":    {[]change{doubts(clock.Jumped), storeFull}, Clock, ConfirmClock},
+		"Tor too old":                    {[]change{torFails(tor.Outdated), sourcesFail}, Tor, ""},
 		"Tor blocked":                    {[]change{torFails(tor.Blocked), sourcesFail}, Tor, TorSettings},
 		"every source down":              {[]change{sourcesFail}, Sources, SeeSources},
 		"sources that are never reached": {[]change{sourcesWait}, Sources, SeeSources},
@@ -157,7 +158,7 @@ func TestAnyTroublesGiveOneSentenceThatNamesNothing(t *testing.T) {
 		failingPeer, workingPeer, tooHot, sagging, worn, doubts(clock.Jumped), doubts(clock.BeforeBuild),
 		inPhase(NodeStarting), inPhase(NodeEnded), inPhase(NodeRunning), func(o *Observations) { o.For = 0 }, func(o *Observations) { o.Ends = 5 },
 	}
-	for _, cause := range []tor.Cause{tor.None, tor.NoProgram, tor.NoTransport, tor.NoRoom, tor.Exited, tor.NoControl, tor.NoNetwork,
+	for _, cause := range []tor.Cause{tor.None, tor.NoProgram, tor.NoTransport, tor.NoRoom, tor.Exited, tor.Outdated, tor.NoControl, tor.NoNetwork,
 		tor.Clock, tor.Blocked, tor.DeadBridges, tor.Unpublished, tor.Stalled} {
 		all = append(all, torFails(cause))
 	}

@@ -56,7 +56,7 @@ func (o Observations) needsLink() bool {
 
 // torLacksSomething tells a trouble that no cable would mend.
 func (o Observations) torLacksSomething() bool {
-	return o.Tor != nil && slices.Contains([]tor.Cause{tor.NoProgram, tor.NoTransport, tor.NoRoom, tor.NoControl, tor.Exited}, o.Tor.Cause)
+	return o.Tor != nil && slices.Contains([]tor.Cause{tor.NoProgram, tor.NoTransport, tor.NoRoom, tor.NoControl, tor.Exited, tor.Outdated}, o.Tor.Cause)
 }
 
 func cable(o Observations, follows finding) finding {
@@ -149,6 +149,11 @@ func torTrouble(o Observations) finding {
 	case tor.Exited:
 		f.Sentence, f.Remedy, f.Step = "Tor, through which the box reaches other nodes, has stopped.", alone+"The box starts it again; if this lasts, the log says more.", SeeLog
 		f.after = 3 * time.Minute // the cause stays while the next one connects
+	case tor.Outdated:
+		f.Sentence, f.Remedy, f.Step = "Tor, through which the box reaches other nodes, is too old for its network.", alone+"Install a newer Tor on this machine.", ""
+		if o.Network != nil {
+			f.Remedy, f.Step = alone+"Fetch the newest version of the box on another device, and upload it here or bring it on a stick.", Update
+		}
 	case tor.NoNetwork:
 		f.Code, f.Sentence, f.Remedy, f.Step = Cable, "The box finds no way to the internet.", alone+"Check the cable or the Wi-Fi, and whether other devices are online.", ""
 	case tor.Clock:

@@ -46,9 +46,9 @@ func (c *control) ask(command string) (reply, error) {
 		switch r, err := readReply(c.in); {
 		case err != nil:
 			return r, err
-		case r.code == codeEvent:
+		case r.code/100 == classEvent:
 			c.event(r.lines[0])
-		case r.code != codeOK:
+		case r.code/100 != classDone:
 			return r, r
 		default:
 			return r, nil
@@ -87,7 +87,7 @@ func (c *control) authenticate(password string, random io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, offer := fields(strings.Join(info.lines, " "))
+	_, offer := fields(info.after("AUTH "))
 	methods, proof := strings.Split(offer["METHODS"], ","), []byte(password)
 	switch {
 	case password != "" && slices.Contains(methods, "HASHEDPASSWORD"):

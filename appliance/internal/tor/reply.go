@@ -14,10 +14,10 @@ const (
 	maxLines = 256
 )
 
-// The codes that the box tells apart (control-spec section 4).
+// The first digits of the codes that the box tells apart (control-spec section 4).
 const (
-	codeOK    = 250
-	codeEvent = 650
+	classDone  = 2
+	classEvent = 6
 )
 
 var errNotControl = errors.New("what answers there is not Tor's control port")
@@ -60,10 +60,12 @@ func readReply(in *bufio.Reader) (reply, error) {
 }
 
 // value gives what follows "key=" on the line that begins so.
-func (r reply) value(key string) string {
+func (r reply) value(key string) string { return r.after(key + "=") }
+
+func (r reply) after(prefix string) string {
 	for _, line := range r.lines {
-		if value, ok := strings.CutPrefix(line, key+"="); ok {
-			return value
+		if rest, ok := strings.CutPrefix(line, prefix); ok {
+			return rest
 		}
 	}
 	return ""

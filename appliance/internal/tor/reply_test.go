@@ -93,3 +93,24 @@ func TestACommandIsOneLine(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// Lines with other keywords are ignored (control-spec section 3.21), and every 2yz is a success (section 4).
+func TestWhatALaterTorMaySayIsTolerated(t *testing.T) {
+	ours, theirs := net.Pipe()
+	defer ours.Close()
+	go func() {
+		defer theirs.Close()
+		lines := bufio.NewScanner(theirs)
+		for _, answer := range []string{
+			"250-PROTOCOLINFO 1\r\n250-AUTH METHODS=NEWER,NULL\r\n250-RPC METHODS=OTHER\r\n250 OK",
+			"650-NEWS a\r\n650 MORE=1\r\n251 Operation was unnecessary",
+		} {
+			if lines.Scan() {
+				fmt.Fprint(theirs, answer, "\r\n")
+			}
+		}
+	}()
+	if err := newControl(ours).authenticate("", rand.Reader); err != nil {
+		t.Error(err)
+	}
+}

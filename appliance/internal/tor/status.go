@@ -3,6 +3,7 @@ package tor
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -16,6 +17,7 @@ const (
 	NoTransport Cause = "no-transport"
 	NoRoom      Cause = "no-room"
 	Exited      Cause = "exited"
+	Outdated    Cause = "outdated"
 	NoControl   Cause = "no-control"
 	NoNetwork   Cause = "no-network"
 	Clock       Cause = "clock"
@@ -36,6 +38,8 @@ func (c Cause) Explain() (what, remedy string) {
 		return "Tor's files cannot be written", "free some space on the disk and in /dev/shm"
 	case Exited:
 		return "Tor stopped", "the box starts it again; if that goes on, reinstall Tor, and check the [tor] settings"
+	case Outdated:
+		return "this Tor is too old for the Tor network", "install a newer Tor; on the firmware, update the box by upload or from a stick"
 	case NoControl:
 		return "the running Tor cannot be used", "start it, check the [tor] settings, and let this user read its cookie (on Debian: join the group debian-tor)"
 	case NoNetwork:
@@ -103,4 +107,13 @@ func troubleOf(err error, otherwise Cause) trouble {
 		return t
 	}
 	return trouble{otherwise, err.Error()}
+}
+
+// endOf gives the cause of a try's end. A Tor exits when the consensus requires a protocol that it lacks, and only its last words say so.
+func endOf(err error) trouble {
+	t := troubleOf(err, Exited)
+	if t.cause == Exited && strings.Contains(t.detail, "required in the consensus") {
+		return trouble{Outdated, "the network requires a protocol that it lacks"}
+	}
+	return t
 }

@@ -159,7 +159,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 		}
 		status.Up, status.Published, status.Tries = false, false, status.Tries+1
 		if !errors.Is(err, errClockSet) {
-			s.blame(&status, troubleOf(err, Exited), w.reached)
+			s.blame(&status, endOf(err), w.reached)
 		}
 		s.report(status, torconf.Endpoint{})
 		if w.stalled {
@@ -209,7 +209,7 @@ func (s *Supervisor) blame(status *Status, t trouble, reached int) {
 	if status.Cause != t.cause {
 		status.Since = s.Now()
 	}
-	if status.Cause, status.Detail, s.troubledAt = t.cause, t.detail, reached; t.cause == Exited || t.cause == NoControl {
+	if status.Cause, status.Detail, s.troubledAt = t.cause, t.detail, reached; t.cause == Exited || t.cause == Outdated || t.cause == NoControl {
 		s.troubledAt = min(reached, connected-1) // it is mended once it is connected again
 	}
 }

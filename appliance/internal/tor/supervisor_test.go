@@ -33,6 +33,7 @@ type fakeTor struct {
 	phase, events   string
 	cutOff, old     bool
 	crash, doubt    bool
+	lastWords       string
 	starts          []time.Time
 	services        []string
 	consensus       time.Time
@@ -99,7 +100,7 @@ func (f *fakeTor) begin(context.Context) (instance, error) {
 			_, _ = io.WriteString(theirs, f.answer(lines.Text()))
 		}
 	}()
-	return instance{ours, func() string { return "" }}, nil
+	return instance{ours, func() string { return f.lastWords }}, nil
 }
 
 func (f *fakeTor) answer(command string) (text string) {
@@ -272,6 +273,24 @@ func TestACacheOnTheDiskIsWarnedOf(t *testing.T) {
 		f.after(time.Second)
 		if onDisk := strings.HasPrefix(f.cache, f.state); strings.Contains(f.log.String(), "wears a card") != onDisk {
 			t.Errorf("the cache is in %s, and the log says: %s", f.cache, f.log.String())
+		}
+	})
+}
+
+// The words are those of Tor 0.4.9, which exits with them.
+func TestATorThatTheNetworkHasOutgrownIsNamed(t *testing.T) {
+	words := &lastWords{}
+	fmt.Fprintln(words, "Dec 25 17:00:00.000 [err] At least one protocol listed as required in the consensus is not supported by this version of Tor. "+
+		"You should upgrade. This version of Tor will not work as a client on the Tor network. The missing protocols are: Relay=9")
+	simulate(t, func(f *fakeTor) { f.lastWords = "exit status 1: " + words.String() }, func(t *testing.T, f *fakeTor) {
+		f.after(time.Minute)
+		f.with(func() { f.phase, f.events = at30, "the end\r\n" })
+		if s := f.after(askWhileWell + 3*time.Second); s.Cause != Outdated || s.Up || !strings.Contains(s.String(), "update the box") {
+			t.Error(s)
+		}
+		f.with(func() { f.phase = done })
+		if s := f.after(3 * time.Second); s.Cause != None || !s.Published {
+			t.Errorf("with a newer Tor: %v", s)
 		}
 	})
 }
