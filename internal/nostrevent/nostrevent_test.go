@@ -2,6 +2,7 @@ package nostrevent
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -67,6 +68,16 @@ func TestInventoryIsWholeOnlyIfItSaysSo(t *testing.T) {
 		got, ok := ParseAnswer([]byte(`["NEG-MSG","1","` + message + `"]`))
 		if !ok || got.Accepted != (want != nil) || !slices.Equal(got.IDs, want) {
 			t.Errorf("%s gives %+v", message, got)
+		}
+	}
+}
+
+// NIP-01: "New NIPs may add new optional (or mandatory) fields".
+func TestAnEventMayComeWithMore(t *testing.T) {
+	_, e := signed(t)
+	for _, form := range []string{`["EVENT","s",{"seen":"here",%s]`, `["EVENT","s",{"ots":{"at":[1]},%s]`, `["EVENT","s",{%s,{"hint":1}]`} {
+		if answer, ok := ParseAnswer(fmt.Appendf(nil, form, e.JSON()[1:])); !ok || answer.Label != Found || answer.To != "s" || answer.Event.ID != e.ID || !answer.Event.Valid() {
+			t.Errorf("%s gives %+v", form, answer)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package nostrevent
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/nbd-wtf/go-nostr"
@@ -101,7 +102,18 @@ func ParseAnswer(text []byte) (Answer, bool) {
 			return Answer{Label: Challenge, Text: *said.Challenge}, true
 		}
 	case nil:
+		if answer, ok := parseExtended(text); ok {
+			return answer, true
+		}
 		return parseInventory(text)
 	}
 	return Answer{}, false
+}
+
+// parseExtended reads an event with more fields, or more words after it. NIP-01 lets later NIPs add those, and the library fails at them.
+func parseExtended(text []byte) (answer Answer, ok bool) {
+	var words [3]json.RawMessage
+	ok = json.Unmarshal(text, &words) == nil && json.Unmarshal(words[0], &answer.Label) == nil && answer.Label == Found &&
+		json.Unmarshal(words[1], &answer.To) == nil && json.Unmarshal(words[2], &answer.Event) == nil
+	return answer, ok
 }

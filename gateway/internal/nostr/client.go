@@ -91,6 +91,12 @@ func (d declined) Error() string {
 
 func isDeclined(err error) bool { return errors.As(err, new(declined)) }
 
+// isWithheld is a no that the relay means. Its own trouble (NIP-01's "error") says nothing of what it has.
+func isWithheld(err error) bool {
+	no, is := errors.AsType[declined](err)
+	return is && prefix(no.reason) != "error"
+}
+
 // prefix is the word for machines that begins a reason (NIP-01).
 func prefix(reason string) string {
 	word, _, _ := strings.Cut(reason, ":")

@@ -131,3 +131,14 @@ func TestChecksAddresses(t *testing.T) {
 		}
 	}
 }
+
+// NIP-01, "CLOSED". Taken for an answer, it would hide an admin's removal of the gateway.
+func TestARelaysTroubleIsNoLeaveToWrite(t *testing.T) {
+	for reason, fails := range map[string]bool{"error: could not connect to the database": true, "restricted: for members": false} {
+		s := answering(t, `["CLOSED","SUB","`+reason+`"]`)
+		s.relay.document.key = key().Public()
+		if err := (Portal{s}).Join(t.Context()); (err != nil) != fails {
+			t.Errorf("%s: %v", reason, err)
+		}
+	}
+}

@@ -44,7 +44,7 @@ func (s *Source) roll(ctx context.Context) (r roll, err error) {
 	if r.admins, err = s.official(ctx, nostrevent.KindAdmins); err == nil {
 		r.members, err = s.official(ctx, nostrevent.KindMembers)
 	}
-	if isDeclined(err) { // some show them to members alone
+	if isWithheld(err) { // some show them to members alone
 		err = nil
 	}
 	return r, err
@@ -89,7 +89,7 @@ func (s *Source) standing(ctx context.Context) (standing, error) {
 	f := s.inGroup(nostrevent.KindPutUser, nostrevent.KindRemoveUser)
 	f.Tags["p"], f.Authors = []string{s.relay.public}, append(idsIn(lists.admins.Values("p")...), document.key)
 	decision, err := s.relay.newest(ctx, f)
-	if err != nil && !isDeclined(err) {
+	if err != nil && !isWithheld(err) {
 		return standing{}, err
 	}
 	at, listed := lists.listed(s.relay.public)
