@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"mime/quotedprintable"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -14,17 +15,31 @@ import (
 
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/lazy"
 )
 
 const fold = "\r\n "
 
+// What RFC 5536 lets the gateway write (sections 3.1.3 and 3.1.5). A server must refuse all else (RFC 5537 section 3.5).
+const (
+	atext   = "[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
+	dotAtom = atext + `(\.` + atext + `)*`
+	label   = `[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?`
+)
+
+var (
+	msgID        = lazy.Regexp(`^<` + dotAtom + `@(` + dotAtom + `|\[[!-=?-Z^-~]*\])>$`)
+	mailbox      = lazy.Regexp(`^` + dotAtom + `@(` + label + `\.)*` + label + `$`)
+	pathIdentity = lazy.Regexp(`^([A-Za-z0-9][\w-]*|(` + label + `\.)+` + label + `)$`)
+)
+
 // CheckExport says what is wrong with the host and the abuse address of a gateway that exports (UN-RFC 0024 section 2).
 func CheckExport(host, abuse string) error {
 	const maxName = 254
-	if !madeOf(host, ".-_") || !madeOf(host[:1], "") || len(host) > maxName {
+	if !pathIdentity().MatchString(host) || net.ParseIP(host) != nil || len(host) > maxName {
 		return fmt.Errorf("%s cannot name the gateway on Usenet; set host to a domain name of yours, like gateway.example.org", article.Quote(host))
 	}
-	if local, domain, _ := strings.Cut(abuse, "@"); !madeOf(local, ".!#$%&'*+-/=?^_`{|}~") || !madeOf(domain, ".-") || len(abuse) > maxName {
+	if !mailbox().MatchString(abuse) || len(abuse) > maxName {
 		return fmt.Errorf("%s is no mail address, and Usenet needs one for complaints; set abuse to one like abuse@example.org", article.Quote(abuse))
 	}
 	return nil
@@ -60,11 +75,12 @@ func (s *Source) compose(id, account string, date time.Time, headers []string, b
 	if o.IHave {
 		complaints = fmt.Sprintf("Injection-Info: %s; posting-account=%q; mail-complaints-to=%q", o.Host, account, o.Abuse)
 	}
+	operator := "Sender: Unseenet gateway <" + o.Abuse + ">" // RFC 5537 section 3.10.2
 	transfer, text := encodeBody(body)
 	headers = slices.Concat(
 		[]string{"Path: " + o.Host + "!not-for-mail", "Message-ID: " + id, "Newsgroups: " + s.newsgroup, "Date: " + date.UTC().Format(time.RFC1123Z)},
 		headers,
-		[]string{complaints, "MIME-Version: 1.0", "Content-Type: text/plain; charset=utf-8", "Content-Transfer-Encoding: " + transfer})
+		[]string{operator, complaints, "MIME-Version: 1.0", "Content-Type: text/plain; charset=utf-8", "Content-Transfer-Encoding: " + transfer})
 	return []byte(strings.Join(headers, "\r\n") + "\r\n\r\n" + text)
 }
 
@@ -84,7 +100,7 @@ func encodeBody(body string) (transfer, text string) {
 // references are trimmed as RFC 5537 section 3.4.4 says.
 func references(parents []network.Place) (ids []string) {
 	for _, parent := range parents {
-		if isMessageID(parent.ID) {
+		if isMessageID(parent.ID) && msgID().MatchString(parent.ID) {
 			ids = append(ids, parent.ID)
 		}
 	}

@@ -31,6 +31,7 @@ Cancel-Lock: %s
 Unseenet-Author-Key: %s
 References: <1@example.org>
  <aaaa@unseenet>
+Sender: Unseenet gateway <abuse@example.org>
 Injection-Info: gateway.example.org; posting-account="%[2]s"; mail-complaints-to="abuse@example.org"
 MIME-Version: 1.0
 Content-Type: text/plain; charset=utf-8
@@ -53,6 +54,18 @@ func TestALongThreadKeepsItsFirstAndLastReferences(t *testing.T) {
 	}
 }
 
+// RFC 5536 sections 3.1.3 and 3.2.10. Servers hold articles with the others, but must refuse a post that names them.
+func TestOnlyWellFormedReferencesAreWritten(t *testing.T) {
+	for id, kept := range map[string]bool{
+		"<a.b$1@example.org>": true, "<a@[192.0.2.1]>": true, "<aaaa@unseenet>": true,
+		"<abc>": false, "<a..b@c>": false, "<a@b@c>": false, "<a@b.>": false, `<"a"@b>`: false, "<a(@b>": false,
+	} {
+		if got := references([]network.Place{{ID: id}}); len(got) == 1 != kept {
+			t.Errorf("%s gives %q", id, got)
+		}
+	}
+}
+
 // staysText checks that an author's words add no header, break no limit of the wire, and read the same at the other end.
 func staysText(t *testing.T, source *Source, from, title, body, parent string) {
 	t.Helper()
@@ -71,7 +84,7 @@ func staysText(t *testing.T, source *Source, from, title, body, parent string) {
 	}
 	m, err := parse(p.Bytes)
 	must(t, err)
-	names := "Abuse-Reports-To Cancel-Lock Content-Transfer-Encoding Content-Type Date From Message-Id Mime-Version Newsgroups Path References Subject Unseenet-Author-Key"
+	names := "Abuse-Reports-To Cancel-Lock Content-Transfer-Encoding Content-Type Date From Message-Id Mime-Version Newsgroups Path References Sender Subject Unseenet-Author-Key"
 	if strings.Join(slices.Sorted(maps.Keys(m.Header)), " ") != names || len(slices.Concat(slices.Collect(maps.Values(m.Header))...)) != len(m.Header) ||
 		strings.ContainsFunc(head, func(r rune) bool { return r > '~' }) || strings.HasPrefix(m.Header.Get("Subject"), "cmsg") {
 		t.Fatalf("its headers are\n%s", head)

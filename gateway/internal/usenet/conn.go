@@ -27,6 +27,7 @@ const (
 	needsLogin  = 480
 	needsTLS    = 483
 	unknownVerb = 500
+	unavailable = 502
 )
 
 // answer is a status line. As an error it is one that was not hoped for.
@@ -91,6 +92,11 @@ func (c *conn) alive(ctx context.Context) bool {
 	defer context.AfterFunc(ctx, c.close)()
 	a, err := c.ask("DATE")
 	return err == nil && (a.code == 111 || a.code == unknownVerb)
+}
+
+func (c *conn) ended() bool {
+	_, err := c.try("DATE")
+	return err != nil && !errors.Is(err, errFatal)
 }
 
 // send buffers a command until an answer is read.

@@ -16,7 +16,10 @@ import (
 	"unseenet-box/gateway/internal/network/networktest"
 )
 
-const group = "local.test"
+const (
+	group     = "local.test"
+	noReaders = "502 Transit service only"
+)
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -104,7 +107,7 @@ func (p *provider) dial(context.Context, string) (net.Conn, error) {
 		fmt.Fprint(theirs, "200 ready\r\n")
 		for lines := bufio.NewScanner(theirs); lines.Scan(); {
 			answer := p.answer(lines.Text())
-			if fmt.Fprint(theirs, strings.ReplaceAll(answer, "\n", "\r\n")+"\r\n"); strings.HasPrefix(answer, "400") {
+			if fmt.Fprint(theirs, strings.ReplaceAll(answer, "\n", "\r\n")+"\r\n"); strings.HasPrefix(answer, "400") || answer == noReaders {
 				return
 			}
 		}

@@ -58,6 +58,10 @@ func (s *Server) begin(ctx context.Context, c *conn) error {
 	if err != nil {
 		return err
 	}
+	// One that serves no readers says why, and hangs up (RFC 3977 section 5.3.2). Others say the same until the login.
+	if mode.code == unavailable && c.ended() {
+		return mode
+	}
 	if err := s.logIn(ctx, c); err != nil {
 		return err
 	}

@@ -22,13 +22,13 @@ func (s *Source) Join(ctx context.Context) error {
 	}
 	return s.server.with(ctx, s.selected(func(c *conn, _ bounds) error {
 		active, err := c.listed("ACTIVE", s.newsgroup)
-		switch fields := strings.Fields(active); {
-		case err != nil || len(fields) < 3 || fields[2] == "y":
-			return err
-		case fields[2] == "m":
+		switch status := append(strings.Fields(active), "", "", "")[2]; {
+		case status == "m":
 			return network.ReadOnly{Why: s.newsgroup + " is moderated on Usenet. Post there with a newsreader"}
+		case status == "n", status == "x", status == "j", strings.HasPrefix(status, "="):
+			return network.ReadOnly{Why: s.newsgroup + " is read-only on the gateway's news server"}
 		}
-		return network.ReadOnly{Why: s.newsgroup + " is read-only on the gateway's news server"}
+		return err // an unknown status says nothing
 	}))
 }
 

@@ -156,7 +156,11 @@ func TestSettingsAreCheckedWithARemedy(t *testing.T) {
 			t.Errorf("the error lacks %q: %v", want, err)
 		}
 	}
-	for _, pair := range [][2]string{{"", "a@example.org"}, {"a!b", "a@example.org"}, {".POSTED", "a@example.org"}, {"host", ""}, {"host", `a"@example.org`}} {
+	must(t, errors.Join(CheckExport("old_name", "a+b@host"), CheckExport("gw-1.example.org", "a.b@example.org")))
+	for _, pair := range [][2]string{ // RFC 5536 sections 3.1.5 and 3.2
+		{"", "a@example.org"}, {"a!b", "a@example.org"}, {".POSTED", "a@example.org"}, {"example.org.", "a@example.org"}, {"a_b.example.org", "a@example.org"},
+		{"192.0.2.1", "a@example.org"}, {"host", ""}, {"host", `a"@example.org`}, {"host", "a..b@example.org"}, {"host", "a@example.org."},
+	} {
 		if CheckExport(pair[0], pair[1]) == nil {
 			t.Errorf("%q passes", pair)
 		}
@@ -203,6 +207,31 @@ func TestOnlyANoAboutTheArticleDropsIt(t *testing.T) {
 			if got != want {
 				t.Errorf("%v: %s, not %s", a, got, want)
 			}
+		}
+	}
+}
+
+// RFC 3977 section 7.6.3, and RFC 6048 section 3.1.
+func TestOnlyAKnownStatusMakesAGroupReadOnly(t *testing.T) {
+	for status, readOnly := range map[string]bool{"y": false, "Y": false, "q": false, "": false, "n": true, "m": true, "x": true, "j": true, "=local.other": true} {
+		p := &provider{quirk: func(command string) string {
+			if strings.HasPrefix(command, "LIST ACTIVE") {
+				return "215 follows\n" + group + " 2 1 " + status + "\n."
+			}
+			return ""
+		}}
+		if err := open(t, Options{Dial: p.dial}, group).Join(t.Context()); errors.As(err, new(network.ReadOnly)) != readOnly || !readOnly && err != nil {
+			t.Errorf("%q: %v", status, err)
+		}
+	}
+}
+
+// RFC 3977 section 5.3.2.
+func TestAServerForPeersAloneSaysSo(t *testing.T) {
+	for said, hangsUp := range map[string]bool{noReaders: true, "502 Already a reader": false} {
+		p := &provider{quirk: func(command string) string { return map[string]string{"MODE READER": said}[command] }}
+		if _, err := open(t, Options{Dial: p.dial}, group).Describe(t.Context()); (err != nil) != hangsUp || hangsUp && !strings.Contains(err.Error(), said) {
+			t.Errorf("%s: %v", said, err)
 		}
 	}
 }
