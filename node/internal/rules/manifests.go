@@ -27,6 +27,10 @@ func (ad *admission) takeManifest() error {
 	if err := ad.checkSuccession(m, before == nil); err != nil {
 		return err
 	}
+	// Also after one that has expired, or a short lifetime would lift the limit (UN-RFC 0044 section 7.1).
+	if before != nil && m.Type == manifest.State && m.Date.Sub(before.Date) < manifest.StateInterval {
+		return article.Refuse(article.TooSoon, "a state is taken at most once an hour")
+	}
 	if err := ad.checkContent(m); err != nil {
 		return err
 	}
@@ -98,8 +102,6 @@ func (ad *admission) checkSuccession(m *manifest.Manifest, isNew bool) error {
 		return notCarried("this node does not accept this new group")
 	case m.Expired(ad.now):
 		return notCarried("the key-bound group has expired; renew it")
-	case current != nil && m.Type == manifest.State && m.Date.Sub(current.Date) < manifest.StateInterval:
-		return article.Refuse(article.TooSoon, "a state is taken at most once an hour")
 	case m.View == manifest.PagesView && ad.settings.Sites != settings.Accept: // UN-RFC 0035 section 6.2
 		return notCarried("this node carries no sites")
 	}
