@@ -82,7 +82,7 @@ func (m *Manifest) checkKeyBound() error {
 		return malformed("the manifest of state@ carries a state of at most 16 KiB")
 	case !IsKeyBound(m.Group):
 		m.Expires = time.Time{} // an ordinary group has no lifetime (UN-RFC 0029 section 1)
-	case !m.Fields.Get("expires").Exists():
+	case m.LacksLifetime():
 		m.Expires = m.Date.Add(MaxLifetime)
 	case m.Expires.After(m.Date.Add(MaxLifetime)):
 		if m.Name != ReportsName && m.Name != LabelsName {
@@ -95,6 +95,12 @@ func (m *Manifest) checkKeyBound() error {
 }
 
 func errOutlives() error { return malformed("expires is more than 730 days after Date") }
+
+// LacksLifetime tells a key-bound manifest from before there were lifetimes, which only Reparse gives.
+// Clients ignore it (UN-RFC 0029 section 3).
+func (m *Manifest) LacksLifetime() bool {
+	return IsKeyBound(m.Group) && !m.Fields.Get("expires").Exists()
+}
 
 // Expired tells whether a key-bound group has run out (UN-RFC 0029 section 5).
 func (m *Manifest) Expired(now time.Time) bool { return IsKeyBound(m.Group) && !now.Before(m.Expires) }

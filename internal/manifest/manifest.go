@@ -75,7 +75,7 @@ func Is(a *article.Article) bool { return a.IsControl("manifest") }
 // and every field that a node acts on. Its errors are Refusals.
 func Parse(a *article.Article) (*Manifest, error) {
 	m, err := parse(a, false)
-	if err == nil && IsKeyBound(m.Group) && !m.Fields.Get("expires").Exists() {
+	if err == nil && m.LacksLifetime() {
 		return nil, malformed("the manifest of a key-bound group needs expires")
 	}
 	return m, err

@@ -151,6 +151,16 @@ func (l *link) removed(ctx context.Context, group string) (removed bool, err err
 	return removed, err
 }
 
+// lacksLifetime tells what an old node may still serve, and counts as absent (UN-RFC 0029 section 3).
+func lacksLifetime(raw []byte) bool {
+	a, err := article.Read(raw)
+	if err != nil {
+		return false
+	}
+	m, err := manifest.Reparse(a)
+	return err == nil && m.LacksLifetime()
+}
+
 // verified takes nothing on the node's word (UN-RFC 0041 section 3.1).
 func verified(raw []byte, group string) (*manifest.Manifest, error) {
 	m, err := keybound.Verified(raw, group)

@@ -80,7 +80,7 @@ func (v *visit) fetch(ctx context.Context) error {
 		}
 		isState := g.name == manifest.StateName
 		switch raw, served := found[g.id]; {
-		case served:
+		case served && !lacksLifetime(raw):
 			if g.served, err = verified(raw, g.id); err != nil {
 				g.fail(err)
 			}

@@ -180,6 +180,7 @@ func (m *Mailbox) SendDraft(ctx context.Context, id vault.Identity, token string
 	if _, err := s.post(ctx, m.desk); err != nil {
 		return err
 	}
+	m.desk.Used(id)
 	return m.noteSent(id, p)
 }
 

@@ -38,7 +38,7 @@ func current(c *onntp.Client, groups []string, now time.Time) (found []*manifest
 	served, err := c.Manifests(groups)
 	for _, group := range groups {
 		if a, err := article.Read(served[group]); err == nil && a.Group == group {
-			if m, err := manifest.Reparse(a); err == nil && !m.Expired(now) {
+			if m, err := manifest.Reparse(a); err == nil && !m.LacksLifetime() && !m.Expired(now) {
 				found = append(found, m)
 			}
 		}

@@ -113,13 +113,14 @@ func (l *Library) Describe(ctx context.Context, groups []string) (all []Listing,
 	return all, err
 }
 
+// readManifest ignores a key-bound one without a lifetime, which an imported store may hold (UN-RFC 0029 section 3).
 func readManifest(group string, raw []byte) (*manifest.Manifest, bool) {
 	a, err := article.Read(raw)
 	if err != nil || a.Group != group {
 		return nil, false
 	}
 	m, err := manifest.Reparse(a)
-	return m, err == nil
+	return m, err == nil && !m.LacksLifetime()
 }
 
 // latest is a hint, taken from the overview unchecked. The node names there what is no post.

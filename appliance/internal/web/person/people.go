@@ -15,6 +15,7 @@ import (
 	"unseenet-box/appliance/internal/markdown"
 	"unseenet-box/appliance/internal/person"
 	"unseenet-box/appliance/internal/web"
+	"unseenet-box/appliance/internal/web/reader"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/names"
@@ -126,6 +127,9 @@ type personView struct {
 	Name              web.Field
 	Toggles           []toggle
 	Feeds             []group
+	// Personal are their own feed and site. Unasked is set if the box would have to ask the network for them.
+	Personal []reader.PersonalGroup
+	Unasked  bool
 }
 
 // followedAs gives the ID under which the list of people followed would have somebody.
@@ -154,6 +158,8 @@ func (p *part) showPerson(w http.ResponseWriter, r *http.Request, view personVie
 	if key, err := keys.ParsePublic(view.ID); err == nil {
 		view.HasKey, view.Mail = true, at("/me/mail/new", "to", key.String())
 		_, view.Self = k.owner(key)
+		personal, _ := p.library.Personal(r.Context(), key.Fingerprint()) // the rest works while the node is away
+		view.Personal, view.Unasked = reader.PersonalGroups(readPath, personal), personal.Unasked
 	}
 	label, _ := k.ignored[view.ID].Get("label").Str()
 	followed := k.vault.Entries(state.Following)[followedAs(view.ID)]
@@ -210,6 +216,9 @@ func (p *part) changePerson(w http.ResponseWriter, r *http.Request) {
 		}
 		if err == nil {
 			err = p.change(r.Context(), func(v *vault.Vault, now time.Time) error { return v.Put(list, key.String(), fields, now) })
+		}
+		if chosen, ok := p.Chosen(); ok && err == nil && list == state.Contacts {
+			p.Used(chosen)
 		}
 		done(w, r, err, at(youPath+"/person", "key", key.String()), "Changed.")
 	}

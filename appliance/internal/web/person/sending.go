@@ -144,5 +144,6 @@ func (p *part) sent(id vault.Identity, d vault.Draft, in place, a *article.Artic
 		p.sendings[d.Token] = s
 		p.mu.Unlock()
 	}
+	p.Used(id)
 	return p.Note(func(v *vault.Vault) error { v.DropDraft(d.Token); v.RecordPost(id, a); return nil })
 }

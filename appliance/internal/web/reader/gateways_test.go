@@ -121,7 +121,7 @@ func TestRFC0038Section6_4TheDirectoryHasFactsBesideClaims(t *testing.T) {
 	)
 	page := s.shows("/read/gateways", 200, "is no recommendation", "&lt;gate&gt;", "Brings messages in, sends posts there. The account to invite is npub1gate",
 		keyOf("operator").Fingerprint(), "Serves 3 groups", "gateway 2 of 3 Endorsed groups 1", "Not on this box",
-		"gateway 0 of 1 Endorsed groups 0", "Does not name this gateway", "!bygone", "!overfull", "!More gateways")
+		"Last announced "+article.Rounded(daysAgo(1)).UTC().Format("2 Jan 2006"), "gateway 0 of 1 Endorsed groups 0", "Does not name this gateway", "!bygone", "!overfull", "!More gateways")
 	if n := strings.Count(page, "with the fingerprint"); n != 2 {
 		t.Errorf("%d gateways are listed", n)
 	}
@@ -146,4 +146,13 @@ func TestAMatrixEditAndAUsenetCrosspostSayWhatTheyAre(t *testing.T) {
 	crossposted := []string{"Origin-Network: usenet", "Origin-ID: <1@x>", "Usenet-Newsgroups: rec.plums,rec.pears", "Usenet-Followup-To: rec.pears"}
 	s.shows(s.thread(news.Post("gate", "text", crossposted...)), 200, "posted to rec.plums, rec.pears", "answers in rec.pears")
 	s.shows(s.thread(news.Post("owner", "text", crossposted...)), 200, "!rec.pears")
+}
+
+func TestRFC0038Section9AnEndorsementOutlastsItsGateway(t *testing.T) {
+	s := governed(t)
+	g, directory := s.Group("nostr.plums", gatewayedtest.Fields("both", "gate")), s.directory()
+	s.endorse(g.ID)
+	s.Group("nostr.plums", gatewayedtest.Fields("both", "second")+`,"serial":2`)
+	s.Take(gatewayedtest.Announcing(t, "second", directory, time.Now(), g.ID))
+	s.shows(s.group(g.ID), 200, "Gatewayed from nostr", "!not endorsed", "!Stopped")
 }

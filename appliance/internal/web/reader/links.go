@@ -8,7 +8,6 @@ import (
 	"unseenet-box/appliance/internal/reading"
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/internal/article"
-	"unseenet-box/internal/manifest"
 )
 
 type awayView struct {
@@ -28,16 +27,13 @@ func (s *reader) away(w http.ResponseWriter, r *http.Request) {
 	s.awayScreen.Show(w, r, s.frame("This link leaves Unseenet", web.Link{}), awayView{link, template.URL(link.URL)})
 }
 
-type identityView struct{ Fingerprint, Feed, Site string }
-
 // open leads to what an address names, and passes over its hint at a node (UN-RFC 0031 section 3.4.1).
 func (s *reader) open(w http.ResponseWriter, r *http.Request) {
 	switch address, ok := markdown.ParseAddress(r.URL.Query().Get("address")); {
 	case !ok:
 		s.trouble(w, r, reading.ErrNotForReading)
 	case address.Group == "":
-		own := func(name string) string { return GroupPath(s.Prefix, name+"@"+address.Fingerprint) }
-		s.personScreen.Show(w, r, s.frame("A person", s.toGroups()), identityView{address.Fingerprint, own(manifest.FeedName), own(manifest.SiteName)})
+		s.identity(w, r, address.Fingerprint)
 	case address.Post == article.ID{}:
 		http.Redirect(w, r, GroupPath(s.Prefix, address.Group), http.StatusSeeOther)
 	default:

@@ -116,7 +116,9 @@ func (s *reader) warnings(g *manifest.Manifest, p *reading.Post) string {
 type postView struct {
 	Anchor, To string
 	Author     author
-	Date       time.Time
+	// AuthorTo leads to the author's personal groups.
+	AuthorTo string
+	Date     time.Time
 	// Subject is empty where the screen's heading says the same.
 	Subject                      string
 	Body                         template.HTML
@@ -177,6 +179,7 @@ func (s *reader) postView(r *http.Request, v *reading.Visit, p *reading.Post, in
 		Anchor: "p-" + short(p.ID), To: GroupPath(s.Prefix, g.Group) + "/p/" + short(p.ID), Author: s.author(g, p), Date: p.Date,
 		Subject: subjectOf(p), Chat: p.Chat, Edited: p.Edited, Pinned: isPinned(in.pins, p), Unread: s.unread(g.Group, stampOf(p)) > 0,
 		Answers: s.answered(g, p, in), Warnings: s.warnings(g, p), Tags: tagsOf(p), Reactions: s.reactions(p), Origin: originOf(g, p),
+		AuthorTo: s.Prefix + "/open?address=unseenet:" + p.Author.Fingerprint(),
 	}
 	if in.first != nil && withoutRe(view.Subject) == withoutRe(subjectOf(in.first)) {
 		view.Subject = ""
