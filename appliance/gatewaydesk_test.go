@@ -131,6 +131,7 @@ func TestTheGatewaysPageSeesEachActionThrough(t *testing.T) {
 	second.await("the refusal", func(_ all, g one) bool { return g.Refusal != "" })
 	second.want(page, nil, http.StatusOK, "&lt;b&gt;Not yet")
 	second.do("ask-again", group)
+	first.want("/do/approve?"+url.Values{"group": {group}}.Encode(), nil, http.StatusOK, "whose operator you know")
 	first.do("approve", group, "id", request().ID)
 	second.await("admission", func(_ all, g one) bool { return g.Admitted && len(g.Gateways) == 2 })
 

@@ -75,7 +75,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 
 func TestDefaultsNameNoHostButThisOne(t *testing.T) {
 	c := parse(t, "[gateway]\n[nostr]\nrelay = 'ws://127.0.0.1:1'\ngroups = ['a']\n[usenet]\n")
-	if c.Nostr.ProfileRelays != nil || c.Interval != 60 || c.PowBits != 18 || c.ExportMinPow >= 0 || !c.Requests || c.Exports("nostr") || c.Directory == "" {
+	if c.Nostr.ProfileRelays != nil || c.Interval != 60 || c.PowBits != 18 || c.ExportMinPow >= 0 || !c.Requests || c.Exports("nostr") || c.Directory != "unseenet.gateways@ph5fc5hop5232qsz" {
 		t.Errorf("got %+v", c)
 	}
 	if c.Usenet.Server != "127.0.0.1:119" || c.Uses("matrix") || len(c.Notes) != 1 || !strings.Contains(c.Notes[0], "profile_relays is not set") {

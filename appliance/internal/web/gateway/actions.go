@@ -32,7 +32,8 @@ func wordingOf(action gateway.Action) (wording, bool) {
 		},
 		gateway.Approve: {
 			Title: "Admit a gateway", Button: "Admit it", Doing: "Admitting a gateway", ID: "Request",
-			Text: "It can then post, approve and cancel in the group, as yours can. You can remove it again.",
+			Text: "It can then post, approve and cancel in the group, as yours can, and so could forge messages from the other network. " +
+				"Admit only one whose operator you know. You can remove it again.",
 		},
 		gateway.Refuse: {
 			Title: "Refuse a request", Button: "Refuse it", ID: "Request", Reason: "Reason",
