@@ -30,9 +30,9 @@ const (
 
 	rowsBucket = "rows"
 	headBucket = "head"
-	// The head has the version in the open, and the number of rows under seal.
+	// The head has the version in the open, and the sum of the rows' marks under seal.
 	versionKey = "version"
-	countKey   = "count"
+	sumKey     = "sum"
 )
 
 type file struct {
@@ -100,11 +100,15 @@ func (f *file) begin(tx *bbolt.Tx) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(head.Put([]byte(versionKey), []byte{version}), f.setCount(tx, 0))
+	return errors.Join(head.Put([]byte(versionKey), []byte{version}), f.setSum(tx, 0))
 }
 
-// check reads all, since a row that damage has hidden would be a message sent twice.
+// check reads all, since a row that damage has hidden or made older would be a message sent twice.
 func (f *file) check(tx *bbolt.Tx) error {
+	pages := tree{tx, f.handle, map[int]bool{}}
+	if !pages.sound(tx.Cursor().Bucket()) {
+		return ErrDamaged
+	}
 	head := tx.Bucket([]byte(headBucket))
 	if head == nil {
 		if name, _ := tx.Cursor().First(); name == nil && tx.ID() < 2 {
@@ -112,19 +116,24 @@ func (f *file) check(tx *bbolt.Tx) error {
 		}
 		return ErrDamaged
 	}
+	if !pages.sound(head) {
+		return ErrDamaged
+	}
 	if v := head.Get([]byte(versionKey)); len(v) == 1 && v[0] > version {
 		return fmt.Errorf("the gateway's journal has format %d, from a later release; update, or move %s away to have it rebuilt", v[0], f.path)
 	}
-	left, err := f.count(tx)
+	left, err := f.sum(tx)
 	if err != nil {
 		return err
 	}
 	rows := tx.Bucket([]byte(rowsBucket))
+	if !pages.sound(rows) {
+		return ErrDamaged
+	}
 	err = rows.ForEach(func(key, _ []byte) error {
-		if left--; left < 0 {
-			return ErrDamaged
-		}
-		_, err := f.unseal(key, rows.Get(key))
+		sealed := rows.Get(key)
+		left -= markOf(sealed)
+		_, err := f.unseal(key, sealed)
 		return err
 	})
 	if err != nil || left != 0 {
@@ -141,22 +150,34 @@ func (f *file) unseal(key, sealed []byte) ([]byte, error) {
 	return value, nil
 }
 
-func (f *file) put(b *bbolt.Bucket, key, value []byte) error {
+// markOf is the beginning of a value's nonce, and so new at each write. A missing row has zero.
+func markOf(sealed []byte) uint64 {
+	var mark [8]byte
+	copy(mark[:], sealed)
+	return binary.BigEndian.Uint64(mark[:])
+}
+
+func (f *file) put(b *bbolt.Bucket, key, value []byte) (mark uint64, err error) {
 	sealed, err := f.key.Encrypt(rand.Reader, value, key)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return b.Put(key, sealed)
+	return markOf(sealed), b.Put(key, sealed)
 }
 
-func (f *file) count(tx *bbolt.Tx) (int64, error) {
-	value, err := f.unseal([]byte(countKey), tx.Bucket([]byte(headBucket)).Get([]byte(countKey)))
-	n, _ := binary.Varint(value)
-	return n, err
+// sum is stored with its commit's number added, so that an older head does not pass with its older rows.
+func (f *file) sum(tx *bbolt.Tx) (uint64, error) {
+	value, err := f.unseal([]byte(sumKey), tx.Bucket([]byte(headBucket)).Get([]byte(sumKey)))
+	sum, _ := binary.Uvarint(value)
+	if tx.Writable() { // its number is the next
+		sum++
+	}
+	return sum - uint64(tx.ID()), err
 }
 
-func (f *file) setCount(tx *bbolt.Tx, n int64) error {
-	return f.put(tx.Bucket([]byte(headBucket)), []byte(countKey), binary.AppendVarint(nil, n))
+func (f *file) setSum(tx *bbolt.Tx, sum uint64) error {
+	_, err := f.put(tx.Bucket([]byte(headBucket)), []byte(sumKey), binary.AppendUvarint(nil, sum+uint64(tx.ID())))
+	return err
 }
 
 // with runs a transaction. If no new file could be made after damage, it tries that again first.
@@ -169,7 +190,11 @@ func (f *file) with(run func(*bbolt.DB, func(*bbolt.Tx) error) error, fn func(*b
 			return err
 		}
 	}
-	return guard(func() error { return run(f.db, fn) })
+	err := guard(func() error { return run(f.db, fn) })
+	if errors.Is(err, bolterrors.ErrInvalidMapping) { // bbolt never maps the file again once that has failed, as for want of memory
+		f.abandon()
+	}
+	return err
 }
 
 func (f *file) get(key string) (value []byte, err error) {
@@ -199,22 +224,22 @@ func (f *file) scan(prefix, after string, limit int) (found []entry, err error) 
 
 func (f *file) apply(changes []entry) error {
 	err := f.with((*bbolt.DB).Update, func(tx *bbolt.Tx) error {
-		n, err := f.count(tx)
+		sum, err := f.sum(tx)
 		rows := tx.Bucket([]byte(rowsBucket))
 		for _, c := range changes {
 			key := []byte(c.key)
-			if rows.Get(key) != nil {
-				n--
-			}
-			if c.value == nil {
+			if sum -= markOf(rows.Get(key)); c.value == nil {
 				err = errors.Join(err, rows.Delete(key))
 			} else {
-				n, err = n+1, errors.Join(err, f.put(rows, key, c.value))
+				mark, failure := f.put(rows, key, c.value)
+				sum, err = sum+mark, errors.Join(err, failure)
 			}
 		}
-		return errors.Join(err, f.setCount(tx, n))
+		return errors.Join(err, f.setSum(tx, sum))
 	})
-	if err != nil && !errors.Is(err, ErrDamaged) {
+	if errors.Is(err, bolterrors.ErrMaxSizeReached) {
+		return fmt.Errorf("the gateway's journal has reached its limit of %d MiB, so nothing is sent; move %s away to have it rebuilt", maxSize>>20, f.path)
+	} else if err != nil && !errors.Is(err, ErrDamaged) {
 		return fmt.Errorf("the gateway's journal cannot be written, so nothing is sent; make room on the disk: %w", err)
 	}
 	return err

@@ -1,0 +1,111 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.etcd.io/bbolt"
+	"golang.org/x/sys/unix"
+
+	"unseenet-box/internal/keys"
+)
+
+// bbolt's README, "Caveats & Limitations", and its format: only the meta pages have checksums.
+func TestAPageThatLooksWholeButIsOlderIsSetAside(t *testing.T) {
+	for _, kind := range []string{"branch", "freelist"} {
+		path := filled(t)
+		db, err := bbolt.Open(path, 0o600, nil)
+		must(t, err)
+		var root uint64
+		at := 0
+		must(t, db.View(func(tx *bbolt.Tx) error {
+			root = uint64(tx.Bucket([]byte(rowsBucket)).Root())
+			for page, _ := tx.Page(0); page != nil; page, _ = tx.Page(page.ID + 1) {
+				if page.Type == kind {
+					at = page.ID*db.Info().PageSize + pageHead
+				}
+			}
+			return nil
+		}))
+		must(t, db.Close())
+		data, err := os.ReadFile(path)
+		must(t, err)
+		if kind == "branch" {
+			at += childAt
+		}
+		binary.NativeEndian.PutUint64(data[at:], root) // its own first child, or free
+		must(t, os.WriteFile(path, data, 0o600))
+		open(t, path, SetAside)
+	}
+}
+
+// bbolt writes a changed page to a free one, which is often the place of its last version but one.
+func TestALostWriteBringsNoOlderRowBack(t *testing.T) {
+	path := filled(t)
+	j := open(t, path, Kept)
+	s := j.Session("secret scope")
+	var before, after []byte
+	for _, value := range []string{"secret first", "secret other", "secret third", "secret final"} {
+		NewTable[string](s, "secret table").Put("secret key 7", value)
+		must(t, s.Commit())
+		data, err := os.ReadFile(path)
+		must(t, err)
+		before, after = after, data
+	}
+	must(t, j.Close())
+	lost := 0
+	for size, at := os.Getpagesize(), 2*os.Getpagesize(); at < len(before); at += size {
+		if bytes.Equal(before[at:at+size], after[at:at+size]) {
+			continue
+		}
+		lost++
+		must(t, os.WriteFile(path, slices.Concat(after[:at], before[at:at+size], after[at+size:]), 0o600))
+		j, err := Open(path, keys.Secret{1})
+		must(t, err)
+		rows := maps.Collect(NewTable[string](j.Session("secret scope"), "secret table").All())
+		if must(t, j.Close()); j.State() != SetAside && rows["secret key 7"] != "secret final" {
+			t.Errorf("without the write at %d, the row is %q", at, rows["secret key 7"])
+		}
+	}
+	if lost < 2 {
+		t.Errorf("only %d pages were written", lost)
+	}
+}
+
+// bbolt's DB.mmap lets go of the old mapping before it makes the new one.
+func TestAMappingThatFailedOnceIsMadeAgain(t *testing.T) {
+	path := filled(t)
+	j := open(t, path, Kept)
+	unmappable, err := os.OpenFile(path, os.O_WRONLY, 0)
+	must(t, err)
+	must(t, errors.Join(unix.Dup3(int(unmappable.Fd()), int(j.store.(*file).handle.Fd()), unix.O_CLOEXEC), unmappable.Close()))
+	s := j.Session("other")
+	grow := func() error {
+		NewTable[string](s, "t").Put("a", strings.Repeat("a", 1<<20))
+		return s.Commit()
+	}
+	if grow() == nil {
+		t.Fatal("the mapping did not fail")
+	}
+	_ = grow() // which meets the missing mapping
+	must(t, grow())
+	if n, err := count(j); n != rows || err != nil || j.State() != Kept {
+		t.Error(n, err, j.State())
+	}
+}
+
+func TestAFullJournalHasItsOwnRemedy(t *testing.T) {
+	j := open(t, filled(t), Kept)
+	j.store.(*file).db.MaxSize = 1 << 19
+	s := j.Session("other")
+	NewTable[string](s, "t").Put("a", strings.Repeat("a", 1<<20))
+	if err := s.Commit(); err == nil || !strings.Contains(err.Error(), "to have it rebuilt") {
+		t.Error(err)
+	}
+}
