@@ -1,6 +1,6 @@
 # Chooses a slot and starts it, on the Pi 3, 4 and Zero 2 W and on QEMU's virt.
 # No update replaces this script, so it decides nothing: it counts starts and follows the
-# plan that the running release left on the card. docs/releases.md describes the sectors.
+# plan that the running release left on the card. docs/firmware/releases.md describes the sectors.
 
 # The kernel is too big for U-Boot's own addresses.
 if test ${devtype} = mmc; then

@@ -1,4 +1,4 @@
-// Command image builds the SD card's image, and the slot that an update is made from. See docs/image.md.
+// Command image builds the SD card's image, and the slot that an update is made from. See docs/firmware/image.md.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Command packaging makes archives and Debian packages from the programs that `make build` writes. See docs/install.md.
+// Command packaging makes archives and Debian packages from the programs that `make build` writes. See docs/node/install.md.
 package main
 
 import (

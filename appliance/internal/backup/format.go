@@ -1,5 +1,5 @@
 // Package backup writes and reads the one file that holds all of a box that cannot be
-// fetched again: a tar archive, encrypted with age. docs/backup.md describes it.
+// fetched again: a tar archive, encrypted with age. docs/formats.md describes it.
 package backup
 
 import (

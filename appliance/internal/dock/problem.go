@@ -8,7 +8,7 @@ import (
 // Code names a kind of failure. Programs may rely on these words.
 type Code string
 
-// The codes, as docs/dock.md lists them.
+// The codes, as docs/stick/dock.md lists them.
 const (
 	CodeNoVault       Code = "no_vault"
 	CodeSeveralVaults Code = "several_vaults"

@@ -7,7 +7,7 @@ import (
 	"unseenet-box/internal/ripen"
 )
 
-// Report is what a docking did. Its JSON is described in docs/dock.md, and
+// Report is what a docking did. Its JSON is described in docs/stick/dock.md, and
 // programs rely on it: add to it, but change nothing.
 type Report struct {
 	// OK is false if there is an Error at any depth.

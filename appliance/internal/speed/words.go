@@ -20,7 +20,7 @@ const (
 	postOnCard, groupOnCard = 2400, 3200
 	// A post that comes alone writes sparseWear times its size, and one of many burstWear times.
 	sparseWear, burstWear = 20, 3.5
-	// A card takes endurance times its size in its life (docs/card.md).
+	// A card takes endurance times its size in its life (docs/node/card.md).
 	endurance, years = 50, 10
 	windowDays       = 90
 	// The network that UN-RFC 0040 plans for has so many people, with so many key-bound groups each.

@@ -16,7 +16,7 @@ const (
 	maxAuthFailures = 3
 )
 
-// Numbers of our own. docs/protocol.md explains them.
+// Numbers of our own. docs/node/protocol.md explains them.
 const (
 	inputSize  = 4 << 10
 	outputSize = 64 << 10

@@ -40,7 +40,7 @@ func (s *session) seek(withArticles bool, groups ...string) bool {
 	return s.proceed()
 }
 
-// newest answers XUN-NEWEST, which docs/posting.md defines.
+// newest answers XUN-NEWEST, which docs/node/posting.md defines.
 func (s *session) newest([]string) {
 	wishes := s.readWishes()
 	if wishes == nil {

@@ -2,7 +2,7 @@
 // Unseenet's rules: it is told what to keep and for how long.
 //
 // Sealed logs are the truth (package seglog), and an index follows from them (package index).
-// docs/store.md describes the files and their recovery.
+// docs/node/store.md describes the files and their recovery.
 package store
 
 import (

@@ -22,7 +22,7 @@ import (
 	"unseenet-box/node/internal/store"
 )
 
-// Limits of our own, which docs/posting.md explains.
+// Limits of our own, which docs/node/posting.md explains.
 const (
 	// clientWait leaves time to store a post, and still answer within 30 seconds.
 	clientWait = 27 * time.Second
