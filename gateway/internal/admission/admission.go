@@ -61,8 +61,7 @@ type Group struct {
 	Join, Invited, Export     bool
 	MinPostage, RetentionDays int
 	// Serial is the least that a new manifest gets.
-	Serial  int64
-	Stagger time.Duration
+	Serial int64
 }
 
 func (g Group) network() string { return g.Source.Profile().Network }

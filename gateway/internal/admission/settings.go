@@ -43,7 +43,7 @@ func (d *Desk) settingsOf(g Group) settings {
 	p := g.Source.Profile()
 	o := gatewayed.Object{
 		Network: p.Network, Source: p.Source, Direction: gatewayed.Import, Host: p.Host,
-		Operator: d.o.Operator, Contact: d.o.Contact, Abuse: d.o.Abuse, Policy: d.o.Policy, Stagger: g.Stagger,
+		Operator: d.o.Operator, Contact: d.o.Contact, Abuse: d.o.Abuse, Policy: d.o.Policy,
 	}
 	s := settings{}
 	if g.Export {

@@ -3,6 +3,7 @@ package home_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -158,8 +159,35 @@ func TestRFC0029Section4TheInboxAndProfileLastTenYears(t *testing.T) {
 			serials[must(w.Manifest(w.Context(), own)).Serial] = true
 		}
 		profile := must(w.Manifest(w.Context(), manifest.GroupID(manifest.ProfileName, w.Key()))).Fields.Get("profile")
-		if about, _ := profile.Get("about").Str(); len(serials) != 20 || !strings.Contains(about, "a gateway") || !profile.Get("bot").IsTrue() {
+		if about, _ := profile.Get("about").Str(); len(serials) < 13 || len(serials) > 20 || !strings.Contains(about, "a gateway") || !profile.Get("bot").IsTrue() {
 			w.Errorf("%d manifests, and the profile %s", len(serials), profile.Canonical())
+		}
+	})
+}
+
+func TestRFC0029Section4TheGatewaysGroupsAreRenewedTogetherAtAMomentOfItsOwn(t *testing.T) {
+	run(t, func(w *world) {
+		date := func(name string) time.Time {
+			return must(w.Manifest(w.Context(), manifest.GroupID(name, w.Key()))).Date
+		}
+		check(w.T, w.Upkeep(w.Context()))
+		time.Sleep(100 * manifest.Day)
+		w.options.About = "The profile now has a later date."
+		w.restart()
+		check(w.T, w.Upkeep(w.Context()))
+		var waits []time.Duration
+		for range 3 {
+			last := date(manifest.InboxName)
+			for time.Sleep(time.Until(last.Add(184 * manifest.Day))); date(manifest.InboxName).Equal(last); {
+				time.Sleep(manifest.Day)
+				check(w.T, w.Upkeep(w.Context()))
+			}
+			if waits = append(waits, date(manifest.InboxName).Sub(last)); !date(manifest.ProfileName).Equal(date(manifest.InboxName)) {
+				w.Errorf("the inbox is of %v, and the profile of %v", date(manifest.InboxName), date(manifest.ProfileName))
+			}
+		}
+		if least, most := slices.Min(waits), slices.Max(waits); least < 185*manifest.Day || most > 216*manifest.Day || least == most {
+			w.Errorf("renewed after %v", waits)
 		}
 	})
 }
