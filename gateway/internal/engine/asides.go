@@ -26,7 +26,7 @@ func (e *Engine) forgetAside(key string, a aside) {
 	e.asides.Delete(key)
 	e.state.Asides--
 	if a.Releasable {
-		e.messages.Delete(a.ID)
+		e.dropText(a.ID)
 	}
 }
 
@@ -44,11 +44,14 @@ func (e *Engine) park(id string, a aside) {
 	if o.Queued == "" {
 		return
 	}
-	u, _ := e.messages.Get(id)
+	m, _ := e.messages.Get(id)
+	raw, signed := e.signed.Get(id)
 	e.dequeue(id, &o)
 	e.putOrigin(id, o)
 	if a.ID, a.Author = id, o.Author; a.Releasable {
-		e.messages.Put(id, u)
+		if e.messages.Put(id, m); signed {
+			e.signed.Put(id, raw)
+		}
 	}
 	e.setAside(a)
 }
@@ -64,8 +67,9 @@ func (e *Engine) release(which func(aside) bool) {
 		}
 		e.asides.Delete(key)
 		e.state.Asides--
-		if u, ok := e.messages.Get(a.ID); ok {
-			e.enqueue(u.Message, true)
+		if m, ok := e.messages.Get(a.ID); ok {
+			o, _ := e.origins.Get(a.ID)
+			e.enqueue(m, o, true)
 		}
 	}
 }

@@ -15,9 +15,11 @@ type book struct {
 	session *journal.Session
 	head    journal.Table[state]
 	// By the other network's id:
-	origins  journal.Table[origin]
-	messages journal.Table[unsent]
-	watched  journal.Table[time.Time]
+	origins journal.Table[origin]
+	watched journal.Table[time.Time]
+	// messages are queued or set aside. signed has their articles apart, so that signing rewrites few pages.
+	messages journal.Table[network.Message]
+	signed   journal.Table[[]byte]
 	// retracted is by id and claim, for retractions that came before their message.
 	retracted journal.Table[time.Time]
 	// sequels is by kind, id and author.
@@ -47,7 +49,8 @@ func openBook(j *journal.Journal, group string) book {
 		session:     s,
 		head:        journal.NewTable[state](s, "state"),
 		origins:     journal.NewTable[origin](s, "origins").Busy(origin.clone),
-		messages:    journal.NewTable[unsent](s, "messages"),
+		messages:    journal.NewTable[network.Message](s, "messages"),
+		signed:      journal.NewTable[[]byte](s, "signed"),
 		watched:     journal.NewTable[time.Time](s, "watched"),
 		retracted:   journal.NewTable[time.Time](s, "retracted"),
 		sequels:     journal.NewTable[sequels](s, "sequels"),
@@ -185,12 +188,6 @@ func (w waiting) clone() waiting {
 	return w
 }
 
-// unsent is a message that is queued or set aside.
-type unsent struct {
-	Message network.Message
-	Signed  []byte `json:",omitzero"`
-}
-
 // sequels are one author's edits of a message, or reactions to it.
 type sequels struct {
 	IDs  []string
@@ -284,6 +281,11 @@ type optOut struct {
 func (b book) note(id article.ID) note {
 	n, _ := b.notes.Get(id.String())
 	return n
+}
+
+func (b book) dropText(id string) {
+	b.messages.Delete(id)
+	b.signed.Delete(id)
 }
 
 func earlier(a, b time.Time) time.Time {

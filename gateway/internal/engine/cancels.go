@@ -68,7 +68,17 @@ func (e *Engine) person(author string) string {
 	return author
 }
 
-func (e *Engine) markOf(author string) string { return markOf(e.name, e.person(author)) }
+// maxMarks are remembered, since each import asks twice whether its author has opted out.
+const maxMarks = 256
+
+func (e *Engine) markOf(author string) string {
+	mark, known := e.authorMarks.Get(author)
+	if !known {
+		mark = markOf(e.name, e.person(author))
+		e.authorMarks.Add(author, mark)
+	}
+	return mark
+}
 
 func markOf(group, author string) string {
 	sum := keys.Hash("UNSEENET-BOX-GATEWAY-OPT-OUT-1", []byte(group+"\x00"+author))

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/gatewayed"
@@ -32,8 +34,9 @@ type Engine struct {
 	// name is the Group ID, or a PortalName.
 	name string
 	// reactor is nil unless reactions go out.
-	reactor network.Reactor
-	ordered chan struct{}
+	reactor     network.Reactor
+	ordered     chan struct{}
+	authorMarks *lru.Cache[string, string]
 
 	book
 	state  state
@@ -118,6 +121,7 @@ func New(o Options) *Engine {
 	} else {
 		e.reactor, _ = o.Source.(network.Reactor)
 	}
+	e.authorMarks, _ = lru.New[string, string](maxMarks)
 	e.book = openBook(o.Journal, e.name)
 	e.state, _ = e.head.Get("")
 	e.publish()

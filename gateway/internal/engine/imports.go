@@ -112,22 +112,22 @@ func (e *Engine) firstInLine(w waiting) waiting {
 
 // signImport gives a message's article, which is signed only once. It gives none for one that has left the queue.
 func (e *Engine) signImport(ctx context.Context, id string) (*article.Article, error) {
-	u, ok := e.messages.Get(id)
+	m, ok := e.messages.Get(id)
 	if !ok {
 		return nil, nil
 	}
-	orphaned, err := e.orphaned(ctx, u.Message)
-	if expires := expiry(u.Message); orphaned || !expires.IsZero() && !expires.After(e.o.Now()) {
+	orphaned, err := e.orphaned(ctx, m)
+	if expires := expiry(m); orphaned || !expires.IsZero() && !expires.After(e.o.Now()) {
 		e.drop(id)
 		return nil, nil
 	}
-	if err != nil || e.early(u.Message) {
+	if err != nil || e.early(m) {
 		return nil, err
 	}
-	if u.Signed != nil {
-		return article.Reread(u.Signed)
+	if raw, ok := e.signed.Get(id); ok {
+		return article.Reread(raw)
 	}
-	draft, err := e.draft(u.Message)
+	draft, err := e.draft(m)
 	if err != nil {
 		e.park(id, aside{Aside: Aside{Why: err.Error()}})
 		return nil, nil
@@ -138,8 +138,7 @@ func (e *Engine) signImport(ctx context.Context, id string) (*article.Article, e
 	} else if err != nil {
 		return nil, fmt.Errorf("signing an import: %w", err)
 	}
-	u.Signed = a.Raw
-	e.messages.Put(id, u)
+	e.signed.Put(id, a.Raw)
 	// It may be cancelled before this gateway has heard that the node took it.
 	n := e.note(a.ID)
 	n.Origin, n.Import = id, true
@@ -201,14 +200,14 @@ func (e *Engine) post(ctx context.Context, s signed) error {
 		e.learnImport(s.article, s.id)
 		return nil
 	}
-	u, _ := e.messages.Get(s.id)
+	m, _ := e.messages.Get(s.id)
 	switch {
 	case e.outdated(s.article, err) && !s.again:
 		if err := e.look(ctx); err != nil {
 			return err
 		}
 	case article.ReasonOf(err) == article.Size && s.article.Has(originProof):
-		u.Message.Proof = "" // UN-RFC 0023 section 4.3.1
+		m.Proof = "" // UN-RFC 0023 section 4.3.1
 	case final(err):
 		return e.refused(ctx, s.id, err)
 	default:
@@ -220,8 +219,8 @@ func (e *Engine) post(ctx context.Context, s signed) error {
 	if !e.queued(s.id) {
 		return nil
 	}
-	u.Signed = nil
-	e.messages.Put(s.id, u)
+	e.messages.Put(s.id, m)
+	e.signed.Delete(s.id)
 	a, err := e.signImport(ctx, s.id)
 	if a == nil {
 		return err
@@ -239,7 +238,7 @@ func (e *Engine) refused(ctx context.Context, id string, refusal error) error {
 		return fmt.Errorf("posting an import: %w", refusal)
 	}
 	// Older nodes take one reaction to an article from a gateway, and the rest would crowd out all else that is shown.
-	if u, _ := e.messages.Get(id); u.Message.Reaction != "" {
+	if m, _ := e.messages.Get(id); m.Reaction != "" {
 		e.drop(id)
 		return nil
 	}

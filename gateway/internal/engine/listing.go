@@ -138,19 +138,20 @@ func (e *Engine) meet(m network.Message) {
 	if o.Gone = e.unwanted(m.ID, o); o.Gone == "" {
 		o.Gone = e.link(m)
 	}
-	e.putOrigin(m.ID, o)
 	switch {
 	case history || o.Gone != "":
 	case !e.state.Forgotten.IsZero() && !m.Time.After(e.state.Forgotten):
-		e.messages.Put(m.ID, unsent{Message: m})
+		e.messages.Put(m.ID, m)
 		e.setAside(aside{Aside: Aside{ID: m.ID, Author: m.Author, Releasable: true, Why: "it is dated before all that the journal remembers, and may have been imported then"}})
 	case e.unseen(m.Time):
-		e.messages.Put(m.ID, unsent{Message: m})
+		e.messages.Put(m.ID, m)
 		e.setAside(aside{Aside: Aside{ID: m.ID, Author: m.Author, Releasable: true, Why: whileAway}})
 	default:
-		e.messages.Put(m.ID, unsent{Message: m})
-		e.enqueue(m, false)
+		e.messages.Put(m.ID, m)
+		e.enqueue(m, o, false)
+		return
 	}
+	e.putOrigin(m.ID, o)
 }
 
 func (o origin) listedAs(m network.Message) origin {
@@ -182,7 +183,8 @@ func (e *Engine) anchor(id string) {
 	}
 }
 
-func (e *Engine) enqueue(m network.Message, released bool) {
+// enqueue also puts the message's origin.
+func (e *Engine) enqueue(m network.Message, o origin, released bool) {
 	now := e.o.Now()
 	// A clock that is far ahead delays a message by an hour at most.
 	w := waiting{ID: m.ID, Parents: m.Parents, Size: len(m.Body) + len(m.Proof), From: m.Time, Seen: now, Released: released}
@@ -196,7 +198,6 @@ func (e *Engine) enqueue(m network.Message, released bool) {
 	if e.state.Listed {
 		w.From = later(w.From, now)
 	}
-	o, _ := e.origins.Get(m.ID)
 	o.Queued = fmt.Sprintf("%012d %016x", max(0, min(m.Time.Unix(), now.Unix())), e.serial())
 	e.putOrigin(m.ID, o)
 	e.queue.Put(o.Queued, w)
@@ -216,5 +217,5 @@ func (e *Engine) dequeue(id string, o *origin) {
 	} else if e.messages.Has(id) {
 		e.dropAside(id)
 	}
-	e.messages.Delete(id)
+	e.dropText(id)
 }
