@@ -93,8 +93,6 @@ func isAnswer(err error) bool {
 }
 
 func (l *link) try(ctx context.Context, exchange func(*session) error) (err error) {
-	ctx, stop := context.WithTimeout(ctx, longestExchange)
-	defer stop()
 	s, life := l.open, l.life
 	if err := cmp.Or(ctx.Err(), life.Err()); err != nil {
 		return err
@@ -102,14 +100,15 @@ func (l *link) try(ctx context.Context, exchange func(*session) error) (err erro
 		s = &session{quiet: map[string]onntp.Group{}, looked: map[string]onntp.Group{}}
 		life, s.hangUp = context.WithCancel(life)
 	}
-	unhook := context.AfterFunc(ctx, s.hangUp)
+	unhook, limit := context.AfterFunc(ctx, s.hangUp), time.AfterFunc(longestExchange, s.hangUp)
 	if o := l.client.o; s.Client == nil {
 		s.Client, err = onntp.Dial(onntp.WithCircuit(life, "gateway"), o.Dial, o.Address, patience)
 	}
 	if err == nil {
 		err = exchange(s)
 	}
-	if l.open = s; !unhook() || !isAnswer(err) {
+	wanted, inTime := unhook(), limit.Stop()
+	if l.open = s; !wanted || !inTime || !isAnswer(err) {
 		s.hangUp()
 		l.open = nil
 	}

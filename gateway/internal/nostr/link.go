@@ -45,17 +45,18 @@ func newLink(socket *websocket.Conn, patience time.Duration) *link {
 	l := &link{socket: socket, challenged: make(chan struct{}), listeners: map[string]func(nostrevent.Answer){}}
 	l.life, l.end = context.WithCancelCause(context.Background())
 	socket.SetReadLimit(maxSkipped)
+	l.running.Go(func() { l.end(fmt.Errorf("the connection was lost: %w", l.read())) })
 	l.running.Go(func() {
-		l.end(fmt.Errorf("the connection was lost: %w", l.read()))
+		l.ping(patience)
 		_ = socket.CloseNow()
 	})
-	l.running.Go(func() { l.ping(patience) })
 	return l
 }
 
+// read ends when the socket is closed. The library would hook a context anew for every frame.
 func (l *link) read() error {
 	for {
-		_, message, err := l.socket.Reader(l.life)
+		_, message, err := l.socket.Reader(context.Background())
 		if err != nil {
 			return err
 		}
