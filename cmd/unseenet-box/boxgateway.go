@@ -18,6 +18,7 @@ func boxGatewayCommand() *cobra.Command {
 			if _, ok := terminal(cmd); ok {
 				return errors.New("the box starts this by itself; to run a gateway by hand, use: unseenet-box gateway")
 			}
+			collectSeldom()
 			if realBox(cmd).RunGateway(cmd.Context(), cmd.InOrStdin()) != nil {
 				return errReported
 			}

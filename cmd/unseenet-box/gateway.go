@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -133,7 +135,15 @@ func (c *gatewayCall) serving() (gateway.Options, error) {
 		o.GroupKey, err = c.open(gateway.GroupKey)
 	}
 	clear(c.passphrases)
+	collectSeldom()
 	return o, err
+}
+
+// collectSeldom trades some 8 MiB for a tenth of an import's time. A gateway's heap is so small that Go would collect every few dozen messages.
+func collectSeldom() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 }
 
 func (c *gatewayCall) run() error {
