@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -160,7 +161,7 @@ func (g *gateway) do(t testing.TB, command string) time.Duration {
 	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
-// imported fails unless the node has each line once, and nothing else.
+// imported fails unless the node has each line once, at the least postage, and nothing else.
 func (g *gateway) imported(t testing.TB, lines []string) (all []*article.Article) {
 	c := g.node.reader(t)
 	defer c.Close()
@@ -172,6 +173,9 @@ func (g *gateway) imported(t testing.TB, lines []string) (all []*article.Article
 		must(t, err)
 		a, err := article.Read(raw)
 		if must(t, err); len(a.Control()) == 0 {
+			if a.Paid() != postage.Floor { // a first, cheaper stamp would not be taken off
+				t.Fatalf("the %s's gateway paid %d bits", g.name, a.Paid())
+			}
 			line, _, _ := strings.Cut(a.Body, "\r\n")
 			all, got = append(all, a), append(got, line)
 		}
@@ -193,12 +197,17 @@ print(time.process_time() - began)`
 // postage has the gateway's own solver find the same stamps again. No node takes an article without one.
 func (g *gateway) postage(t testing.TB, articles []*article.Article) time.Duration {
 	if g.name == box {
-		before := spent(unix.RUSAGE_SELF)
+		// So few bits are sought on one thread. Whatever else this process does must not be taken off with them.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		var before, after unix.Timespec
+		must(t, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before))
 		for _, a := range articles {
 			_, err := postage.Solve(t.Context(), a.Canonical(), a.Paid())
 			must(t, err)
 		}
-		return spent(unix.RUSAGE_SELF) - before
+		must(t, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after))
+		return time.Duration(after.Nano() - before.Nano())
 	}
 	var work strings.Builder
 	for _, a := range articles {
