@@ -164,6 +164,28 @@ func TestASilentNodeIsGivenUp(t *testing.T) {
 	})
 }
 
+func TestANodeThatTricklesIsGivenUp(t *testing.T) {
+	run(t, func(w *world) {
+		hungUp := make(chan struct{})
+		w.options.Dial = func(context.Context, string) (net.Conn, error) {
+			near, far := net.Pipe()
+			go func() {
+				defer close(hungUp)
+				for err := error(nil); err == nil; _, err = far.Write([]byte("2")) {
+					time.Sleep(time.Minute)
+				}
+			}()
+			return near, nil
+		}
+		w.restart()
+		began := time.Now()
+		if _, err := w.Manifest(w.Context(), w.group); err == nil || time.Since(began) != 10*time.Minute {
+			w.Errorf("after %v: %v", time.Since(began), err)
+		}
+		<-hungUp
+	})
+}
+
 func TestWithAProxyNothingIsDialledDirectly(t *testing.T) {
 	w := newWorld(t, "")
 	w.options.Address, w.options.Socks = w.node.Listen(), torconf.Endpoint{Network: "unix", Address: t.TempDir() + "/none"}
