@@ -1,9 +1,11 @@
 package appliance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"unseenet-box/appliance/internal/folder"
@@ -50,6 +52,9 @@ func (b *Box) Import(ctx context.Context, from string) error {
 		}
 	}
 	imported, err := b.fillStore(ctx, from, k, settings)
+	if err == nil {
+		err = checkStopped(from) // a service may have been started again meanwhile
+	}
 	if err != nil {
 		return fmt.Errorf("the import did not finish: %w\n%s is unchanged; run the same command to start again", err, from)
 	}
@@ -69,7 +74,15 @@ func (b *Box) checkImport(from string) error {
 	if b.folder().Within(from) {
 		return fmt.Errorf("the old folder %s stays as it is, so the box cannot go in there; give --data a new folder beside it", from)
 	}
-	return b.checkVacant()
+	return cmp.Or(b.checkVacant(), checkStopped(from))
+}
+
+// checkStopped goes by the open database, for an idle unseenet-node holds no lock.
+func checkStopped(from string) error {
+	if pid := machine.Holder(filepath.Join(from, "articles.sqlite")); pid != 0 {
+		return fmt.Errorf("unseenet-node seems to be running on %s: process %d has its database open; stop it first, or the box would miss what it takes later", from, pid)
+	}
+	return nil
 }
 
 func (b *Box) checkVacant() error {

@@ -41,7 +41,8 @@ func TestImportTakesOverAReferenceNode(t *testing.T) {
 	unseenet, group := referenceUser(t, old.Addr)
 	unseenet("post", group, "--subject", "Before", "--body", "Posted to the old node")
 	articles := numbered(t, old.Addr, group)
-	old.Stop()
+	boxRefuses(t, rig.Box(t, "import", "--from", old.Dir, "--data", t.TempDir()), "unseenet-node seems to be running")
+	old.Kill()
 	// A real Tor made this key, on a private network.
 	rig.Run(t, rig.Reference(t, "python", "-c", `import os, sys
 from unseenet.core.vault import seal, unseal
