@@ -21,7 +21,7 @@ func (b *Box) holdsBox() (bool, error) {
 		err = fmt.Errorf("%s is a folder of unseenet-node, which the box does not change; take it over with\n"+
 			"  unseenet-box import --from %s --data NEW-FOLDER\nand then run with --data NEW-FOLDER", b.Data, shellWord(b.Data))
 	case folder.Unsettled:
-		err = fmt.Errorf("a reset or a restore in %s has not finished; unseenet-box run finishes it", b.Data)
+		err = fmt.Errorf("a reset or a restore in %s has not finished; unseenet-box run --data %s finishes it", b.Data, shellWord(b.Data))
 	case folder.UnfinishedImport:
 		err = fmt.Errorf("an import into %s has not finished; wait for it, or run unseenet-box import again", b.Data)
 	}

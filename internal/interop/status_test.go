@@ -60,7 +60,7 @@ func TestStatusOfABareBoxAndAStoppedOne(t *testing.T) {
 
 	box.Stop()
 	before := folderDigest(t, box.Dir)
-	statusIs(t, box.Dir, 3, "The box is not running.")
+	textHolds(t, statusIs(t, box.Dir, 3, "The box is not running."), "this same --data")
 	statusIs(t, box.Dir, 3, `"code": "stopped"`, "--json")
 	if folderDigest(t, box.Dir) != before {
 		t.Error("status changed the folder")

@@ -79,7 +79,7 @@ func process(o Observations) finding {
 	const retries = "Nobody can read or post until it is back, and nothing that it had accepted is lost. The box starts it again by itself. "
 	switch {
 	case o.Phase == NotRunning:
-		return finding{Verdict: Verdict{Level: Down, Code: Stopped, Sentence: "The box is not running.", Remedy: "Start it with: unseenet-box run"}}
+		return finding{Verdict: Verdict{Level: Down, Code: Stopped, Sentence: "The box is not running.", Remedy: "Start its service, or give unseenet-box run this same --data and the box's usual flags."}}
 	case o.Phase == AwaitsPassphrase:
 		return finding{Verdict: Verdict{Level: Down, Code: Locked, Sentence: "The box is locked.", Remedy: "Open its page, and give it its passphrase."}}
 	case o.Node != nil:
