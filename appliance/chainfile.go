@@ -8,7 +8,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -62,21 +64,29 @@ func (b *Box) adoptFile(ctx context.Context, key keys.Public, path string) error
 	return b.folder().Unusable(b.chains().Adopt(ctx, key, chain))
 }
 
-// saveChain replaces nothing but an earlier state of the same chain.
-func (b *Box) saveChain(chain ripen.Chain, path string) error {
-	var text []byte
-	if len(chain) > 0 {
-		text = append(chain.Value().Canonical(), '\n')
+// checkChainFile lets a chain replace nothing but an earlier state of itself. It writes nothing.
+func checkChainFile(chain ripen.Chain, path string) error {
+	if old, err := readChain(path); !errors.Is(err, fs.ErrNotExist) && (err != nil || !chain.Extends(old)) {
+		return fmt.Errorf("%s holds something that would be lost; give --save another file, or go on from a longer chain with --from", path)
 	}
+	return unwritable(path, unix.Access(filepath.Dir(path), unix.W_OK|unix.X_OK))
+}
+
+func unwritable(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %s (%w); give --save a file in a folder that you may write to", path, err)
+}
+
+func (b *Box) saveChain(chain ripen.Chain, path string) error {
+	text := append(chain.Value().Canonical(), '\n')
 	if path == "-" {
 		_, err := b.Out.Write(text)
 		return err
 	}
-	if old, err := readChain(path); !errors.Is(err, fs.ErrNotExist) && (err != nil || !chain.Extends(old)) {
-		return fmt.Errorf("%s holds something that would be lost; give --save another file, or go on from a longer chain with --from", path)
+	if err := checkChainFile(chain, path); err != nil {
+		return err
 	}
-	if err := machine.ReplaceFile(path, text, 0o644); err != nil {
-		return fmt.Errorf("cannot write %s (%w); give --save a file in a folder that you may write to", path, err)
-	}
-	return nil
+	return unwritable(path, machine.ReplaceFile(path, text, 0o644))
 }

@@ -89,7 +89,7 @@ func (b *Box) Ripen(ctx context.Context, o RipenOptions) error {
 		return b.folder().Unusable(err)
 	}
 	if o.Save != "" && o.Save != "-" { // before the work, so that a wrong path shows at once
-		if err := b.saveChain(status.Chain, o.Save); err != nil {
+		if err := checkChainFile(status.Chain, o.Save); err != nil {
 			return err
 		}
 	}

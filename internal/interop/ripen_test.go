@@ -1,6 +1,7 @@
 package interop_test
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -221,6 +222,19 @@ func TestRipenRefusesWhatWouldLoseSomething(t *testing.T) {
 	boxRefuses(t, ripening(articletest.Key("other").Public().String(), "--from", nearlyRipe), "belongs to another key")
 	boxRefuses(t, ripening(key, "--save", notes), "would be lost")
 	boxRefuses(t, ripening(key, "--save", filepath.Join(dir, "no", "folder")), "cannot write")
+	unsaved := filepath.Join(t.TempDir(), "chain.json")
+	stopped := ripening(key, "--save", unsaved)
+	said, err := stopped.StderrPipe()
+	if err != nil || stopped.Start() != nil {
+		t.Fatal("ripen did not start:", err)
+	}
+	for lines := bufio.NewScanner(said); lines.Scan() && !strings.Contains(lines.Text(), "has not begun"); {
+		t.Log(lines.Text())
+	}
+	_, _ = stopped.Process.Kill(), stopped.Wait()
+	if _, err := os.Stat(unsaved); err == nil {
+		t.Error("a ripening that was cut short left a file")
+	}
 
 	asNotepadSaves := "\ufeff" + whole.Value().Spaced() + "\r\n"
 	if got := rig.Run(t, ripening(key, "--from", scratchFile(t, asNotepadSaves))); got != string(whole.Value().Canonical())+"\n" {
