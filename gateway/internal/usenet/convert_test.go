@@ -135,6 +135,11 @@ func TestNamesAndSubjects(t *testing.T) {
 			t.Errorf("%q is %q and %q: %v", from, m.From, person, err)
 		}
 	}
+	for _, foreign := range []string{"@ann:example.org", "@ann:example.org:8448", "https://matrix.to/#/@ann:example.org", "npub1ann"} {
+		if person, err := source.Person(foreign); err == nil {
+			t.Errorf("%s is taken for the address %s", foreign, person)
+		}
+	}
 	for headers, want := range map[string]string{
 		"Subject:":                   noSubject,
 		"Subject: =?cp865?Q?r=9Bd?=": "rød",

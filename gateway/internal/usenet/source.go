@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -52,9 +53,12 @@ func (s *Source) Profile() network.Profile {
 	return network.Profile{Network: "usenet", Source: s.newsgroup, Host: s.server.options.Host, Group: s.name, View: "threads", KeepsIDs: true}
 }
 
+// matrixUser is a Matrix user id, or a link to one. Little else can be ruled out, since addresses are spoilt on purpose.
+var matrixUser = regexp.MustCompile(`^(https?://\S*/)?@[^@:\s]+:[^@\s]+$`)
+
 // Person is the address in a From, in lower case.
 func (s *Source) Person(text string) (string, error) {
-	if _, address := sender(text); strings.Contains(address, "@") {
+	if _, address := sender(text); strings.Contains(address, "@") && !matrixUser.MatchString(address) {
 		return strings.ToLower(address), nil
 	}
 	return "", fmt.Errorf("%s has no mail address; give the one in the From of the person's articles", article.Quote(text))
