@@ -11,6 +11,7 @@ import (
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/takeover"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/machine"
 	"unseenet-box/internal/manifest"
 )
 
@@ -19,6 +20,9 @@ func (g *gateway) carryOver(ctx context.Context) error {
 	l := g.ledger()
 	if l.carried.Has("") {
 		return nil
+	}
+	if pid := machine.Holder(g.o.Config.State); pid != 0 {
+		return fmt.Errorf("unseenet-gateway seems to be running: process %d has %s open; stop it first, since that file is read only once", pid, g.o.Config.State)
 	}
 	state, err := takeover.Read(ctx, g.o.Config.State)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -49,6 +49,8 @@ func (o Options) complete() Options {
 	return o
 }
 
+func (o Options) socket() string { return cmp.Or(o.Socket, o.Config.Socket()) }
+
 // with hands use an open gateway, which has dialled nothing yet.
 func with(ctx context.Context, o Options, use func(context.Context, *gateway) error) (err error) {
 	ctx, refuse := context.WithCancelCause(ctx)
@@ -65,7 +67,7 @@ func with(ctx context.Context, o Options, use func(context.Context, *gateway) er
 	if err := g.openSources(); err != nil {
 		return err
 	}
-	if err := g.openJournal(); err != nil {
+	if err := g.openJournal(ctx); err != nil {
 		return err
 	}
 	defer func() { _ = g.journal.Close() }() // all that matters was committed
@@ -87,7 +89,7 @@ func with(ctx context.Context, o Options, use func(context.Context, *gateway) er
 	return err
 }
 
-func (g *gateway) openJournal() (err error) {
+func (g *gateway) openJournal(ctx context.Context) (err error) {
 	path, key := g.o.Config.Journal(), keys.Secret(g.o.JournalKey)
 	if !g.o.JournalKey.IsSet() {
 		key = journal.KeyOf(g.o.Keys.Gateway.private())
@@ -95,7 +97,7 @@ func (g *gateway) openJournal() (err error) {
 	if err := machine.MakeFolder(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("the folder of [gateway] state cannot be made: %w", err)
 	}
-	if g.journal, err = journal.Open(path, key); err != nil {
+	if g.journal, err = g.awaitJournal(ctx, path, key); err != nil {
 		return err
 	}
 	if g.journal.State() == journal.SetAside {

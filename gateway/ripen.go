@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"unseenet-box/gateway/internal/config"
 	"unseenet-box/gateway/internal/home"
 	"unseenet-box/internal/ripen"
@@ -42,6 +44,9 @@ func Ripen(ctx context.Context, o Options, level ripen.Level, say func(line stri
 			}
 		})
 		after, unknown := home.Ripeness(key.Public(), by.ChainFile)
+		if err != nil && ctx.Err() != nil && unknown == nil {
+			return fmt.Errorf("stopped with the %s key at t = %s, which is kept beside %s; the same command goes on from there", label, humanize.Comma(int64(after.Done())), file)
+		}
 		if err = cmp.Or(err, unknown); err == nil {
 			say(fmt.Sprintf("%s key: level %s, published", label, after.Chain.Level()))
 		}

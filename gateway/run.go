@@ -19,12 +19,12 @@ import (
 // breath is the least time between two passes, so that a lively source shares their cost among its messages.
 const breath = 200 * time.Millisecond
 
-// ErrInUse is what Run, Once and Do give while another gateway has the journal.
+// ErrInUse is what Run, Once and Do give while another gateway has the journal, and takes requests.
 var ErrInUse = journal.ErrInUse
 
 // Run serves the groups until ctx ends, and then gives nil. It fails only where waiting would not help.
 func Run(ctx context.Context, o Options) error {
-	return serve(ctx, o, func(ctx context.Context, g *gateway) error {
+	err := serve(ctx, o, func(ctx context.Context, g *gateway) error {
 		g.o.Log.Info("the gateway is running", "count", len(g.groups()))
 		var parts sync.WaitGroup
 		parts.Go(func() { g.node.Tend(ctx) })
@@ -50,6 +50,10 @@ func Run(ctx context.Context, o Options) error {
 		parts.Wait()
 		return nil
 	})
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil // stopped while it was starting
+	}
+	return err
 }
 
 // startAll has start run what is served now and what is approved later. With nil, nothing more is started.
@@ -121,11 +125,11 @@ func serve(ctx context.Context, o Options, use func(context.Context, *gateway) e
 		return fmt.Errorf("the settings have nothing on %s; add it there, or name another network", o.Only)
 	}
 	return with(ctx, o, func(ctx context.Context, g *gateway) error {
-		path, mode := o.Config.Socket(), fs.FileMode(0o600)
+		mode := fs.FileMode(0o600)
 		if o.Socket != "" {
-			path, mode = o.Socket, 0o666
+			mode = 0o666
 		}
-		socket, err := control.Listen(path, mode)
+		socket, err := control.Listen(o.socket(), mode)
 		if err != nil {
 			return err
 		}

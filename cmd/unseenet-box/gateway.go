@@ -2,7 +2,6 @@ package main
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -172,14 +171,7 @@ func (c *gatewayCall) stats() error {
 	if err != nil {
 		return err
 	}
-	return c.sayJSON(tally)
-}
-
-func (c *gatewayCall) sayJSON(value any) error {
-	out := json.NewEncoder(c.cmd.OutOrStdout())
-	out.SetIndent("", "  ")
-	out.SetEscapeHTML(false)
-	return out.Encode(value)
+	return sayJSON(c, tally)
 }
 
 func (c *gatewayCall) ripenCommand() *cobra.Command {

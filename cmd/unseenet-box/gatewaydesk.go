@@ -84,17 +84,8 @@ func (c *gatewayCall) handOverCommand() *cobra.Command {
 	return cmd
 }
 
-// ask has the running gateway do it, and does it here if none runs.
 func (c *gatewayCall) ask(r gateway.Request) (gateway.Answer, error) {
-	answer, err := gateway.Ask(c.cmd.Context(), c.config.Socket(), r)
-	if !errors.Is(err, gateway.ErrNotRunning) {
-		return answer, err
-	}
-	o, err := c.options()
-	if err != nil {
-		return answer, err
-	}
-	return gateway.Do(c.cmd.Context(), o, r)
+	return gateway.AskOrDo(c.cmd.Context(), c.config.Socket(), r, c.options)
 }
 
 func (c *gatewayCall) order(r gateway.Request) (err error) {

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +21,10 @@ func (c *gatewayCall) showCommands() []*cobra.Command {
 		if err != nil {
 			return err
 		} else if c.json {
-			return c.sayJSON(append([]gateway.GroupExport{}, answer.Exports...))
+			return sayJSON(c, answer.ExportsReport())
+		}
+		if len(answer.Exports) == 0 {
+			c.say("No export%s is on record.", only(id != "", " of that message or key"))
 		}
 		for _, x := range answer.Exports {
 			c.show(when(x.At), x.Group, x.Article.String(), x.Author.String(), x.ID, only(x.Retracted, "retracted"))
@@ -30,9 +36,9 @@ func (c *gatewayCall) showCommands() []*cobra.Command {
 		return nil
 	})
 	all := []*cobra.Command{
-		c.statusCommand("status", "Show each group's gateways, this one's rank, the backlog and the last error", c.showStatus),
-		c.statusCommand("requests", "List the requests to join, the invitations, and other private posts to the gateway", c.showDesk),
-		c.statusCommand("set-aside", "List the messages that did not cross, and why", c.showAside),
+		statusView(c, "status", "Show each group's gateways, this one's rank, the backlog and the last error", c.showStatus, gateway.Answer.StatusReport),
+		statusView(c, "requests", "List the requests to join, the invitations, and other private posts to the gateway", c.showDesk, gateway.Answer.DeskReport),
+		statusView(c, "set-aside", "List the messages that did not cross, and why", c.showAside, gateway.Answer.AsideReport),
 		exports,
 	}
 	for _, cmd := range all {
@@ -41,17 +47,31 @@ func (c *gatewayCall) showCommands() []*cobra.Command {
 	return all
 }
 
-func (c *gatewayCall) statusCommand(name, short string, show func(gateway.Status)) *cobra.Command {
+func statusView[R any](c *gatewayCall, name, short string, show func(gateway.Status), report func(gateway.Answer) R) *cobra.Command {
 	return c.command(name, short, func() error {
 		answer, err := c.ask(gateway.Request{Action: gateway.ShowStatus})
 		if err != nil {
 			return err
 		} else if c.json {
-			return c.sayJSON(answer.Status)
+			return sayJSON(c, report(answer))
 		}
 		show(answer.Status)
 		return nil
 	})
+}
+
+// sayJSON escapes what could steer a terminal, as dock does.
+func sayJSON[R any](c *gatewayCall, report R) error {
+	var text strings.Builder
+	out := json.NewEncoder(&text)
+	out.SetIndent("", "  ")
+	out.SetEscapeHTML(false)
+	if err := out.Encode(report); err != nil {
+		return err
+	}
+	steering := regexp.MustCompile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+	_, err := fmt.Fprint(c.cmd.OutOrStdout(), steering.ReplaceAllStringFunc(text.String(), func(r string) string { return fmt.Sprintf(`\u%04x`, []rune(r)[0]) }))
+	return err
 }
 
 // show prints the words that are not empty. Strangers wrote many of them, so none may steer the terminal.
@@ -146,6 +166,9 @@ func (c *gatewayCall) showDesk(s gateway.Status) {
 }
 
 func (c *gatewayCall) showAside(s gateway.Status) {
+	if !slices.ContainsFunc(s.Groups, func(g gateway.GroupStatus) bool { return len(g.SetAside) > 0 }) {
+		c.say("Nothing is set aside.")
+	}
 	for _, g := range s.Groups {
 		for _, a := range g.SetAside {
 			c.show(when(a.At), g.Group, a.ID, a.Author+":", a.Why, only(a.Releasable, "(can be released)"))

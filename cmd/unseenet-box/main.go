@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -46,7 +47,10 @@ func execute() int {
 	case !understood:
 		fmt.Fprintf(os.Stderr, "unseenet-box: %v\nSee: %s --help\n", err, cmd.CommandPath())
 		return 2
-	case !errors.Is(err, errReported):
+	case errors.Is(err, errReported):
+	case ctx.Err() != nil: // Go's words for it mean nothing to people, and may stand anywhere in the message
+		fmt.Fprintln(os.Stderr, "unseenet-box:", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "the command was interrupted"))
+	default:
 		fmt.Fprintln(os.Stderr, "unseenet-box:", err)
 	}
 	return 1

@@ -205,11 +205,12 @@ func (p *process) stop() {
 // status is what the operator is shown.
 type status struct {
 	Groups []struct {
-		Place, Refusal   string
-		Failing          bool
-		Imports, Exports int
+		Place, Refusal string
+		Failing        bool
+		Imports        int `json:"waiting_imports"`
+		Exports        int `json:"waiting_exports"`
 	}
-	Petitions   []struct{ ID, Account, State string }
+	Petitions   []struct{ ID, Account, State string } `json:"requests"`
 	Invitations []struct{ ID, Source, State string }
 }
 

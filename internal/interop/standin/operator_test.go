@@ -149,9 +149,10 @@ type status struct {
 		Owner              keys.Public
 		Gateways, Banned   []keys.Public
 		Imported, Exported int
-		Exports, Cancelled int
+		Cancelled          int
+		Exports            int `json:"waiting_exports"`
 	}
-	Petitions []struct{ ID, State string }
+	Petitions []struct{ ID, State string } `json:"requests"`
 }
 
 func (o *operator) status() (s status) {

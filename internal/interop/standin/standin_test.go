@@ -60,6 +60,7 @@ print(keys.load(sys.argv[1], "for the gateway").key_text, keys.load(sys.argv[2],
 	theirs.fails("does not match the group key, which is "+made[0], "create-groups")
 	pid, _ := theirs.run()
 	expect(t, theirs.box("status"), made[1:]...)
+	expect(t, theirs.box("exports")+theirs.box("set-aside")+theirs.box("set-aside", "--json"), "No export is", "Nothing is set aside", `"set_aside": []`)
 	memory, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	must(t, err)
 	if kiB, _ := strconv.Atoi(string(regexp.MustCompile(`RssAnon:\s+(\d+)`).FindSubmatch(memory)[1])); kiB > 64<<10 && rig.Binary(t) == rig.PlainBinary(t) {
