@@ -140,8 +140,8 @@ type series struct {
 	// The dates rise from first, over span.
 	first time.Time
 	span  time.Duration
-	// strangers gives each post a key of its own.
-	strangers bool
+	// perKey, if set, gives every so many posts a new key in place of the authors'.
+	perKey int
 }
 
 // take gives a whole series, dated now.
@@ -181,8 +181,8 @@ func (c *corpus) batch(s series, from int) (batch []post) {
 			draft = draft.With("References", parent.String())
 		}
 		author := c.authors[who]
-		if s.strangers {
-			author = articletest.Key(fmt.Sprint("stranger ", n))
+		if s.perKey > 0 {
+			author = articletest.Key(fmt.Sprint("stranger ", n/s.perKey))
 		}
 		p := seal(draft, author.Public(), author)
 		batch, latest[group] = append(batch, p), p.id

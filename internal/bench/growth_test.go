@@ -70,9 +70,10 @@ func (g growth) run(t testing.TB) *table {
 	results.judged = results.columns[min(1, len(g.sizes)-1):]
 	results.rows = []row{
 		{"Feed, CPU µs for an article", "feed-us", byHalf},
+		{"The same for an article or manifest over the whole fill, with all its merges", "fill-us", byHalf},
 		{"ARTICLE, CPU µs", "article-us", byHalf},
 		{"OVER of 1,000 rows, CPU ms", "over-ms", byHalf},
-		{"The same, the first time", "first-over-ms", goal{}},
+		{"The same, the first time", "first-over-ms", byHalf},
 		{"Most anonymous memory while starting, reading and feeding, MiB", "anon-MiB", atMost(80)},
 		{"The same, while it was filled", "fill-MiB", atMost(80)},
 		{"First answer after a clean start, s", "start-s", atMost(2)},
@@ -141,12 +142,12 @@ func (f *filled) feedAnew(t testing.TB) (entries []byte) {
 	first, most := time.Now().Add(-oldestDays*manifest.Day), watchMemory(t)
 	s := startNode(t, box, f.dir, nodeOptions{})
 	s.feed(t, f.manifests(first))
-	s.feedAll(t, tapped(f.stream(series{name: "fill", posts: f.articles, inboxes: f.keyBound, first: first, span: fillSpan}), func(p post) {
+	took := s.feedAll(t, tapped(f.stream(series{name: "fill", posts: f.articles, inboxes: f.keyBound, first: first, span: fillSpan}), func(p post) {
 		if group := slices.Index(f.groups, p.group); group >= 0 {
 			entries = append(append(entries, byte(group)), p.id[:]...)
 		}
 	}))
-	s.stop()
+	f.note(t, "fill-us", 1e6*(took.cpu+s.cpuToStop()).Seconds()/float64(f.articles+f.keyBound))
 	f.note(t, "fill-MiB", most())
 	return entries
 }
@@ -173,7 +174,7 @@ func (f *filled) cost(t testing.TB) {
 	f.note(t, "over-ms", milliseconds(median))
 	f.note(t, "first-over-ms", milliseconds(first))
 
-	// The image is copied as soon as the last article is acknowledged, while the box has most to recover.
+	// The image is copied as soon as the last article is acknowledged, before the checkpoint.
 	fed := s.feed(t, posts).cpu
 	var cut card
 	s.frozen(t, func() { cut = c.afterCut(t) })
@@ -212,9 +213,7 @@ func (f *filled) reconcile(t testing.TB) {
 			}
 		})
 	})
-	for _, p := range more {
-		await(t, c, p)
-	}
+	await(t, c, stragglers, more...)
 	asker.readBack(t, more)
 	f.note(t, "asker-s", asked.cpu.Seconds())
 	f.note(t, "answerer-s", answered.cpu.Seconds())

@@ -182,7 +182,7 @@ func (s *subject) feed(t testing.TB) {
 
 // strangers shows how much of the feed's rate comes from having met a key before.
 func (s *subject) strangers(t testing.TB) {
-	posts, server := s.take(series{name: "strangers", posts: s.articles / 2, strangers: true}), s.startNode(t, t.TempDir(), "")
+	posts, server := s.take(series{name: "strangers", posts: s.articles / 2, perKey: 1}), s.startNode(t, t.TempDir(), "")
 	server.feed(t, s.manifests)
 	took := server.feed(t, posts)
 	server.readBack(t, posts)

@@ -45,14 +45,12 @@ func (s *subject) pull(t testing.TB, source *server, posts []post, roundTrip tim
 	open := l.awaitCall(t)
 	took := puller.costOf(func() {
 		open()
-		// Asking for each would be a good part of the cost. Any gap shows below.
+		// Asking for each would be a good part of the cost.
 		for i := (len(posts) - 1) % (len(posts) / 100); i < len(posts); i += len(posts) / 100 {
-			await(t, c, posts[i])
+			await(t, c, patience, posts[i])
 		}
 	})
-	for _, p := range posts {
-		await(t, c, p)
-	}
+	await(t, c, stragglers, posts...)
 	puller.readBack(t, posts)
 	return took
 }
@@ -60,16 +58,21 @@ func (s *subject) pull(t testing.TB, source *server, posts []post, roundTrip tim
 // pullSoon has the box begin within five seconds. The reference waits up to a minute whatever it says.
 const pullSoon = "pull_interval = 5\n"
 
+// stragglers is how long after the clock has stopped articles may still come. A second pull would come later.
+const stragglers = 2 * time.Second
+
 // await looks often, where the rig's own waiting would add to the time that is measured.
-func await(t testing.TB, c *client, p post) {
+func await(t testing.TB, c *client, within time.Duration, posts ...post) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-		_, err := c.Ask("STAT "+p.id.String(), 223)
-		if answer, _ := errors.AsType[onntp.Answer](err); answer.Code != 430 || time.Now().After(deadline) {
-			if err != nil {
-				t.Fatalf("%s has not come: %v", p.id, err)
-			}
-			return
+	for deadline := time.Now().Add(within); len(posts) > 0; {
+		_, err := c.Ask("STAT "+posts[0].id.String(), 223)
+		switch answer, _ := errors.AsType[onntp.Answer](err); {
+		case err == nil:
+			posts = posts[1:]
+		case answer.Code != 430 || time.Now().After(deadline):
+			t.Fatalf("%s has not come: %v", posts[0].id, err)
+		default:
+			time.Sleep(10 * time.Millisecond)
 		}
 	}
 }

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"cmp"
 	"fmt"
 	"os"
@@ -90,14 +91,24 @@ func (s *server) reader(t testing.TB) *client {
 // peer is a connection that may stream articles.
 func (s *server) peer(t testing.TB) *client {
 	t.Helper()
-	c, err := dial(t.Context(), s.peers)
-	must(t, err)
+	var key keys.Public
 	if s.node != nil {
-		must(t, c.ProveKey(feederKey(), s.key(t)))
+		key = s.key(t)
 	}
-	_, err = c.Ask("MODE STREAM", 203)
+	c, err := s.dialAsPeer(t.Context(), key)
 	must(t, err)
 	return c
+}
+
+func (s *server) dialAsPeer(ctx context.Context, key keys.Public) (*client, error) {
+	c, err := dial(ctx, s.peers)
+	if err == nil && s.node != nil {
+		err = c.ProveKey(feederKey(), key)
+	}
+	if err == nil {
+		_, err = c.Ask("MODE STREAM", 203)
+	}
+	return c, err
 }
 
 // key is the one that a node shows when it challenges a peer.

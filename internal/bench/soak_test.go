@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -19,6 +20,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 )
@@ -42,6 +44,10 @@ type soak struct {
 
 const (
 	soakRate = 50 // articles a second
+	// soakBatch is long enough for the box to judge ahead of its syncs.
+	soakBatch = 25
+	// rudeShare is how many times fewer the peer that hangs up sends.
+	rudeShare = 5
 	// soakParts are compared with the second. The first is for warming up.
 	soakParts = 5
 )
@@ -49,7 +55,8 @@ const (
 func (s soak) run(t testing.TB) *table {
 	part, count := s.duration/soakParts, int(s.duration.Seconds()*soakRate)
 	limit := max(2000*s.stock, leastSize)
-	results := &table{what: fmt.Sprintf("With %d articles a second into a size of %d MB, and two readers a second", soakRate, limit/1e6)}
+	results := &table{what: fmt.Sprintf("With %d articles a second into a size of %d MB, %d more from a peer that hangs up, and two readers a second",
+		soakRate, limit/1e6, soakRate/rudeShare)}
 	for i := range soakParts {
 		results.columns = append(results.columns, fmt.Sprint("to ", time.Duration(i+1)*part))
 	}
@@ -89,6 +96,9 @@ func (s soak) run(t testing.TB) *table {
 	// There are more than the time allows, so the feed ends with the rest.
 	posts := series{name: "soak", posts: 2*count + batchSize, first: first.Add(fillSpan / 2), span: fillSpan / 2}
 	keepUp("the feed", func() error { return node.pace(ctx, feeder, c, posts) })
+	// A key that signs twice gets a table, so these keep turning the tables over.
+	rude, key := series{name: "rude", posts: posts.posts / rudeShare, first: posts.first, span: posts.span, perKey: 2}, node.key(t)
+	keepUp("the peer that hangs up", func() error { return node.hangUp(ctx, key, c, rude) })
 	keepUp("a reader", func() error { return node.visit(ctx, c.groups) })
 
 	for _, name := range results.columns {
@@ -141,27 +151,54 @@ func goroutines(trace string) (counts []float64) {
 	return counts
 }
 
-// pace feeds five articles at a time, and reads the last of them back.
-func (s *server) pace(ctx context.Context, peer *client, c *corpus, posts series) error {
-	const atOnce = 5
-	tick := time.NewTicker(time.Second * atOnce / soakRate)
-	defer tick.Stop()
-	for batch := range c.stream(posts) {
-		for some := range slices.Chunk(batch, atOnce) {
-			if <-tick.C; ctx.Err() != nil {
-				return nil
-			}
-			o, last := s.takeThis(some...), some[len(some)-1]
-			peer.wire.pour(o.commands)
-			if err := peer.taken(o); err != nil {
-				return err
-			}
-			if served, err := peer.Article(last.id.String()); err != nil || !s.same(last, served) {
-				return errors.Join(fmt.Errorf("%s was taken, and is served as %.300q", last.id, served), err)
+// paced gives a series batch by batch, at so many articles a second, until ctx ends.
+func paced(ctx context.Context, c *corpus, posts series, rate time.Duration) iter.Seq[[]post] {
+	return func(yield func([]post) bool) {
+		tick := time.NewTicker(time.Second * soakBatch / rate)
+		defer tick.Stop()
+		for batch := range c.stream(posts) {
+			for some := range slices.Chunk(batch, soakBatch) {
+				if ctx.Err() != nil || !yield(some) {
+					return
+				}
+				<-tick.C
 			}
 		}
 	}
-	return errors.New("it ran out of articles")
+}
+
+var errRanOut = errors.New("it ran out of articles")
+
+// pace feeds batches, and reads the last article of each back.
+func (s *server) pace(ctx context.Context, peer *client, c *corpus, posts series) error {
+	for some := range paced(ctx, c, posts, soakRate) {
+		o, last := s.takeThis(some...), some[len(some)-1]
+		peer.wire.pour(o.commands)
+		if err := peer.taken(o); err != nil {
+			return err
+		}
+		if served, err := peer.Article(last.id.String()); err != nil || !s.same(last, served) {
+			return errors.Join(fmt.Errorf("%s was taken, and is served as %.300q", last.id, served), err)
+		}
+	}
+	return errRanOut
+}
+
+// hangUp sends each batch but for its last lines over a new connection, and leaves at the first answer.
+func (s *server) hangUp(ctx context.Context, key keys.Public, c *corpus, posts series) error {
+	for some := range paced(ctx, c, posts, soakRate/rudeShare) {
+		peer, err := s.dialAsPeer(ctx, key)
+		if err != nil {
+			return err
+		}
+		commands := s.takeThis(some...).commands
+		peer.wire.pour(commands[:len(commands)-100])
+		err = peer.taken(offer{posts: some[:1]})
+		if _ = peer.wire.Close(); err != nil {
+			return err
+		}
+	}
+	return errRanOut
 }
 
 // visit has a reader come twice a second. Every other one hangs up in the middle of an answer.

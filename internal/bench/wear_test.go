@@ -48,6 +48,8 @@ func mount(t testing.TB, image string) card {
 func (c card) afterCut(t testing.TB) card {
 	image := filepath.Join(t.TempDir(), "card.img")
 	rig.Run(t, exec.Command("cp", "--sparse=always", c.image, image))
+	// This drops the copy from the kernel's cache, where no start after a cut would find it.
+	rig.Run(t, exec.Command("dd", "of="+image, "oflag=nocache", "conv=notrunc,fdatasync", "count=0", "status=none"))
 	return mount(t, image)
 }
 
@@ -75,7 +77,7 @@ func (c card) writes(t testing.TB) writes {
 	return writes{512 * field(6), field(15)}
 }
 
-// writesOf counts up to the server's clean stop, so that what it puts off is counted too.
+// writesOf counts up to the server's clean stop, and so the checkpoint that it puts off.
 func (c card) writesOf(t testing.TB, s *server, work func()) writes {
 	before := c.writes(t)
 	work()
