@@ -97,6 +97,7 @@ func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	context.AfterFunc(ctx, n.store.Hurry)
 	n.card.Start()
 	waitForPeering, err := peering.Start(ctx, peering.Options{
 		Store: n.store, Judge: n.judge, Settings: &o.Settings, Key: key, Sources: n.sources, Monitor: &n.monitor,

@@ -212,12 +212,15 @@ func (s *Store) writeFormat() error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
+// Hurry gives up long merges of the index from now on, so that no writer holds up a stop by waiting for one.
+func (s *Store) Hurry() { s.index.Hurry() }
+
 // Close syncs, checkpoints and ends every goroutine. An error means that something is not synced.
 func (s *Store) Close() error { return s.close() }
 
 func (s *Store) shutDown() error {
 	s.stop()
-	s.index.Hurry()
+	s.Hurry()
 	s.writer.Lock()
 	s.closing = true
 	s.writer.Unlock()
