@@ -242,6 +242,8 @@ type submission struct {
 type parcel struct {
 	Raw                []byte
 	Approved, Prepared []byte `json:",omitzero"`
+	// Declined is set while the source has said no to every send.
+	Declined bool `json:",omitzero"`
 }
 
 // recent is an export by any gateway, which counts against the limits.

@@ -191,8 +191,8 @@ func (e *Engine) deliver(ctx context.Context, s *submission, a *article.Article,
 }
 
 func (e *Engine) sendParcel(ctx context.Context, a *article.Article, p parcel) (network.Place, error) {
-	untried := p.Prepared == nil
-	if untried {
+	untried := p.Prepared == nil || p.Declined
+	if p.Prepared == nil {
 		first, _ := e.firstVersion(a)
 		prepared, err := e.o.Source.Prepare(ctx, network.Outgoing{
 			ID: a.ID, Author: a.Author, From: a.Get("From"), Subject: a.Get("Subject"), Body: a.Body,
@@ -203,9 +203,15 @@ func (e *Engine) sendParcel(ctx context.Context, a *article.Article, p parcel) (
 			return network.Place{}, err
 		}
 		p.Prepared = prepared.Bytes
+	}
+	if p.Declined = false; untried {
 		e.parcels.Put(a.ID.String(), p)
 	}
-	return e.sendOut(ctx, network.Prepared{Bytes: p.Prepared, Untried: untried})
+	place, err := e.sendOut(ctx, network.Prepared{Bytes: p.Prepared, Untried: untried})
+	if p.Declined = untried && (errors.As(err, new(network.Declined)) || errors.As(err, new(network.Later))); p.Declined {
+		e.parcels.Put(a.ID.String(), p)
+	}
+	return place, err
 }
 
 // places gives those of an article's references that are known on the other network.

@@ -21,7 +21,8 @@ const maxAuthor = 512
 type order struct {
 	Verb verb
 	// Of is a foreign id or an author; for takingBack it is a Message-ID.
-	Of string
+	Of      string
+	Failing time.Time `json:",omitzero"`
 }
 
 type verb string
@@ -62,11 +63,11 @@ func (e *Engine) Retract(id string) error {
 	}
 	return e.give(func(b book) (order, error) {
 		if n, _ := b.notes.Get(id); n.Import {
-			return order{withdrawing, n.Origin}, nil
+			return order{Verb: withdrawing, Of: n.Origin}, nil
 		}
 		for _, id := range []string{id, "<" + id + ">"} { // a shell takes the brackets of an id that has them
 			if o, ok := b.origins.Get(id); ok && !o.Export {
-				return order{withdrawing, id}, nil
+				return order{Verb: withdrawing, Of: id}, nil
 			}
 		}
 		for key, x := range b.exports.All() {
@@ -76,7 +77,7 @@ func (e *Engine) Retract(id string) error {
 			if x.Account != "" && x.Account != e.profile.Host {
 				return order{}, fmt.Errorf("another gateway sent that message, as %s, and only it can take it back; ask its operator", article.Quote(x.Account))
 			}
-			return order{takingBack, key}, nil
+			return order{Verb: takingBack, Of: key}, nil
 		}
 		return order{}, ErrUnknown
 	})
@@ -96,7 +97,7 @@ func (e *Engine) opt(v verb, author string) error {
 	if err != nil {
 		return err
 	}
-	return e.give(func(book) (order, error) { return order{v, person}, nil })
+	return e.give(func(book) (order, error) { return order{Verb: v, Of: person}, nil })
 }
 
 // Release orders a message that was set aside tried again.
@@ -104,7 +105,7 @@ func (e *Engine) Release(id string) error {
 	return e.give(func(b book) (order, error) {
 		for _, a := range b.asides.All() {
 			if a.Releasable && a.ID == strings.TrimSpace(id) {
-				return order{releasing, a.ID}, nil
+				return order{Verb: releasing, Of: a.ID}, nil
 			}
 		}
 		return order{}, ErrUnknown
@@ -148,7 +149,11 @@ func (e *Engine) takeBack(ctx context.Context) error {
 			if isRefused(err) {
 				e.setAside(aside{Aside: Aside{ID: o.Of, Author: x.Author.String(), Why: "it cannot be taken back: " + err.Error()}})
 			} else if err != nil {
-				return fmt.Errorf("taking back an export: %w", err)
+				err = e.passOver(&o.Failing, fmt.Errorf("taking back an export: %w", err))
+				if e.orders.Put(key, o); err != nil {
+					return err
+				}
+				continue
 			}
 			x.Retracted = err == nil
 			e.exports.Put(o.Of, x)

@@ -129,8 +129,16 @@ func (e *Engine) reactDue(ctx context.Context) error {
 		if err := e.look(ctx); err != nil {
 			return err
 		}
-		if err := e.react(ctx, key); err != nil {
-			return fmt.Errorf("passing on a reaction: %w", err)
+		err := e.react(ctx, key)
+		if err == nil {
+			continue
+		}
+		if err = fmt.Errorf("passing on a reaction: %w", err); e.loaded && e.unshown.Has(key) {
+			err = e.passOver(&s.Failing, err)
+			e.unshown.Put(key, s)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

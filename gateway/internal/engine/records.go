@@ -84,7 +84,7 @@ func Restore(j *journal.Journal, r Records) error {
 	for _, author := range r.OptedOut {
 		if mark := markOf(r.Group, author); !b.optOuts.Has(mark) {
 			b.optOuts.Put(mark, optOut{Author: author})
-			b.orders.Put("0 "+mark, order{optingOut, author})
+			b.orders.Put("0 "+mark, order{Verb: optingOut, Of: author})
 		}
 	}
 	return b.session.Commit()

@@ -114,7 +114,7 @@ func Login(ctx context.Context, o Options, password string) (user, token string,
 	case errors.Is(err, mautrix.MForbidden):
 		return "", "", fmt.Errorf("the homeserver does not take that password for %s; check both", o.User)
 	case statusOf(failure) == http.StatusBadRequest, codeOf(failure) == mautrix.MUnrecognized.ErrCode: // the second has OAuth 2.0 alone
-		return "", "", fmt.Errorf("%w; if it has no login by password, make an access token there and give that", failure)
+		return "", "", fmt.Errorf("%w; if it has no login by password, use another homeserver or, on a computer, make an access token there and save it as matrix.token", failure)
 	default:
 		return "", "", failure
 	}

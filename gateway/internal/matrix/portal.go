@@ -139,10 +139,12 @@ func (p *Portal) appoint(ctx context.Context, room string, power gjson.Result) (
 		member, err := a.state(ctx, room, typeMember, admin)
 		if err == nil && !member.Exists() {
 			_, err = a.client.InviteUser(ctx, id.RoomID(room), &mautrix.ReqInviteUser{UserID: id.UserID(admin)})
-			err = a.failed(err)
+			// One who cannot be invited can still join, and has the power then (Client-Server API, "Invite permission").
+			if err = a.failed(err); statusOf(err) != 0 {
+				continue
+			}
 		}
-		// One who takes no invitations can still join, and has the power then (Client-Server API, "Invite permission").
-		if err != nil && codeOf(err) != "M_INVITE_BLOCKED" {
+		if err != nil {
 			return fmt.Errorf("inviting %s as an admin of %s: %w", admin, p.room.Address, err)
 		}
 	}

@@ -41,7 +41,7 @@ func (s *Source) Retract(ctx context.Context, target string) error {
 	for _, version := range append(slices.DeleteFunc(versions, func(v string) bool { return v == target }), target) {
 		_, err := a.client.RedactEvent(ctx, id.RoomID(room), id.EventID(version), mautrix.ReqRedact{TxnID: transaction(room, "redact "+version)})
 		if err != nil {
-			return a.failed(err)
+			return s.verdict(ctx, room, a.failed(err))
 		}
 	}
 	return nil

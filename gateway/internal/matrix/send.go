@@ -166,7 +166,7 @@ func (s *Source) Send(ctx context.Context, prepared network.Prepared) (network.P
 		err = errNotMatrix
 	}
 	if err != nil {
-		return network.Place{}, s.verdict(ctx, p, a.failed(err))
+		return network.Place{}, s.verdict(ctx, room, a.failed(err))
 	}
 	return network.Place{ID: answer.EventID.String(), Author: a.options.User}, nil
 }

@@ -26,6 +26,8 @@ func homeserver(t *testing.T, quirk func(path, body string) (status int, answer 
 			w.WriteHeader(status)
 		case strings.Contains(path, "/directory/"):
 			answer = `{"room_id":"!r"}`
+		case strings.HasSuffix(path, "/sync"):
+			answer = `{"next_batch":"now"}`
 		case strings.Contains(path, typeJoinRules):
 			answer = `{"join_rule":"public"}`
 		case strings.HasSuffix(path, typeMember+"/"+ourUser):
@@ -58,6 +60,7 @@ func TestOnlyANoAboutTheEventDropsIt(t *testing.T) {
 		{400, "M_FORBIDDEN", joinedAlready, `{"events_default":50,"events":{"m.room.message":0}}`, true},
 		{403, "M_FORBIDDEN", joinedAlready, `{"events_default":"50","users":{"` + ourUser + `":"50"}}`, true},
 		{403, "M_FORBIDDEN", joinedAlready, `{"events_default":50}`, false},
+		{403, "M_FORBIDDEN", joinedAlready, `{"events":{"m.reaction":50}}`, true},
 		{400, "M_FORBIDDEN", joinedAlready, `{"users":{"` + ourUser + `":-1}}`, false},
 		{403, "M_FORBIDDEN", `{"membership":"ban"}`, `{}`, false},
 		{403, "M_USER_SUSPENDED", joinedAlready, `{}`, false},
@@ -68,8 +71,10 @@ func TestOnlyANoAboutTheEventDropsIt(t *testing.T) {
 	} {
 		s, err := homeserver(t, func(path, _ string) (int, string) {
 			switch {
-			case strings.Contains(path, "/send/"):
+			case strings.Contains(path, "/send/"), strings.Contains(path, "/redact/"):
 				return c.status, `{"errcode":"` + c.code + `"}`
+			case strings.Contains(path, "/event/"):
+				return http.StatusOK, `{"event_id":"$ours","type":"m.room.message","sender":"` + ourUser + `","content":{"body":"text"}}`
 			case strings.Contains(path, typeMember):
 				return http.StatusOK, c.member
 			case strings.Contains(path, typePower):
@@ -78,15 +83,36 @@ func TestOnlyANoAboutTheEventDropsIt(t *testing.T) {
 			return 0, ""
 		}).Source(Room{Address: "#r:example.org"})
 		must(t, err)
-		if _, err := s.Send(t.Context(), s.notice("!r", "$j", "now")); err == nil || !strings.Contains(err.Error(), c.code) || isRefused(err) != c.dropped {
-			t.Errorf("%+v: %#v", c, err)
+		_, unsent := s.Send(t.Context(), s.notice("!r", "$j", "now"))
+		for _, err := range []error{unsent, s.Retract(t.Context(), "$ours")} {
+			if err == nil || !strings.Contains(err.Error(), c.code) || isRefused(err) != c.dropped {
+				t.Errorf("%+v: %#v", c, err)
+			}
+		}
+	}
+}
+
+// Client-Server API, "m.room.power_levels": since room version 12 they do not list the creator.
+func TestAPortalsUnlistedCreatorMayWrite(t *testing.T) {
+	for power, want := range map[string]bool{`{"events_default":50}`: true, `{"events_default":50,"users":{"` + ourUser + `":10}}`: false} {
+		p, err := homeserver(t, func(path, _ string) (int, string) {
+			if strings.Contains(path, typePower) {
+				return http.StatusOK, power
+			}
+			return 0, ""
+		}).Portal("#r:example.org", nil)
+		must(t, err)
+		if may, err := p.mayWrite(t.Context(), "!r"); may != want || err != nil {
+			t.Errorf("%s gives %v, %v", power, may, err)
 		}
 	}
 }
 
 // Client-Server API, "Published room directory" and "Invite permission".
 func TestAPortalNeedsNeitherTheDirectoryNorAnAdminsInvitation(t *testing.T) {
-	var made, invited atomic.Bool
+	var made atomic.Bool
+	var invited atomic.Int32
+	codes := []string{"M_INVITE_BLOCKED", "M_FORBIDDEN", "M_UNKNOWN"}
 	p, err := homeserver(t, func(path, body string) (int, string) {
 		switch {
 		case strings.Contains(path, "/directory/") && !made.Load():
@@ -96,13 +122,12 @@ func TestAPortalNeedsNeitherTheDirectoryNorAnAdminsInvitation(t *testing.T) {
 		case strings.HasSuffix(path, "/createRoom"):
 			made.Store(strings.Contains(body, "public_chat"))
 		case strings.HasSuffix(path, "/invite"):
-			invited.Store(true)
-			return http.StatusForbidden, `{"errcode":"M_INVITE_BLOCKED"}`
+			return http.StatusForbidden, `{"errcode":"` + codes[invited.Add(1)-1] + `"}`
 		}
 		return 0, ""
-	}).Portal("#r:example.org", []string{"@admin:example.org"})
+	}).Portal("#r:example.org", []string{"@a:example.org", "@b:example.org", "@c:example.org"})
 	must(t, err)
-	if err := p.Found(t.Context(), network.Portal{Group: "alt.test@key", Name: "alt.test"}); err != nil || !invited.Load() {
+	if err := p.Found(t.Context(), network.Portal{Group: "alt.test@key", Name: "alt.test"}); err != nil || invited.Load() != 3 {
 		t.Errorf("%v; invited: %v", err, invited.Load())
 	}
 }

@@ -205,7 +205,7 @@ type Outgoing struct {
 // Prepared is journalled before it is sent.
 type Prepared struct {
 	Bytes []byte
-	// Untried is set by the engine for an export that it has certainly not sent before.
+	// Untried is set by the engine for an export that the source has certainly not taken from it before.
 	Untried bool
 }
 
@@ -233,6 +233,12 @@ func (r ReadOnly) Error() string { return r.Why }
 type Stale struct{ Why string }
 
 func (s Stale) Error() string { return s.Why }
+
+// Declined wraps an answer to Send by which the source has certainly not taken the message.
+type Declined struct{ Err error }
+
+func (d Declined) Error() string { return d.Err.Error() }
+func (d Declined) Unwrap() error { return d.Err }
 
 // Later is a rate limit that says how long to wait. It holds up the same work in all of the account's sources, and order is kept.
 type Later struct {

@@ -156,6 +156,23 @@ func TestAnOptOutCancelsAndBindsEveryGatewayAndSurvivesTheJournal(t *testing.T) 
 	equal(t, "an empty author is refused", first.running().OptOut(" ") != nil, true)
 }
 
+func TestAFailingRetractionHoldsUpTheOthersForAnHour(t *testing.T) {
+	w, g := scene(t, 1)
+	first, second := w.submit("cat", "first"), w.submit("cat", "second")
+	g.works()
+	must(t, g.running().Retract(first.ID.String()))
+	w.wait(time.Second)
+	must(t, g.running().Retract(second.ID.String()))
+	for _, left := range [][]string{{"first", "second"}, {"first"}} {
+		w.befall("retract", 1, mishap{err: errDown})
+		g.fails("taking back")
+		w.hasSent(left...)
+		w.wait(61 * time.Minute)
+	}
+	g.works()
+	w.hasSent()
+}
+
 func TestTheOperatorRetractsEitherWay(t *testing.T) {
 	w, g := scene(t, 2)
 	other := w.gateways[1]

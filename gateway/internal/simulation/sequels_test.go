@@ -187,6 +187,38 @@ func TestOnlyTheFirstSendOfAnExportIsUntried(t *testing.T) {
 	equal(t, "untried sends", w.counts["untried"], 1)
 }
 
+func TestAnExportStaysUntriedWhileTheSourceSaysNo(t *testing.T) {
+	for _, c := range []struct {
+		answer  error
+		untried int
+	}{{network.Later{Why: "no", After: 10 * time.Minute}, 2}, {network.Declined{Err: errDown}, 2}, {errDown, 1}} {
+		w, g := scene(t, 1)
+		w.submit("cat", "out")
+		w.befall("send", 1, mishap{err: c.answer})
+		g.fails(c.answer.Error())
+		w.wait(11 * time.Minute)
+		w.befall("send", 1, mishap{crash: true})
+		g.fails("crashed")
+		g.works()
+		w.hasSent("out")
+		equal(t, "untried sends", w.counts["untried"], c.untried)
+	}
+}
+
+func TestAFailingReactionHoldsUpTheOthersForAnHour(t *testing.T) {
+	w, g := roomScene(t, 1)
+	said := w.relay.say("ann", "news")
+	g.works()
+	w.give("cat", "👍", w.importOf(said))
+	w.give("dan", "😮", w.importOf(said))
+	for _, sent := range []int{0, 1} {
+		w.befall("send", 1, mishap{err: errDown})
+		g.fails("passing on a reaction")
+		equal(t, "reactions sent", len(w.relay.messages)-1, sent)
+		w.wait(61 * time.Minute)
+	}
+}
+
 func TestAnAuthorOptsOutUnderEveryFormOfTheirName(t *testing.T) {
 	w, g := scene(t, 1)
 	w.ordered = true

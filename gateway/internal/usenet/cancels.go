@@ -52,8 +52,13 @@ func (s *Source) cancelsIn(c *conn, group string, at *cursor, page *network.Page
 	}); err != nil {
 		return err
 	}
-	// A spent account must lose no cancel, and one that is withheld for good must not hide those after it.
-	if page.More = in.high < b.high; page.More || !withheld {
+	// A spent account must lose no cancel, and one that is withheld for good must not hide those after it: the newest tells which.
+	if withheld && in.high < b.high {
+		if err := c.fetch("HEAD", []string{strconv.FormatInt(b.high, 10)}, func(f fetched) { withheld = !f.given() }); err != nil {
+			return err
+		}
+	}
+	if page.More = !withheld && in.high < b.high; !withheld {
 		at.Cancels = last + 1
 	}
 	return nil

@@ -141,6 +141,12 @@ func exportsAsPeer(t *testing.T, w *world) {
 	if _, err := open(t, notAPeer, w.newsgroup).Send(t.Context(), p); !strings.Contains(fmt.Sprint(err), "the setting ihave") {
 		t.Errorf("a server for readers alone gives %v", err)
 	}
+	// INN has STARTTLS for readers, and not for peers.
+	secure := options
+	secure.TLS = StartTLS
+	if _, err := open(t, secure, w.newsgroup).Send(t.Context(), p); !strings.Contains(fmt.Sprint(err), "offers no TLS") || len(w.Texts()) != 0 {
+		t.Errorf("a peer's port without TLS gives %v, and has %q", err, w.Texts())
+	}
 	place := networktest.Export(t, source, o)
 	info := fmt.Sprintf("Injection-Info: ours.example.org; posting-account=%q; mail-complaints-to=\"abuse@example.org\"\n", o.Author.Fingerprint())
 	if held := w.Texts(); len(held) != 1 || !strings.Contains(held[0], info) {

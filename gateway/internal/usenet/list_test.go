@@ -2,6 +2,7 @@ package usenet
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"unseenet-box/gateway/internal/network"
 	"unseenet-box/gateway/internal/network/networktest"
 )
 
@@ -177,6 +179,37 @@ func TestASpentAccountLosesNoCancel(t *testing.T) {
 	said["HEAD 1"] = "221 follows\nMessage-ID: <c@b>\nControl: cancel <a@b>\nCancel-Key: sha1:a\n."
 	lists(t, r, "<c@b>")
 	lists(t, r)
+}
+
+func TestACancelFarBackIsPassedOnlyIfTheNewestIsGiven(t *testing.T) {
+	const cancel = "221 follows\nMessage-ID: <c@b>\nControl: cancel <a@b>\nCancel-Key: sha1:a\n."
+	for newest, want := range map[string][]string{"502 quota": {"<c@b>"}, "221 follows\nMessage-ID: <d@b>\n.": nil} {
+		said := map[string]string{"GROUP control.cancel": "211 1 1 1", "XHDR Newsgroups 1-1": "221 follows\n1 " + group + "\n.", "HEAD 1": "502 quota"}
+		r := (&provider{quirk: func(command string) string { return said[command] }}).reader(t, Options{})
+		lists(t, r)
+		said["GROUP control.cancel"], said["HEAD 1500"] = "211 1500 1 1500", newest
+		said["XHDR Newsgroups 1-1000"], said["XHDR Newsgroups 1001-1500"] = said["XHDR Newsgroups 1-1"], "221 follows\n."
+		lists(t, r)
+		said["HEAD 1"] = cancel
+		lists(t, r, want...)
+	}
+}
+
+func TestOnlyAnAnswerShowsThatAnArticleWasNotTaken(t *testing.T) {
+	for said, declined := range map[string]bool{"436 later": true, "437 rate limit": true, "437 no valid newsgroups": true, "no answer": false} {
+		p := &provider{quirk: func(command string) string {
+			if strings.HasPrefix(command, "IHAVE") {
+				return said
+			}
+			return ""
+		}}
+		source := open(t, Options{Dial: p.dial, IHave: true}, group)
+		prepared, err := source.Prepare(t.Context(), networktest.Outgoing(t.Name()))
+		must(t, err)
+		if _, err := source.Send(t.Context(), prepared); err == nil || errors.As(err, new(network.Declined)) != declined {
+			t.Errorf("%s gives %#v", said, err)
+		}
+	}
 }
 
 func TestAnArticleFarLargerThanItsOverviewSaysHoldsUpNoOther(t *testing.T) {

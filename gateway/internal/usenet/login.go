@@ -62,7 +62,10 @@ func (s *Server) begin(ctx context.Context, c *conn) error {
 	if mode.code == unavailable && c.ended() {
 		return mode
 	}
-	if err := s.logIn(ctx, c); err != nil {
+	if err := s.startTLS(ctx, c); err != nil {
+		return err
+	}
+	if err := s.logIn(c); err != nil {
 		return err
 	}
 	if mode.code == needsLogin || mode.code == needsTLS {
@@ -71,7 +74,11 @@ func (s *Server) begin(ctx context.Context, c *conn) error {
 	return err
 }
 
+// startTLS does nothing unless TLS is to begin by that command.
 func (s *Server) startTLS(ctx context.Context, c *conn) error {
+	if s.options.TLS != StartTLS {
+		return nil
+	}
 	switch a, err := c.try("STARTTLS"); {
 	case err != nil:
 		return err
@@ -102,14 +109,9 @@ func (c *conn) speakOver(stream net.Conn) {
 	c.r, c.w = bufio.NewReader(stream), bufio.NewWriter(stream)
 }
 
-// logIn starts TLS where that is still to do, and follows RFC 4643 section 2.3.
-func (s *Server) logIn(ctx context.Context, c *conn) error {
+// logIn follows RFC 4643 section 2.3.
+func (s *Server) logIn(c *conn) error {
 	o := s.options
-	if o.TLS == StartTLS {
-		if err := s.startTLS(ctx, c); err != nil {
-			return err
-		}
-	}
 	if o.User == "" {
 		return nil
 	}

@@ -109,10 +109,13 @@ func (s *Server) inject(ctx context.Context, reader *conn, id string, raw []byte
 		return reader.offer("POST", raw)
 	}
 	peer, err := s.dial(ctx, func(ctx context.Context, c *conn) error {
-		err := c.offer("IHAVE "+id, raw)
-		if a, _ := errors.AsType[answer](err); a.code != needsLogin && a.code != needsTLS {
+		if err := s.startTLS(ctx, c); err != nil {
 			return err
-		} else if err := s.logIn(ctx, c); err != nil {
+		}
+		err := c.offer("IHAVE "+id, raw)
+		if a, _ := errors.AsType[answer](err); a.code != needsLogin {
+			return err
+		} else if err := s.logIn(c); err != nil {
 			return err
 		}
 		return c.offer("IHAVE "+id, raw)
@@ -133,7 +136,10 @@ func (c *conn) offer(command string, raw []byte) error {
 	if err != nil {
 		return err
 	}
-	return verdict(a)
+	if err := verdict(a); err != nil {
+		return network.Declined{Err: err}
+	}
+	return nil
 }
 
 // Retract cancels an export with the key to its lock (UN-RFC 0024 section 5.4).
