@@ -3,8 +3,8 @@
 package bench
 
 import (
-	"context"
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
