@@ -309,7 +309,7 @@ func TestBackupAndRestoreStream(t *testing.T) {
 	for _, args := range [][]string{{"restore", "--data", dir, s.largeBackup()}, {"backup", "--data", dir, t.TempDir()}} {
 		// A child's peak counts its parent's memory until it execs, so the measuring is left to a small one.
 		peak := s.path("peak")
-		cmd := exec.Command("time", append([]string{"--format=%M", "--output=" + peak, rig.PlainBinary(t)}, args...)...)
+		cmd := exec.Command("time", append([]string{"--format=%M", "--output=" + peak, rig.BinaryInMemory(t)}, args...)...)
 		cmd.Env = s.box().Env
 		if said := rig.Run(t, cmd); args[0] == "backup" {
 			textHolds(t, said, "500 posts")

@@ -9,15 +9,11 @@ import (
 	"unseenet-box/internal/interop/rig"
 )
 
-// Most of what is resident is the program's own file, and how much of that Linux maps depends on how the file
-// came into its cache. So the box is run from memory, as on the image, where it is always the same.
 func TestAnIdleNodeStaysUnderItsCeilings(t *testing.T) {
 	t.Parallel()
-	const copied = "/dev/shm/idle-box"
-	t.Cleanup(func() { _ = os.Remove(copied) })
 	box := rig.StartBox(t, rig.Node{
 		Plain: true, Env: []string{"GOMAXPROCS=4"}, // a Raspberry Pi's
-		Under: []string{"sh", "-c", `cp "$0" ` + copied + ` && exec ` + copied + ` "$@"`},
+		Under: []string{"sh", "-c", `exec ` + rig.BinaryInMemory(t) + ` "$@"`},
 	})
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", box.Pid()))
 	if err != nil {

@@ -111,8 +111,9 @@ func TestTheReferenceTakesAChainThatWasResumedAfterAKill(t *testing.T) {
 	key, chiavdf := sampleRipeKey(t)
 	dir, saved := t.TempDir(), filepath.Join(t.TempDir(), "chain.json")
 	shownKey(t, dir)
+	program := rig.BinaryInMemory(t)
 	begin := func(args ...string) (cmd *exec.Cmd, said *bytes.Buffer) {
-		cmd, said = exec.CommandContext(t.Context(), rig.PlainBinary(t), append([]string{"ripen", key.Public().String(), "--data", dir}, args...)...), new(bytes.Buffer)
+		cmd, said = exec.CommandContext(t.Context(), program, append([]string{"ripen", key.Public().String(), "--data", dir}, args...)...), new(bytes.Buffer)
 		cmd.Stdout, cmd.Stderr = new(bytes.Buffer), said
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)

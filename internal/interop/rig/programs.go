@@ -106,6 +106,16 @@ func PlainBinary(t testing.TB) string {
 	return prepared(t, binariesVar, plainName)
 }
 
+// BinaryInMemory is a copy of PlainBinary on tmpfs, as on the image. Most of what is resident is the program's
+// own file, and on a disk how much of that Linux maps depends on how the file came into its cache.
+func BinaryInMemory(t testing.TB) string {
+	t.Helper()
+	path := "/dev/shm/" + strings.ReplaceAll(t.Name(), "/", "-")
+	t.Cleanup(func() { _ = os.Remove(path) })
+	Run(t, exec.Command("cp", PlainBinary(t), path))
+	return path
+}
+
 // Box prepares a run of the box, with the test passphrases and the fast KDF.
 // The test fails if the race detector reports anything.
 func Box(t testing.TB, args ...string) *exec.Cmd {
