@@ -126,6 +126,7 @@ func (h *home) survey(ctx context.Context) {
 // arrange starts and stops the work on each link.
 func (h *home) arrange(ctx context.Context) {
 	needsRadio, fixedGiven := h.order.Settings.WiFi.Name != "", false
+	var addressed []*link
 	for _, l := range h.preferred() {
 		if h.deaf(l) {
 			h.Log.Warn("Wi-Fi is joined but gives no address, and is started again")
@@ -138,14 +139,17 @@ func (h *home) arrange(ctx context.Context) {
 				l.radio = start(ctx, h.radioOf(l.Name))
 			}
 		}
-		switch {
-		case !h.connected(l) || fixedGiven:
+		if !h.connected(l) || fixedGiven {
 			h.leave(l)
 			continue
-		case l.addresser == nil:
+		}
+		addressed, fixedGiven = append(addressed, l), h.fixed.Address.IsValid() // one address is on one link at a time
+	}
+	// This comes last, or a link that still had the fixed address would answer the probe for it.
+	for _, l := range addressed {
+		if l.addresser == nil {
 			l.addresser = start(ctx, h.addresserOf(l))
 		}
-		fixedGiven = h.fixed.Address.IsValid() // one address is on one link at a time
 	}
 }
 
