@@ -95,10 +95,9 @@ func (s soak) run(t testing.TB) *table {
 	}
 	// There are more than the time allows, so the feed ends with the rest.
 	posts := series{name: "soak", posts: 2*count + batchSize, first: first.Add(fillSpan / 2), span: fillSpan / 2}
-	keepUp("the feed", func() error { return node.pace(ctx, feeder, c, posts) })
 	// A key that signs twice gets a table, so these keep turning the tables over.
 	rude, key := series{name: "rude", posts: posts.posts / rudeShare, first: posts.first, span: posts.span, perKey: 2}, node.key(t)
-	keepUp("the peer that hangs up", func() error { return node.hangUp(ctx, key, c, rude) })
+	keepUp("the feed", func() error { return node.pace(ctx, feeder, key, c.stream(posts), c.stream(rude)) })
 	keepUp("a reader", func() error { return node.visit(ctx, c.groups) })
 
 	for _, name := range results.columns {
@@ -151,27 +150,28 @@ func goroutines(trace string) (counts []float64) {
 	return counts
 }
 
-// paced gives a series batch by batch, at so many articles a second, until ctx ends.
-func paced(ctx context.Context, c *corpus, posts series, rate time.Duration) iter.Seq[[]post] {
+func inBatches(posts iter.Seq[[]post]) iter.Seq[[]post] {
 	return func(yield func([]post) bool) {
-		tick := time.NewTicker(time.Second * soakBatch / rate)
-		defer tick.Stop()
-		for batch := range c.stream(posts) {
+		for batch := range posts {
 			for some := range slices.Chunk(batch, soakBatch) {
-				if ctx.Err() != nil || !yield(some) {
+				if !yield(some) {
 					return
 				}
-				<-tick.C
 			}
 		}
 	}
 }
 
-var errRanOut = errors.New("it ran out of articles")
-
-// pace feeds batches, and reads the last article of each back.
-func (s *server) pace(ctx context.Context, peer *client, c *corpus, posts series) error {
-	for some := range paced(ctx, c, posts, soakRate) {
+// pace feeds batches, and reads the last article of each back. The rude peer keeps step, or its dates would push the feed's out.
+func (s *server) pace(ctx context.Context, peer *client, key keys.Public, posts, rude iter.Seq[[]post]) error {
+	tick, fed := time.NewTicker(time.Second*soakBatch/soakRate), 0
+	defer tick.Stop()
+	nextRude, stop := iter.Pull(inBatches(rude))
+	defer stop()
+	for some := range inBatches(posts) {
+		if <-tick.C; ctx.Err() != nil {
+			return nil
+		}
 		o, last := s.takeThis(some...), some[len(some)-1]
 		peer.wire.pour(o.commands)
 		if err := peer.taken(o); err != nil {
@@ -180,25 +180,26 @@ func (s *server) pace(ctx context.Context, peer *client, c *corpus, posts series
 		if served, err := peer.Article(last.id.String()); err != nil || !s.same(last, served) {
 			return errors.Join(fmt.Errorf("%s was taken, and is served as %.300q", last.id, served), err)
 		}
+		if fed++; fed%rudeShare == 1 {
+			batch, _ := nextRude()
+			if err := s.hangUp(ctx, key, batch); err != nil {
+				return fmt.Errorf("the peer that hangs up: %w", err)
+			}
+		}
 	}
-	return errRanOut
+	return errors.New("it ran out of articles")
 }
 
-// hangUp sends each batch but for its last lines over a new connection, and leaves at the first answer.
-func (s *server) hangUp(ctx context.Context, key keys.Public, c *corpus, posts series) error {
-	for some := range paced(ctx, c, posts, soakRate/rudeShare) {
-		peer, err := s.dialAsPeer(ctx, key)
-		if err != nil {
-			return err
-		}
-		commands := s.takeThis(some...).commands
-		peer.wire.pour(commands[:len(commands)-100])
-		err = peer.taken(offer{posts: some[:1]})
-		if _ = peer.wire.Close(); err != nil {
-			return err
-		}
+// hangUp sends a batch but for its last lines over a new connection, and leaves at the first answer.
+func (s *server) hangUp(ctx context.Context, key keys.Public, batch []post) error {
+	peer, err := s.dialAsPeer(ctx, key)
+	if err != nil {
+		return err
 	}
-	return errRanOut
+	defer peer.wire.Close()
+	commands := s.takeThis(batch...).commands
+	peer.wire.pour(commands[:len(commands)-100])
+	return peer.taken(offer{posts: batch[:1]})
 }
 
 // visit has a reader come twice a second. Every other one hangs up in the middle of an answer.
