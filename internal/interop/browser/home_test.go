@@ -102,6 +102,10 @@ func TestHomeFollowsTheFirstFillAndExplainsAKilledNode(t *testing.T) {
 	b.homeLight(hw.Well)
 	p.check("home")
 
+	// This comes first: after a few failed starts the page rightly says something graver.
+	p.must(syscall.Kill(b.homeNode(), syscall.SIGKILL))
+	p.see("The node was started again after a stop", "400 in 24 hours")
+
 	// With a file in its store's place, the node cannot come back.
 	store, pid := filepath.Join(b.Dir, "store"), b.homeNode()
 	exchange := func() {
@@ -121,7 +125,7 @@ func TestHomeFollowsTheFirstFillAndExplainsAKilledNode(t *testing.T) {
 	exchange()
 	p.see("alt.garden")
 	p.click("Home")
-	p.see("The node was started again after a stop", "400 in 24 hours")
+	p.see("400 in 24 hours")
 }
 
 func TestHomeAtRest(t *testing.T) {

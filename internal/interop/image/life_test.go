@@ -61,6 +61,7 @@ func TestABoxFromItsFirstStart(t *testing.T) {
 	step(t, "a vault of the real cost is docked during a feed", func(t *testing.T) {
 		stick := b.staleStick(t)
 		b.AwaitConsole(t, torRuns)
+		b.Favour(t)
 		f := b.startFeed(t, "alt.dock")
 		f.awaitMore(t, b, 100)
 		b.docks(t, stick)

@@ -3,11 +3,14 @@ package qemu
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -162,6 +165,24 @@ func (g *Guest) Off() bool {
 func (g *Guest) CutPower() {
 	_ = g.cmd.Process.Kill() // it may be off
 	<-g.exited
+}
+
+// Favour puts the guest ahead of the machine's other work until t ends. It needs root.
+// A starved guest slows by more than its share, so long sums would outlast Patience.
+func (g *Guest) Favour(t testing.TB) {
+	t.Helper()
+	renice := func(nice int) {
+		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", g.cmd.Process.Pid))
+		for _, thread := range threads {
+			id, err := strconv.Atoi(thread.Name())
+			check(t, err)
+			if err := syscall.Setpriority(syscall.PRIO_PROCESS, id, nice); !errors.Is(err, syscall.ESRCH) {
+				check(t, err)
+			}
+		}
+	}
+	renice(-8)
+	t.Cleanup(func() { renice(0) })
 }
 
 func (g *Guest) file(name string) string {
