@@ -97,8 +97,7 @@ func (c comparison) importing(t testing.TB, results *table) {
 		}
 	}
 	for at, rounds := range figures {
-		slices.Sort(rounds)
-		column{results, at.column}.note(t, at.figure, rounds[len(rounds)/2])
+		column{results, at.column}.note(t, at.figure, percentile(rounds, 50))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/interop/rig"
 )
 
@@ -52,33 +53,22 @@ func (l *link) join(near net.Conn) {
 		_ = near.Close()
 		return
 	}
-	go l.carry(near, far, l.holdAt)
-	go l.carry(far, near, "")
+	go rig.Delay(holding{near, l}, far, l.roundTrip/2)
+	go rig.Delay(far, near, l.roundTrip/2)
 }
 
-func (l *link) carry(from, to net.Conn, holdAt string) {
-	type piece struct {
-		data []byte
-		due  time.Time
-	}
-	onTheWay := make(chan piece, 4096)
-	defer close(onTheWay)
-	go func() {
-		for p := range onTheWay {
-			time.Sleep(time.Until(p.due))
-			_, _ = to.Write(p.data) // the other direction finds a broken connection
+// holding reads all but the link's holdAt.
+type holding struct {
+	near net.Conn
+	*link
+}
+
+func (h holding) Read(p []byte) (int, error) {
+	for {
+		n, err := h.near.Read(p)
+		if h.holdAt == "" || !bytes.Contains(p[:n], []byte(h.holdAt)) {
+			return n, err
 		}
-		_ = to.Close()
-	}()
-	buffer := make([]byte, 256<<10)
-	for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
-		if holdAt == "" || !bytes.Contains(buffer[:n], []byte(holdAt)) {
-			onTheWay <- piece{bytes.Clone(buffer[:n]), time.Now().Add(l.roundTrip / 2)}
-			continue
-		}
-		select {
-		case l.held <- struct{}{}:
-		default:
-		}
+		idle.Wake(h.held)
 	}
 }

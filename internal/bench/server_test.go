@@ -65,7 +65,7 @@ func installedBox(t testing.TB) string {
 
 // startNode keeps the node's data in dir. To the node, the benchmark is a peer that only pushes.
 func startNode(t testing.TB, program, dir string, o nodeOptions) *server {
-	n := rig.Node{Dir: filepath.Join(dir, "data"), Plain: true, Env: o.env}
+	n := rig.Node{Dir: filepath.Join(dir, "data"), Env: o.env}
 	n.Config = fmt.Sprintf("%s%s\n[limits]\nmax_clients = 2000\n[[peer]]\nname = \"feeder\"\naddress = %q\nkey = %q\ngroups = \"!*\"\npull = \"\"\n",
 		articletest.CheapNode, o.settings, rig.FreeAddr(t), feederKey().Public())
 	if o.realKDF {
@@ -75,7 +75,7 @@ func startNode(t testing.TB, program, dir string, o nodeOptions) *server {
 	if program == reference {
 		start = rig.StartReference
 	} else {
-		n.Under = []string{"sh", "-c", `shift; exec "$0" "$@"`, installedBox(t)}
+		n.Program = installedBox(t)
 	}
 	p := start(t, n)
 	return &server{family: family{p.Pid()}, readers: p.Addr, peers: p.Addr, stop: p.Stop, node: p}

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/dustin/go-humanize"
 )
 
 // table gathers figures, and prints them in Markdown beside their goals.
@@ -127,12 +129,7 @@ func rounded(value float64) string {
 	return grouped(int(value))
 }
 
-func grouped(n int) string {
-	if n > -1000 && n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), max(n, -n)%1000)
-}
+func grouped(n int) string { return humanize.Comma(int64(n)) }
 
 func hardware() string {
 	info, _ := os.ReadFile("/proc/cpuinfo")

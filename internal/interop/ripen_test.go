@@ -74,13 +74,7 @@ func awaitLowest(t *testing.T, pid int) {
 	}
 }
 
-// peakKiB is 0 for a process that has ended.
-func peakKiB(pid int) (peak int) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, _ = fmt.Sscan(rest, &peak)
-	return peak
-}
+func peakKiB(pid int) int { return statusKiB(pid, "VmHWM:") }
 
 func awaitCheckpoint(t *testing.T, dir string, above int64) (size int64) {
 	t.Helper()

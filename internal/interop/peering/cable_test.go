@@ -3,7 +3,6 @@
 package peering_test
 
 import (
-	"bytes"
 	"net"
 	"sync"
 	"testing"
@@ -44,35 +43,12 @@ func (c *cable) join(near net.Conn, to string) {
 	if !c.cut {
 		if far, err := net.Dial("tcp", to); err == nil {
 			c.conns = append(c.conns, near, far)
-			go c.carry(near, far)
-			go c.carry(far, near)
+			go rig.Delay(near, far, c.latency)
+			go rig.Delay(far, near, c.latency)
 			return
 		}
 	}
 	_ = near.Close()
-}
-
-func (c *cable) carry(from, to net.Conn) {
-	type packet struct {
-		data []byte
-		due  time.Time
-	}
-	packets := make(chan packet, 1024)
-	defer close(packets)
-	go func() {
-		defer to.Close()
-		for p := range packets {
-			time.Sleep(time.Until(p.due))
-			_, _ = to.Write(p.data)
-		}
-	}()
-	for buffer := make([]byte, 64<<10); ; {
-		n, err := from.Read(buffer)
-		if err != nil {
-			return
-		}
-		packets <- packet{bytes.Clone(buffer[:n]), time.Now().Add(c.latency)}
-	}
 }
 
 func (c *cable) setCut(cut bool) {

@@ -27,6 +27,7 @@ type Node struct {
 	Args      []string // further flags
 	Env       []string // NAME=value sets a variable; NAME alone unsets it
 	Plain     bool     // use PlainBinary: for tests that measure memory
+	Program   string   // a binary of the box to run in place of the rig's
 	Tor       bool     // leave --no-tor out; the only Tor that starts is one named by --tor
 	Under     []string // a command that runs the node in its own place, such as strace -D
 }
@@ -62,6 +63,9 @@ func StartBox(t testing.TB, n Node) *Process {
 	cmd := Box(t, "run")
 	if n.Plain {
 		cmd.Path = PlainBinary(t)
+	}
+	if n.Program != "" {
+		cmd.Path, cmd.Args[0] = n.Program, n.Program
 	}
 	if !slices.ContainsFunc(n.Args, func(arg string) bool { return strings.HasPrefix(arg, "--http") }) {
 		cmd.Args = append(cmd.Args, "--http", "off")
