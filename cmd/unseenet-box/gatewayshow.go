@@ -1,9 +1,8 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"unseenet-box/gateway"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/internal/tty"
 )
 
 func (c *gatewayCall) showCommands() []*cobra.Command {
@@ -60,17 +60,16 @@ func statusView[R any](c *gatewayCall, name, short string, show func(gateway.Sta
 	})
 }
 
-// sayJSON escapes what could steer a terminal, as dock does.
+// sayJSON escapes what could steer a terminal.
 func sayJSON[R any](c *gatewayCall, report R) error {
-	var text strings.Builder
+	var text bytes.Buffer
 	out := json.NewEncoder(&text)
 	out.SetIndent("", "  ")
 	out.SetEscapeHTML(false)
 	if err := out.Encode(report); err != nil {
 		return err
 	}
-	steering := regexp.MustCompile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
-	_, err := fmt.Fprint(c.cmd.OutOrStdout(), steering.ReplaceAllStringFunc(text.String(), func(r string) string { return fmt.Sprintf(`\u%04x`, []rune(r)[0]) }))
+	_, err := c.cmd.OutOrStdout().Write(tty.JSON(text.Bytes()))
 	return err
 }
 

@@ -12,16 +12,12 @@ import (
 
 	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/internal/tty"
 )
-
-// unsafe tells whether r could steer a terminal, or reorder or break its text.
-func unsafe(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
-}
 
 func harmless(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unsafe(r) {
+		if tty.Steers(r) {
 			return unicode.ReplacementChar
 		}
 		return r
@@ -50,15 +46,7 @@ func noun(name string) string {
 // JSON is the report for programs. Names are exact, with whatever could steer a terminal escaped.
 func (r Report) JSON() ([]byte, error) {
 	text, err := json.MarshalIndent(r, "", "  ")
-	var out []byte
-	for _, c := range string(text) {
-		if unsafe(c) && c != '\n' {
-			out = fmt.Appendf(out, `\u%04x`, c)
-		} else {
-			out = append(out, string(c)...)
-		}
-	}
-	return append(out, '\n'), err
+	return append(tty.JSON(text), '\n'), err
 }
 
 // Text is the report for a person, less its Error.
