@@ -78,14 +78,11 @@ func (j *Judge) Group(id string) (store.Group, error) {
 }
 
 // Article is the store's, but store.ErrNotFound in a group that the node does not serve.
-func (j *Judge) Article(id article.ID) (store.Article, error) { return j.shown(j.store.Article(id)) }
+func (j *Judge) Article(id article.ID) (store.Article, error) { return j.ArticleIn(nil, id) }
 
 // ArticleIn is to the store's as Article is.
 func (j *Judge) ArticleIn(room *[]byte, id article.ID) (store.Article, error) {
-	return j.shown(j.store.ArticleIn(room, id))
-}
-
-func (j *Judge) shown(a store.Article, err error) (store.Article, error) {
+	a, err := j.store.ArticleIn(room, id)
 	if err == nil && j.hides(a.Entry) {
 		return store.Article{}, store.ErrNotFound
 	}

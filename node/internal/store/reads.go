@@ -85,19 +85,14 @@ func (r reads) Entry(id article.ID) (Entry, error) {
 }
 
 // Article returns an article.
-func (r reads) Article(id article.ID) (Article, error) {
-	return find(r, func(v *view) (Article, bool) {
-		if row, ok := v.byID(id); ok {
-			return v.article(&row)
-		}
-		return Article{}, false
-	})
-}
+func (r reads) Article(id article.ID) (Article, error) { return r.articleIn(nil, id) }
 
 // ArticleIn is Article for a caller that reads many: Raw lies in room, which grows
-// as needed, and is valid until room is used again.
-func (s *Store) ArticleIn(room *[]byte, id article.ID) (Article, error) {
-	return find(s.reads, func(v *view) (Article, bool) {
+// as needed, and is valid until room is used again. room may be nil.
+func (s *Store) ArticleIn(room *[]byte, id article.ID) (Article, error) { return s.articleIn(room, id) }
+
+func (r reads) articleIn(room *[]byte, id article.ID) (Article, error) {
+	return find(r, func(v *view) (Article, bool) {
 		if row, ok := v.byID(id); ok {
 			v.room = room
 			return v.article(&row)
