@@ -12,6 +12,7 @@ import (
 	"unseenet-box/gateway/internal/admission"
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
 )
 
@@ -117,9 +118,9 @@ func (g *gateway) do(ctx context.Context, r Request) (a Answer, err error) {
 
 func (g *gateway) wakeAll() {
 	for _, s := range g.groups() {
-		signal(s.wake)
+		idle.Wake(s.wake)
 	}
-	signal(g.announce)
+	idle.Wake(g.announce)
 }
 
 func typedKey(text string) (keys.Public, error) {

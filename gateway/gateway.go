@@ -109,10 +109,3 @@ func (g *gateway) openJournal(ctx context.Context) (err error) {
 func (g *gateway) interval() time.Duration {
 	return time.Duration(max(g.o.Config.Interval, 1)) * time.Second
 }
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

@@ -88,7 +88,7 @@ func (g *gateway) tellOffice() {
 	}
 	g.desk.Serve(groups)
 	g.announcer.Serve(ids)
-	signal(g.announce)
+	idle.Wake(g.announce)
 }
 
 // awaitDesk holds the announcement back until each network's first pass, in which the desk may make
@@ -139,8 +139,8 @@ func (g *gateway) keepDesk(ctx context.Context, lane string, passed func()) {
 		for _, s := range g.gatewayed() {
 			place := status.Of(s.id).Place
 			if s.entry.Network == lane && place != places[s.id] && place == admission.Serving {
-				signal(s.wake)
-				signal(g.announce)
+				idle.Wake(s.wake)
+				idle.Wake(g.announce)
 			}
 			places[s.id] = place
 		}

@@ -79,11 +79,14 @@ func (v *visit) fetch(ctx context.Context) error {
 			g.boxed = m.Fields
 		}
 		isState := g.name == manifest.StateName
-		switch raw, served := found[g.id]; {
+		raw, served := found[g.id]
+		if served {
+			g.served, err = verified(raw, g.id)
+		}
+		switch {
+		case served && err == nil:
 		case served && !lacksLifetime(raw):
-			if g.served, err = verified(raw, g.id); err != nil {
-				g.fail(err)
-			}
+			g.fail(err)
 		case g.held.Exists() || isState && v.id.Default && !v.id.Local:
 			if removed, err := v.node.removed(ctx, g.id); err != nil {
 				return err

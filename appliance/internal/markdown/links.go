@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/yuin/goldmark-emoji/definition"
+
+	"unseenet-box/internal/lazy"
 )
 
 // spotted finds bare addresses (UN-RFC 0031 section 3.4) and references to groups (section 3.4.2).
@@ -94,7 +96,7 @@ func (w *writer) anchor(route, destination string, label func()) {
 	w.raw("</a>")
 }
 
-var shortcode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:[a-z0-9_+-]+:`) })
+var shortcode = lazy.Regexp(`:[a-z0-9_+-]+:`)
 
 // withEmoji follows UN-RFC 0031 section 5.2.
 func withEmoji(text string) string {

@@ -17,6 +17,7 @@ import (
 	"unseenet-box/gateway/internal/journal"
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 )
@@ -122,10 +123,7 @@ func (d *Desk) wake() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, ordered := range d.ordered {
-		select {
-		case ordered <- struct{}{}:
-		default:
-		}
+		idle.Wake(ordered)
 	}
 }
 

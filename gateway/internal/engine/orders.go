@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/idle"
 )
 
 // ErrUnknown is an id that the group's journal does not know.
@@ -48,10 +49,7 @@ func (e *Engine) give(decide func(book) (order, error)) error {
 	if err := b.session.Commit(); err != nil || refusal != nil {
 		return errors.Join(err, refusal)
 	}
-	select {
-	case e.ordered <- struct{}{}:
-	default:
-	}
+	idle.Wake(e.ordered)
 	return nil
 }
 

@@ -248,7 +248,7 @@ func FuzzTimeline(f *testing.F) {
 	f.Add(`[{"type":"m.room.member","state_key":"` + ourUser + `","event_id":"$j","content":{"membership":"join"}},null,7]`)
 	f.Fuzz(func(t *testing.T, events string) {
 		c := chunk{events: gjson.Parse(events).Array()}
-		r := reading{cursor: cursor{Room: "!r"}, user: ourUser, names: map[string]string{}}
+		r := reading{cursor: cursor{Room: "!r", Account: ourUser}, names: map[string]string{}}
 		r.take(c)
 		r.seek(c)
 		for _, m := range r.messages {

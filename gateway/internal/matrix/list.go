@@ -79,7 +79,7 @@ func (s *Source) List(ctx context.Context, stored []byte, since time.Time) (netw
 	if user := s.account.options.User; c.Account != user || s.lost {
 		c = c.anew(user, since)
 	}
-	r := reading{cursor: c, user: c.Account, names: map[string]string{}}
+	r := reading{cursor: c, names: map[string]string{}}
 	err = s.read(ctx, &r)
 	if err != nil {
 		// A homeserver that was replaced knows none of the old one's tokens.
@@ -156,7 +156,6 @@ func (s *Source) read(ctx context.Context, r *reading) error {
 // reading is one page in the making.
 type reading struct {
 	cursor
-	user     string
 	messages []network.Message
 	// names are the senders' display names.
 	names map[string]string
@@ -169,12 +168,12 @@ type reading struct {
 func (r *reading) seek(c chunk) {
 	for _, raw := range c.events {
 		e := parseEvent(raw)
-		own, before := e.membershipOf(r.user), raw.Get("unsigned.prev_content")
+		own, before := e.membershipOf(r.Account), raw.Get("unsigned.prev_content")
 		if own == "invite" || r.Invited && e.seenAs != "invite" {
 			r.After, r.Back = strings.Clone(e.id), false
 			break
 		}
-		r.Invited = r.Invited || e.joins(r.user)
+		r.Invited = r.Invited || e.joins(r.Account)
 		if e.isState(typeJoinRules) {
 			r.Closed = !isPublic(before)
 		}
@@ -205,7 +204,7 @@ func (r *reading) take(c chunk) {
 			continue
 		}
 		r.follow(e)
-		m, ok := convert(e, r.Room, r.user, r.names[e.sender])
+		m, ok := convert(e, r.Room, r.Account, r.names[e.sender])
 		consented := !r.Out && !r.Closed && e.seenAs != "leave" && e.seenAs != "ban" && !e.time.Before(r.Floor)
 		// A removal needs nobody's consent.
 		if ok && (consented || len(m.Retracts) > 0) {
@@ -223,19 +222,19 @@ func (r *reading) name(e roomEvent) {
 
 // follow keeps track of what the room has agreed to (UN-RFC 0037 section 6).
 func (r *reading) follow(e roomEvent) {
-	switch own := e.membershipOf(r.user); {
+	switch own := e.membershipOf(r.Account); {
 	case own != "":
 		r.Out, r.turned = own != "join" && own != "invite", true
 		if r.Out {
 			r.messages = slices.DeleteFunc(r.messages, func(m network.Message) bool { return len(m.Retracts) == 0 && m.Exported == "" })
-		} else if e.joins(r.user) {
+		} else if e.joins(r.Account) {
 			r.Untold = e.id
 		}
 	case e.isState(typeJoinRules):
 		r.Closed, r.turned = !isPublic(e.content), true
 	case e.isState(typeEncryption):
 		r.Closed, r.turned = true, true
-	case e.sender == r.user && e.content.Get(noticePath).Exists():
+	case e.sender == r.Account && e.content.Get(noticePath).Exists():
 		r.Untold = ""
 	}
 }

@@ -59,10 +59,7 @@ func (s *Source) watch(room, since string) {
 	a.watchers.Go(func() {
 		a.await(room, since)
 		s.watching.Store(false)
-		select {
-		case s.changed <- struct{}{}:
-		default:
-		}
+		idle.Wake(s.changed)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/nostrevent"
 )
 
@@ -29,10 +30,7 @@ type watch struct {
 func (s *Source) Changed() <-chan struct{} { return s.watch.changed }
 
 func (w *watch) ring() {
-	select {
-	case w.changed <- struct{}{}:
-	default:
-	}
+	idle.Wake(w.changed)
 }
 
 func (w *watch) hear(s stamp) {

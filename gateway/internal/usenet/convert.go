@@ -91,9 +91,12 @@ func (s *Source) retraction(h mail.Header) []network.Message {
 	} else if len(control) > 0 {
 		return nil
 	}
+	if !isMessageID(target) {
+		return nil
+	}
 	m := s.envelope(h)
 	m.Retracts, m.Warrant, m.Locks = []string{strings.Clone(target)}, network.ByKey, locksOpened(h.Get("Cancel-Key"))
-	if !isMessageID(target) || target == m.ID || len(m.Locks) == 0 {
+	if target == m.ID || len(m.Locks) == 0 {
 		return nil
 	}
 	return []network.Message{m}

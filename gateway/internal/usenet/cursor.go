@@ -3,6 +3,7 @@ package usenet
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -70,12 +71,7 @@ func (s *Source) place(c *conn, at cursor, b bounds, since time.Time) (cursor, e
 			return at, err
 		}
 	}
-	floor := since
-	for _, t := range []time.Time{at.Floor, at.At.Add(-lateness)} {
-		if t.After(floor) {
-			floor = t
-		}
-	}
+	floor := slices.MaxFunc([]time.Time{since, at.Floor, at.At.Add(-lateness)}, time.Time.Compare)
 	next, err := c.seekDate(b, floor)
 	return cursor{Next: next, Until: b.high, Floor: floor.UTC()}, err
 }

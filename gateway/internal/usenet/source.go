@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/lazy"
 	"unseenet-box/internal/manifest"
 )
 
@@ -54,11 +54,11 @@ func (s *Source) Profile() network.Profile {
 }
 
 // matrixUser is a Matrix user id, or a link to one. Little else can be ruled out, since addresses are spoilt on purpose.
-var matrixUser = regexp.MustCompile(`^(https?://\S*/)?@[^@:\s]+:[^@\s]+$`)
+var matrixUser = lazy.Regexp(`^(https?://\S*/)?@[^@:\s]+:[^@\s]+$`)
 
 // Person is the address in a From, in lower case.
 func (s *Source) Person(text string) (string, error) {
-	if _, address := sender(text); strings.Contains(address, "@") && !matrixUser.MatchString(address) {
+	if _, address := sender(text); strings.Contains(address, "@") && !matrixUser().MatchString(address) {
 		return strings.ToLower(address), nil
 	}
 	return "", fmt.Errorf("%s has no mail address; give the one in the From of the person's articles", article.Quote(text))
