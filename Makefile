@@ -1,6 +1,6 @@
 BINARY := dist/unseenet-box
 RELEASE := GOOS=linux go build -ldflags '-s -w'
-SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel test-lan test-image test-dist
+SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel test-lan test-image test-journeys test-dist
 SLOW_TEST = go test -tags slow -count=1 -timeout 25m $(TESTFLAGS)
 BENCH = go test -tags slow -vet=off -timeout 0 ./internal/bench -run '^$$' -bench
 TOOLS := newsreaders $(addsuffix -tools,backup disk tor browser tunnel lan image guest dist arm gateway)
@@ -49,6 +49,7 @@ test-browser: browser-tools gateway-tools ## Slow: Debian's Chromium and axe-cor
 test-tunnel: tunnel-tools ## Slow: Debian's WireGuard as a device in the tunnel (installs it; needs root)
 test-lan: lan-tools ## Slow: the firmware's network against dnsmasq, Avahi, chrony and wpa_supplicant (needs root)
 test-image: guest-tools ## Slow: the image in QEMU, from its first start to updates and power cuts (needs root)
+test-journeys: guest-tools tor-tools browser-tools tunnel-tools gateway-tools ## Slow: a household, a person and a community, with the image on a private Tor network (needs root)
 test-dist: dist dist-tools ## Slow: the packages and archives, run away from the checkout
 $(SLOW): test-%: reference
 	$(SLOW_TEST) ./internal/interop/$*/

@@ -230,7 +230,7 @@ func (f *filled) turnover(t testing.TB) {
 	var ids []article.ID
 	var took cost
 	written := c.writesOf(t, s, func() {
-		took = s.feedAll(t, tapped(f.stream(burst), func(p post) { sent, ids = sent+float64(len(p.raw)), append(ids, p.id) }))
+		took = s.feedPatiently(t, tapped(f.stream(burst), func(p post) { sent, ids = sent+float64(len(p.raw)), append(ids, p.id) }))
 		s.serves(t, ids[max(0, len(ids)-f.load):])
 		// This one has not expired, so only making room can have removed it.
 		if served, _ := s.fetch(t, f.held[len(f.held)/8:][:1]); served[0] != nil && limit > leastSize {

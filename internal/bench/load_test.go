@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/onntp"
 )
 
@@ -72,6 +73,28 @@ func (s *server) feedAll(t testing.TB, batches iter.Seq[[]post]) cost {
 	t.Helper()
 	return s.stream(t, func(yield func(offer) bool) {
 		batches(func(batch []post) bool { return yield(s.takeThis(batch...)) })
+	})
+}
+
+// feedPatiently offers again what a store puts off while it makes room, as a peer does.
+func (s *server) feedPatiently(t testing.TB, batches iter.Seq[[]post]) cost {
+	t.Helper()
+	c := s.peer(t)
+	defer c.Close()
+	return s.costOf(func() {
+		for waiting := range batches {
+			rig.Eventually(t, "the store has made room", patience, func() bool {
+				go c.wire.pour(s.takeThis(waiting...).commands)
+				waiting = slices.DeleteFunc(waiting, func(p post) bool {
+					err := c.taken(offer{posts: []post{p}})
+					if answer, ok := errors.AsType[onntp.Answer](err); !ok || answer.Code != 431 {
+						must(t, err)
+					}
+					return err == nil
+				})
+				return len(waiting) == 0
+			})
+		}
 	})
 }
 

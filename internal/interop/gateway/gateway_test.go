@@ -5,7 +5,6 @@ package gateway_test
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -20,7 +19,6 @@ import (
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/vault"
 )
 
 const groupPassphrase = "another passphrase"
@@ -67,11 +65,8 @@ func (s *scene) newGateway(rank int) *gateway {
 
 func quote(text string) string { return fmt.Sprintf("%q", text) }
 
-// writeKey makes a key file that is cheap to open.
 func (g *gateway) writeKey(label, field string, secret [32]byte, passphrase string) {
-	file, err := vault.Seal(rand.Reader, passphrase, vault.FastCost(), fmt.Appendf(nil, `{"v":1,"label":%q,%q:"%x"}`, label, field, secret[:]))
-	must(g.s.t, err)
-	must(g.s.t, os.WriteFile(filepath.Join(g.dir, label+".key"), file, 0o600))
+	rig.WriteGatewayKey(g.s.t, g.dir, label, field, secret, passphrase)
 }
 
 func (g *gateway) hold(groupKey keys.Private) {

@@ -3,19 +3,16 @@
 package image_test
 
 import (
+	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
+	"sync"
 	"testing"
-	"time"
 
-	"unseenet-box/internal/interop/qemu"
+	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/interop/emulated"
+	"unseenet-box/internal/interop/rig"
 )
-
-// uBoot is Debian's for `virt`, which the image's builder unpacks beside the Pi's.
-const uBoot = "../../../.cache/image/debian/u-boot-qemu/usr/lib/u-boot/qemu_arm64/u-boot.bin"
 
 // noTimeServers leaves the clock as it woke.
 const noTimeServers = "[network]\ntime_servers = [\"off\"]\n"
@@ -23,72 +20,22 @@ const noTimeServers = "[network]\ntime_servers = [\"off\"]\n"
 // What the console says once Tor has started, and the page while nobody owns the box.
 const torRuns, newBoxSays = "Tor is connecting", "A new box belongs to whoever holds it"
 
-// box is a board with its card, in a home of its own.
-type box struct {
-	*qemu.Guest
-	*home
-	// story is the whole test, which outlasts the step that turns the power on.
-	story   *testing.T
-	name    string
-	card    card
-	machine qemu.Machine
-	owner   *visitor
-	// earlier is the console before the last power cut.
-	earlier string
-}
+// box is cut off from Tor.
+type box struct{ *emulated.Box }
 
-// newBox has no power yet. Like a Pi, it will wake in 1970.
-func newBox(t *testing.T, name, settings string) *box {
+func newBox(t *testing.T, name, settings string) *box { return &box{emulated.New(t, name, settings)} }
+
+// setUp gives Tor a bridge at the router, where none listens, so that it dials nothing else.
+func (b *box) setUp(t *testing.T) {
 	t.Helper()
-	b := &box{story: t, name: name, home: newHome(t, name), card: newCard(t, settings)}
-	b.machine = qemu.Machine{Card: string(b.card), Tap: name, BIOS: uBoot, Args: []string{"-rtc", "base=1970-01-01T00:00:01"}}
-	b.owner = newVisitor(t, b)
-	return b
+	b.Owner.SetUp(t, b.Router+":9001 "+strings.Repeat("AB", 20))
 }
 
-func (b *box) powerOn(sticks ...string) {
-	if b.Guest != nil {
-		b.earlier += b.Console()
-	}
-	m := b.machine
-	m.Sticks = sticks
-	guest := qemu.Start(b.story, m)
-	b.Guest = guest
-	b.story.Cleanup(func() {
-		if b.Guest == guest {
-			must(b.story, os.WriteFile(built(b.name+".console"), []byte(b.console()), 0o644))
-		}
-	})
-}
-
-// console is that of all its starts.
-func (b *box) console() string { return b.earlier + b.Console() }
-
-// starts are the kernel's arguments at each start so far, as U-Boot told them.
-func (b *box) starts() (all []string) {
-	for _, line := range regexp.MustCompile(`unseenet: trying ([^\n]*)\n`).FindAllStringSubmatch(b.console(), -1) {
-		all = append(all, strings.ReplaceAll(line[1], "unseenet.", ""))
-	}
-	return all
-}
-
-// awaitStart does something that makes the box start, and waits for its page.
-func (b *box) awaitStart(t *testing.T, cause func()) {
+// openNode lets the home's network feed the node, with cheap postage. It has no source to pass posts on to.
+func (b *box) openNode(t *testing.T) {
 	t.Helper()
-	before := 0
-	if b.Guest != nil {
-		before = len(b.starts())
-	}
-	cause()
-	b.Await(t, "U-Boot starts a slot", func() bool { return len(b.starts()) > before })
-	began := time.Now()
-	b.awaitPage(t)
-	t.Logf("the page answers %.0f s after U-Boot chose a slot", time.Since(began).Seconds())
-}
-
-func (b *box) awaitPage(t *testing.T) {
-	t.Helper()
-	b.Await(t, "the page answers", func() bool { return b.owner.answers() })
+	b.AddSettings(t, articletest.CheapNode+"require_peer_auth = false\n[network]\nsources = []\n")
+	b.Owner.Submit(t, "/connect/lan", "lan", "on")
 }
 
 // awaitAnother does something, and waits until the console says the words once more.
@@ -99,64 +46,34 @@ func (b *box) awaitAnother(t *testing.T, words string, cause func()) {
 	b.Await(t, "the console says "+words, func() bool { return strings.Count(b.Console(), words) > before })
 }
 
-// awaitStatus waits for words in the status file, and gives all of it.
-func (b *box) awaitStatus(t *testing.T, words string) (status string) {
+// secrets are those of all boxes so far, each with its box.
+var secrets sync.Map
+
+// ownSecret fails the test if another box from the same image had the same, or this one before a reset.
+func (b *box) ownSecret(t *testing.T, kind, secret string) {
 	t.Helper()
-	defer func() {
-		if t.Failed() {
-			t.Logf("the status file:\n%s", status)
-		}
-	}()
-	written := -1
-	b.Await(t, "the status file says "+words, func() bool {
-		if now := strings.Count(b.Console(), "init: status file"); now != written {
-			written = now
-			status, _ = b.card.boot(t).Read(statusFile)
-		}
-		return strings.Contains(status, words)
-	})
-	return status
+	if other, had := secrets.LoadOrStore(secret, b.Name); had || secret == "" {
+		t.Errorf("the %s of %s is %q, like that of %s", kind, b.Name, secret, other)
+	}
 }
 
 // hasOwnSecrets is for a box that has been set up.
 func (b *box) hasOwnSecrets(t *testing.T) {
 	t.Helper()
-	b.awaitPage(t) // on a new connection, which shows the certificate of now
-	b.ownSecret(t, "certificate's key", fmt.Sprintf("%x", b.owner.certificate.RawSubjectPublicKeyInfo))
-	b.ownSecret(t, "onion address", b.onion(t))
-	b.ownSecret(t, "node key", find(t, `(ed25519:[^<]+)`, b.owner.await(t, "/", "ed25519:")))
+	b.AwaitPage(t) // on a new connection, which shows the certificate of now
+	b.ownSecret(t, "certificate's key", fmt.Sprintf("%x", b.Owner.Certificate.RawSubjectPublicKeyInfo))
+	b.ownSecret(t, "onion address", b.Onion(t))
+	b.ownSecret(t, "node key", rig.Find(t, `(ed25519:[^<]+)`, b.Owner.Await(t, "/", "ed25519:")))
 }
 
 func (b *box) localName(t *testing.T) string {
 	t.Helper()
-	return find(t, `https://([a-z0-9-]+\.local)`, b.awaitStatus(t, ".local"))
+	return rig.Find(t, `https://([a-z0-9-]+\.local)`, b.AwaitStatus(t, ".local"))
 }
 
-func (b *box) claimCode(t *testing.T) string {
+// bootHolds searches the raw octets of the boot partition, which any computer reads.
+func (b *box) bootHolds(t *testing.T, secret string) bool {
 	t.Helper()
-	return find(t, `Claim code: (\S+)`, b.awaitStatus(t, "Claim code: "))
-}
-
-func (b *box) onion(t *testing.T) string {
-	t.Helper()
-	return find(t, `([a-z2-7]{56}\.onion)`, b.owner.await(t, "/connect", ".onion"))
-}
-
-// isUnharmed looks on the console for what must never happen.
-func (b *box) isUnharmed(t *testing.T) {
-	t.Helper()
-	harm := regexp.MustCompile(`(?im)^.*(out of memory|oom-kill|killed=[1-9]|kernel panic|^panic:|fatal error:|EXT4-fs error).*$`)
-	for _, line := range harm.FindAllString(b.console(), 5) {
-		t.Errorf("the console says: %s", line)
-	}
-}
-
-func folderOf(t *testing.T, files map[string]string) string {
-	t.Helper()
-	dir := t.TempDir()
-	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	return dir
+	start, size := b.Card.Partition(t, emulated.BootPart)
+	return bytes.Contains(b.Card.Read(t, start, size), []byte(secret))
 }

@@ -167,9 +167,9 @@ func (g *Guest) CutPower() {
 	<-g.exited
 }
 
-// Favour puts the guest ahead of the machine's other work until t ends. It needs root.
+// Favour puts the guest ahead of the machine's other work until it is told to stop. It needs root.
 // A starved guest slows by more than its share, so long sums would outlast Patience.
-func (g *Guest) Favour(t testing.TB) {
+func (g *Guest) Favour(t testing.TB) (stop func()) {
 	t.Helper()
 	renice := func(nice int) {
 		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", g.cmd.Process.Pid))
@@ -182,7 +182,7 @@ func (g *Guest) Favour(t testing.TB) {
 		}
 	}
 	renice(-8)
-	t.Cleanup(func() { renice(0) })
+	return func() { renice(0) }
 }
 
 func (g *Guest) file(name string) string {

@@ -50,9 +50,10 @@ type Front struct {
 	lines   []*line
 }
 
-func startFront(t testing.TB, behind, information string) *Front {
+func startFront(t testing.TB, host, behind, information string) *Front {
 	t.Helper()
-	listener, err := net.Listen("tcp", rig.FreeAddr(t))
+	_, port, _ := net.SplitHostPort(rig.FreeAddr(t))
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	must(t, err)
 	f := &Front{URL: "ws://" + listener.Addr().String(), behind: behind, information: information}
 	server := &http.Server{Handler: http.HandlerFunc(f.serve), ReadHeaderTimeout: time.Minute}

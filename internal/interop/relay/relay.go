@@ -33,7 +33,7 @@ const (
 // Kinds lists both.
 func Kinds() []Kind { return []Kind{SDK, SQLite} }
 
-const programsVar = "RIG_RELAYS"
+const programsVar, loopback = "RIG_RELAYS", "127.0.0.1"
 
 //go:embed local_relay.py
 var localRelay string
@@ -97,14 +97,20 @@ func Start(t testing.TB, kind Kind) *Relay {
 	})
 	r := &Relay{Key: key, behind: "ws://" + address}
 	nips := map[Kind]string{SDK: "1,9,11,77", SQLite: "1,9,11"}[kind]
-	r.Front = startFront(t, r.behind, fmt.Sprintf(`{"self":%q,"pubkey":%[1]q,"supported_nips":[%s]}`, key.Public(), nips))
+	r.Front = startFront(t, loopback, r.behind, fmt.Sprintf(`{"self":%q,"pubkey":%[1]q,"supported_nips":[%s]}`, key.Public(), nips))
 	return r
 }
 
 // Apart is the same relay behind a front of its own, so that one test's trouble is not another's.
 func (r *Relay) Apart(t testing.TB) *Relay {
 	t.Helper()
-	return &Relay{Front: startFront(t, r.behind, r.information), Key: r.Key, behind: r.behind}
+	return r.At(t, loopback)
+}
+
+// At is Apart, at another address of the namespace.
+func (r *Relay) At(t testing.TB, host string) *Relay {
+	t.Helper()
+	return &Relay{Front: startFront(t, host, r.behind, r.information), Key: r.Key, behind: r.behind}
 }
 
 func must(t testing.TB, err error) {

@@ -3,6 +3,7 @@ package rig
 import (
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -29,4 +30,14 @@ func AwaitPage(t testing.TB, visitor *http.Client, address, words string, limit 
 		return said
 	})
 	return page
+}
+
+// Find gives the first group of a pattern's first match, or fails the test.
+func Find(t testing.TB, pattern, text string) string {
+	t.Helper()
+	match := regexp.MustCompile(pattern).FindStringSubmatch(text)
+	if match == nil {
+		t.Fatalf("no %s in:\n%s", pattern, text)
+	}
+	return match[1]
 }

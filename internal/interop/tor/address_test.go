@@ -16,6 +16,7 @@ import (
 
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/interop/tornet"
 )
 
 // guardsOf lists the guards in Tor's state, each with the made-up date of its choice, which a new choice would change.
@@ -28,38 +29,38 @@ func guardsOf(dir string) []string {
 func TestTheAddressAndTheGuardsLast(t *testing.T) {
 	t.Parallel()
 	n := network(t)
-	w := n.wrap(t, "")
+	w := n.Wrap(t, "")
 	node := through(w, alone, "--http", rig.FreeAddr(t))
 	// No socket in this folder could be named.
 	node.Dir = filepath.Join(t.TempDir(), strings.Repeat(`a "long" name # `, 10), "blåbær")
 	box := rig.StartBox(t, node)
 	box.Claim(t)
-	post, onion := plant(t, box, "alt.home", "For life"), onionOf(t, box)
-	awaitOnion(t, n.socks, onion, post)
+	post, onion := plant(t, box, "alt.home", "For life"), tornet.OnionOf(t, box)
+	awaitOnion(t, n.Socks, onion, post)
 
 	step(t, "the node's process dies, and Tor lives on")
-	tor := w.pid(t)
+	tor := w.Pid(t)
 	must(t, syscall.Kill(nodeChild(t, box, tor), syscall.SIGKILL))
 	awaitWords(t, box, "running again")
-	if awaitOnion(t, n.socks, onion, post); w.pid(t) != tor {
+	if awaitOnion(t, n.Socks, onion, post); w.Pid(t) != tor {
 		t.Error("Tor was started anew")
 	}
 
 	step(t, "the box is killed")
 	box.Kill()
-	w.awaitEnd(t)
+	w.AwaitEnd(t)
 	guards := guardsOf(node.Dir)
 	if len(guards) == 0 {
 		t.Fatal("Tor kept no guards")
 	}
 	box = rig.StartBox(t, box.Node)
-	if again := onionOf(t, box); again != onion {
+	if again := tornet.OnionOf(t, box); again != onion {
 		t.Errorf("after a kill, %s became %s", onion, again)
 	}
 
 	step(t, "the box is stopped")
 	box.Stop()
-	w.awaitEnd(t)
+	w.AwaitEnd(t)
 	if now := guardsOf(node.Dir); slices.ContainsFunc(guards, func(g string) bool { return !slices.Contains(now, g) }) {
 		t.Errorf("the guards %q became %q", guards, now)
 	}
@@ -71,10 +72,10 @@ func TestTheAddressAndTheGuardsLast(t *testing.T) {
 		return err
 	}))
 	box = rig.StartBox(t, box.Node)
-	if again := onionOf(t, box); again != onion {
+	if again := tornet.OnionOf(t, box); again != onion {
 		t.Errorf("after a restart, %s became %s", onion, again)
 	}
-	n.visit(t, onion, post)
+	visit(t, n, onion, post)
 
 	step(t, "a backup of the key file alone is restored")
 	box.Stop()
@@ -83,7 +84,7 @@ func TestTheAddressAndTheGuardsLast(t *testing.T) {
 	rig.Run(t, exec.Command("cp", filepath.Join(node.Dir, "keys"), restored.Dir))
 	box = rig.StartBox(t, restored)
 	box.Claim(t)
-	if again := onionOf(t, box); again != onion {
+	if again := tornet.OnionOf(t, box); again != onion {
 		t.Errorf("from a backup, %s became %s", onion, again)
 	}
 }
@@ -105,28 +106,28 @@ func nodeChild(t *testing.T, box *rig.Process, tor int) (pid int) {
 func TestAnImportedAddressIsServed(t *testing.T) {
 	t.Parallel()
 	n := network(t)
-	w := n.wrap(t, "")
+	w := n.Wrap(t, "")
 	old := rig.StartReference(t, through(w, articletest.CheapNode))
-	post, onion := plant(t, old, "alt.home", "Posted to the old node"), onionOf(t, old)
+	post, onion := plant(t, old, "alt.home", "Posted to the old node"), tornet.OnionOf(t, old)
 	old.Stop()
-	w.awaitEnd(t)
+	w.AwaitEnd(t)
 
 	// The old node's wrapper serves, named in the old node's other way.
 	node := rig.Node{Dir: filepath.Join(t.TempDir(), "box"), Tor: true, Config: alone, Env: []string{"UNSEENET_TOR=" + string(w)}}
 	rig.Run(t, rig.Box(t, "import", "--from", old.Dir, "--data", node.Dir))
-	if served := onionOf(t, rig.StartBox(t, node)); served != onion {
+	if served := tornet.OnionOf(t, rig.StartBox(t, node)); served != onion {
 		t.Errorf("%s became %s", onion, served)
 	}
-	n.visit(t, onion, post)
+	visit(t, n, onion, post)
 }
 
 // Only a visitor can read the part of the descriptor that asks for the puzzle.
 func TestTheServiceIsDefendedByProofOfWork(t *testing.T) {
 	t.Parallel()
 	n, socks, log := network(t), rig.FreeAddr(t), filepath.Join(t.TempDir(), "log")
-	box := rig.StartBox(t, through(n.wrap(t, ""), alone))
-	defer n.start(t, "solver", "SocksPort "+socks, "Log [rend]debug file "+log)()
-	awaitOnion(t, socks, onionOf(t, box), plant(t, box, "alt.home", "Defended"))
+	box := rig.StartBox(t, through(n.Wrap(t, ""), alone))
+	defer n.Run(t, "solver", "SocksPort "+socks, "Log [rend]debug file "+log)()
+	awaitOnion(t, socks, tornet.OnionOf(t, box), plant(t, box, "alt.home", "Defended"))
 	if said, err := os.ReadFile(log); !strings.Contains(string(said), "PoW params present in descriptor") {
 		t.Errorf("the visitor found no puzzle: %v\n%s", err, regexp.MustCompile(`(?i).*pow.*`).FindAll(said, 10))
 	}

@@ -14,6 +14,7 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/interop/tornet"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/nodelist"
 )
@@ -26,11 +27,11 @@ func TestAnAnnouncementReachesASource(t *testing.T) {
 	source := rig.StartReference(t, rig.Node{Config: articletest.CheapNode})
 	must(t, local(t, source).Post(group.Raw))
 	source.Stop()
-	strict := through(n.wrap(t, ""), "[node]\nmin_pow = 8\n")
+	strict := through(n.Wrap(t, ""), "[node]\nmin_pow = 8\n")
 	strict.Dir = source.Dir
 	source = rig.StartReference(t, strict)
-	sourceOnion := onionOf(t, source)
-	awaitOnion(t, n.socks, sourceOnion, group)
+	sourceOnion := tornet.OnionOf(t, source)
+	awaitOnion(t, n.Socks, sourceOnion, group)
 
 	step(t, "a box takes over a node whose key was ripened beforehand")
 	var sample struct {
@@ -44,7 +45,7 @@ func TestAnAnnouncementReachesASource(t *testing.T) {
 	rig.Run(t, rig.Reference(t, "python", "-c", `import sys
 from unseenet.cli import seal, _kdf
 open(sys.argv[1], "wb").write(seal(bytes.fromhex(sys.argv[2]), sys.argv[3], **_kdf()))`, filepath.Join(old.Dir, "node_key.vault"), sample.Seed, rig.Passphrase))
-	home := through(n.wrap(t, ""), fmt.Sprintf("%sannounce = true\nroot_list = %q\n[network]\nsources = [%q]\n",
+	home := through(n.Wrap(t, ""), fmt.Sprintf("%sannounce = true\nroot_list = %q\n[network]\nsources = [%q]\n",
 		articletest.CheapNode, manifest.GroupID("unseenet.hierarchies", project.Public()), sourceOnion))
 	home.Dir = filepath.Join(t.TempDir(), "box")
 	rig.Run(t, rig.Box(t, "import", "--from", old.Dir, "--data", home.Dir))
@@ -61,7 +62,7 @@ open(sys.argv[1], "wb").write(seal(bytes.fromhex(sys.argv[2]), sys.argv[3], **_k
 	a, err := article.Read(raw)
 	must(t, err)
 	announced, err := nodelist.ParseAnnouncement(a)
-	if must(t, err); !strings.Contains(box.Output(), "Node key: "+announced.Key.String()) || !strings.Contains(a.Body, `"onion:`+onionOf(t, box)) {
+	if must(t, err); !strings.Contains(box.Output(), "Node key: "+announced.Key.String()) || !strings.Contains(a.Body, `"onion:`+tornet.OnionOf(t, box)) {
 		t.Errorf("the source holds %s", raw)
 	}
 }

@@ -7,14 +7,15 @@ import (
 	"testing"
 
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/interop/tornet"
 )
 
 func TestARestoredBoxIsReachedAtItsOldAddress(t *testing.T) {
 	t.Parallel()
 	n := network(t)
-	w := n.wrap(t, "")
+	w := n.Wrap(t, "")
 	old := rig.StartBox(t, through(w, alone))
-	post, onion := plant(t, old, "alt.home", "Posted before the card failed"), onionOf(t, old)
+	post, onion := plant(t, old, "alt.home", "Posted before the card failed"), tornet.OnionOf(t, old)
 	file, node := filepath.Join(t.TempDir(), "box.tar.age"), old.Node
 	run := func(command, dir string) {
 		cmd := rig.Box(t, command, "--data", dir, file)
@@ -23,12 +24,12 @@ func TestARestoredBoxIsReachedAtItsOldAddress(t *testing.T) {
 	}
 	run("backup", old.Dir)
 	old.Stop()
-	w.awaitEnd(t)
+	w.AwaitEnd(t)
 
 	node.Dir, node.Config = t.TempDir(), "" // its settings are the backup's
 	run("restore", node.Dir)
-	if served := onionOf(t, rig.StartBox(t, node)); served != onion {
+	if served := tornet.OnionOf(t, rig.StartBox(t, node)); served != onion {
 		t.Errorf("%s became %s", onion, served)
 	}
-	n.visit(t, onion, post)
+	visit(t, n, onion, post)
 }

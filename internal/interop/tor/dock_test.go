@@ -4,6 +4,7 @@ package tor_test
 
 import (
 	"net/textproto"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -11,30 +12,20 @@ import (
 
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/interop/tornet"
 )
 
 func TestTheDockGivesEachIdentityItsOwnCircuit(t *testing.T) {
 	t.Parallel()
 	n, socks, port := network(t), rig.FreeAddr(t), rig.FreeAddr(t)
-	defer n.start(t, "dock", "SocksPort "+socks, "ControlPort "+port)()
-	node := rig.StartReference(t, through(n.wrap(t, ""), articletest.CheapNode))
-	post, onion := plant(t, node, "alt.home", "Here"), onionOf(t, node)
+	defer n.Run(t, "dock", "SocksPort "+socks, "ControlPort "+port)()
+	node := rig.StartReference(t, through(n.Wrap(t, ""), articletest.CheapNode))
+	post, onion := plant(t, node, "alt.home", "Here"), tornet.OnionOf(t, node)
 	awaitOnion(t, socks, onion, post)
 	vault := filepath.Join(t.TempDir(), "vault")
 	for _, name := range []string{"ada", "bob"} {
 		rig.Run(t, rig.Reference(t, "unseenet", "--vault", vault, "id-new", name))
 	}
-	dock := func(env string, args ...string) (said string) {
-		t.Helper()
-		cmd := rig.Box(t, append([]string{"dock", vault, "--node", onion}, args...)...)
-		cmd.Env = append(cmd.Env, env)
-		output, err := cmd.CombinedOutput()
-		if said = string(output); err != nil || !strings.Contains(said, "ada") || !strings.Contains(said, "bob") {
-			t.Fatalf("%v: %s", err, said)
-		}
-		return said
-	}
-
 	// Tor itself says which circuit each stream took.
 	tor, err := textproto.Dial("tcp", port)
 	must(t, err)
@@ -50,7 +41,19 @@ func TestTheDockGivesEachIdentityItsOwnCircuit(t *testing.T) {
 		}
 	}
 	ask("AUTHENTICATE")
-	ask("SETEVENTS STREAM")
+	dock := func(env string, args ...string) string {
+		t.Helper()
+		said := tornet.Persist(t, func() *exec.Cmd {
+			ask("SETEVENTS STREAM") // which drops those of a try that failed
+			cmd := rig.Box(t, append([]string{"dock", vault, "--node", onion}, args...)...)
+			cmd.Env = append(cmd.Env, env)
+			return cmd
+		})
+		if !strings.Contains(said, "ada") || !strings.Contains(said, "bob") {
+			t.Fatal(said)
+		}
+		return said
+	}
 	dock("UNSEENET_TOR_SOCKS=" + socks)
 	events, users := ask("SETEVENTS"), map[string]string{}
 	identities := map[string]bool{}
@@ -66,15 +69,15 @@ func TestTheDockGivesEachIdentityItsOwnCircuit(t *testing.T) {
 	}
 
 	step(t, "through a running box's Tor")
-	box := rig.StartBox(t, through(n.wrap(t, ""), alone))
-	onionOf(t, box)
+	box := rig.StartBox(t, through(n.Wrap(t, ""), alone))
+	tornet.OnionOf(t, box)
 	if said := dock("UNSEENET_TOR_SOCKS=", "--data", box.Dir); !strings.Contains(said, "the running box's Tor") {
 		t.Error(said)
 	}
 	box.Stop()
 
 	step(t, "through one of its own")
-	w := n.wrap(t, "")
+	w := n.Wrap(t, "")
 	dock("UNSEENET_TOR_SOCKS=own", "--tor", string(w))
-	w.awaitEnd(t)
+	w.AwaitEnd(t)
 }

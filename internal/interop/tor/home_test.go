@@ -14,6 +14,7 @@ import (
 
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/interop/tornet"
 	"unseenet-box/internal/onntp"
 )
 
@@ -21,12 +22,12 @@ import (
 func TestABoxJoinsTheNetworkThroughTorAlone(t *testing.T) {
 	t.Parallel()
 	n, asked := network(t), nameServer(t)
-	source := rig.StartReference(t, through(n.wrap(t, ""), articletest.CheapNode))
+	source := rig.StartReference(t, through(n.Wrap(t, ""), articletest.CheapNode))
 	old := plant(t, source, "alt.home", "From before the box")
-	sourceOnion := onionOf(t, source)
-	awaitOnion(t, n.socks, sourceOnion, old)
+	sourceOnion := tornet.OnionOf(t, source)
+	awaitOnion(t, n.Socks, sourceOnion, old)
 
-	w, seen, page := n.wrap(t, "[ -e down ] && exit 1"), newObserver(t), rig.FreeAddr(t)
+	w, seen, page := n.Wrap(t, "[ -e down ] && exit 1"), newObserver(t), rig.FreeAddr(t)
 	home := through(w, fmt.Sprintf("%s[network]\nsources = [%q]\n", articletest.CheapNode, sourceOnion), "--http", page)
 	home.Under = seen.command()
 	box := rig.StartBox(t, home)
@@ -38,23 +39,23 @@ func TestABoxJoinsTheNetworkThroughTorAlone(t *testing.T) {
 	awaitPage("All is well.")
 
 	step(t, "a post leaves")
-	ada := n.person(t, box.Addr)
+	ada := person(t, n, box.Addr)
 	ada("read", old.Group) // a client that has not seen the manifest pays minutes of postage
 	ada("post", old.Group, "--subject", "Hello", "--body", "Berries from the box")
-	if read := n.person(t, source.Addr)("--json", "read", old.Group); !strings.Contains(read, "Berries from the box") {
+	if read := person(t, n, source.Addr)("--json", "read", old.Group); !strings.Contains(read, "Berries from the box") {
 		t.Errorf("the source lacks the post that the box acknowledged: %s", read)
 	}
 
 	step(t, "the reference's client visits")
-	onion := onionOf(t, box)
-	awaitOnion(t, n.socks, onion, old)
-	if read := n.person(t, onion)("--json", "read", old.Group); !strings.Contains(read, "Berries from the box") || !strings.Contains(read, "From before the box") {
+	onion := tornet.OnionOf(t, box)
+	awaitOnion(t, n.Socks, onion, old)
+	if read := person(t, n, onion)("--json", "read", old.Group); !strings.Contains(read, "Berries from the box") || !strings.Contains(read, "From before the box") {
 		t.Errorf("read from the onion address: %s", read)
 	}
 
 	step(t, "without Tor it reads, and puts posts off")
-	must(t, os.WriteFile(w.beside("down"), nil, 0o600))
-	must(t, syscall.Kill(w.pid(t), syscall.SIGKILL))
+	must(t, os.WriteFile(w.Beside("down"), nil, 0o600))
+	must(t, syscall.Kill(w.Pid(t), syscall.SIGKILL))
 	awaitPage("Tor stopped")
 	late, began := articletest.Post(t, articletest.Key("late"), old.Group, time.Now(), "While Tor is down"), time.Now()
 	poster := local(t, box)
@@ -69,7 +70,7 @@ func TestABoxJoinsTheNetworkThroughTorAlone(t *testing.T) {
 	}
 
 	step(t, "Tor comes back")
-	must(t, os.Remove(w.beside("down")))
+	must(t, os.Remove(w.Beside("down")))
 	rig.Eventually(t, "the post is taken", patience, func() bool { return poster.Post(late.Raw) == nil })
 	if !serves(t.Context(), onntp.Direct, source.Addr, late) {
 		t.Error("the source lacks the post")

@@ -17,6 +17,7 @@ import (
 
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/interop/tornet"
 	"unseenet-box/internal/onntp"
 )
 
@@ -60,12 +61,12 @@ func (c card) changedSince(moment time.Time) (files []string) {
 // An iteration is a minute. -benchtime 60x takes in every hourly timer; to a shorter run the saving of the time is added.
 func BenchmarkIdleWrites(b *testing.B) {
 	n, c, page := network(b), newCard(b), rig.FreeAddr(b)
-	source := rig.StartBox(b, through(n.wrap(b, ""), alone))
-	post, onion := plant(b, source, "alt.home", "All that there is"), onionOf(b, source)
-	awaitOnion(b, n.socks, onion, post)
+	source := rig.StartBox(b, through(n.Wrap(b, ""), alone))
+	post, onion := plant(b, source, "alt.home", "All that there is"), tornet.OnionOf(b, source)
+	awaitOnion(b, n.Socks, onion, post)
 
 	// As on the public network, Tor learns how long its circuits take, and keeps that with its guards.
-	home := through(n.wrap(b, "", "--LearnCircuitBuildTimeout", "1"),
+	home := through(n.Wrap(b, "", "--LearnCircuitBuildTimeout", "1"),
 		fmt.Sprintf("%spull_interval = 120\n[network]\nsources = [%q]\n", articletest.CheapNode, onion), "--http", page)
 	home.Dir = filepath.Join(string(c), "data")
 	box := rig.StartBox(b, home)

@@ -5,14 +5,13 @@ package tor_test
 
 import (
 	"context"
-	"errors"
 	"flag"
-	"log"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,28 +20,33 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
+	"unseenet-box/internal/interop/tornet"
 	"unseenet-box/internal/onntp"
 )
 
-// torVar hands the folder of Tor's programs into the namespace.
-const torVar = "RIG_TOR"
-
 func TestMain(m *testing.M) {
-	if os.Getenv(torVar) == "" {
-		install := exec.Command("../../../scripts/install-tor")
-		install.Stderr = os.Stderr
-		folder, err := install.Output()
-		if err = errors.Join(err, os.Setenv(torVar, strings.TrimSpace(string(folder)))); err != nil {
-			log.Fatal("installing Tor: ", err)
-		}
-	}
+	tornet.Install()
 	// The tests mostly wait for Tor, so all run at once however few the cores.
 	_ = flag.Set("test.parallel", "32")
 	rig.Main(m)
 }
 
-// patience covers a Tor that meets a relay at a bad moment, on a busy machine.
-const patience = 5 * time.Minute
+const patience = tornet.Patience
+
+var shared struct {
+	sync.Once
+	*tornet.Network
+}
+
+// network serves all the tests.
+func network(t testing.TB) *tornet.Network {
+	t.Helper()
+	shared.Do(func() { shared.Network = tornet.Start(t, "127.0.0.1") })
+	if shared.Network == nil {
+		t.Fatal("the Tor network could not be built; the first test to fail says why")
+	}
+	return shared.Network
+}
 
 // alone are the settings of a box that reads from nobody.
 const alone = articletest.CheapNode + "[network]\nsources = []\n"
@@ -70,19 +74,13 @@ func contentOf(path string) string {
 func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 
 // through describes a node that starts the wrapper's Tor.
-func through(w wrapper, config string, args ...string) rig.Node {
+func through(w tornet.Wrapper, config string, args ...string) rig.Node {
 	return rig.Node{Tor: true, Config: config, Args: append(args, "--tor", string(w))}
 }
 
 func awaitWords(t testing.TB, p *rig.Process, words string) {
 	t.Helper()
 	rig.Eventually(t, "the node says "+words, patience, func() bool { return strings.Contains(p.Output(), words) })
-}
-
-func onionOf(t testing.TB, p *rig.Process) string {
-	t.Helper()
-	awaitWords(t, p, reachable)
-	return find(t, reachable+`([a-z2-7]{56}\.onion)\n`, p.Output())
 }
 
 func local(t testing.TB, p *rig.Process) *onntp.Client {
@@ -115,11 +113,11 @@ func serves(ctx context.Context, dial onntp.Dialer, address string, a *article.A
 }
 
 // visit reads an article from an onion address, with a Tor that has no descriptor from an earlier run of that service.
-func (n *testNetwork) visit(t testing.TB, onion string, a *article.Article) {
+func visit(t testing.TB, n *tornet.Network, onion string, a *article.Article) {
 	t.Helper()
 	name, port := "visitor"+portOf(rig.FreeAddr(t)), rig.FreeAddr(t)
-	defer n.start(t, name, "SocksPort "+port)()
-	n.awaitBootstrap(t, name)
+	defer n.Run(t, name, "SocksPort "+port)()
+	n.AwaitBootstrap(t, name)
 	awaitOnion(t, port, onion, a)
 }
 
@@ -134,14 +132,16 @@ func awaitOnion(t testing.TB, socksPort, onion string, a *article.Article) {
 }
 
 // person gives the reference client's command line, for somebody new who uses one node.
-func (n *testNetwork) person(t testing.TB, node string) func(args ...string) string {
+func person(t testing.TB, n *tornet.Network, node string) func(args ...string) string {
 	t.Helper()
 	vault := filepath.Join(t.TempDir(), "vault")
 	unseenet := func(args ...string) string {
 		t.Helper()
-		cmd := rig.Reference(t, "unseenet", append([]string{"--vault", vault}, args...)...)
-		cmd.Env = append(cmd.Env, "UNSEENET_TOR_SOCKS="+n.socks)
-		return rig.Run(t, cmd)
+		return tornet.Persist(t, func() *exec.Cmd {
+			cmd := rig.Reference(t, "unseenet", append([]string{"--vault", vault}, args...)...)
+			cmd.Env = append(cmd.Env, "UNSEENET_TOR_SOCKS="+n.Socks)
+			return cmd
+		})
 	}
 	unseenet("id-new", "ada")
 	unseenet("node-add", node)

@@ -37,7 +37,7 @@ func TestAnUpdateComesFromAnOnionAddress(t *testing.T) {
 	}))
 	defer server.Close()
 	service := filepath.Join(t.TempDir(), "service")
-	defer n.start(t, "publisher", "SocksPort 0", "HiddenServiceDir "+service, "HiddenServicePort 80 "+server.Listener.Addr().String())()
+	defer n.Run(t, "publisher", "SocksPort 0", "HiddenServiceDir "+service, "HiddenServicePort 80 "+server.Listener.Addr().String())()
 
 	box := &appliance.Box{
 		Data: t.TempDir(), Cost: vault.FastCost(), Out: io.Discard, Err: io.Discard, Log: slog.New(slog.DiscardHandler), Now: time.Now, Random: rand.Reader,
@@ -52,7 +52,7 @@ func TestAnUpdateComesFromAnOnionAddress(t *testing.T) {
 	box.Board.Boot = t.TempDir()
 	must(t, os.WriteFile(filepath.Join(box.Board.Boot, "claim-code.txt"), []byte("a code of mine"), 0o600))
 	init := box.PretendFirmware(updatestest.NewCard(t, "1.0.0", publisher.Lists()).Start())
-	run := appliance.RunOptions{Listen: rig.FreeAddr(t), HTTP: rig.FreeAddr(t), Tor: string(n.wrap(t, "")), Child: []string{rig.Binary(t), "node"}}
+	run := appliance.RunOptions{Listen: rig.FreeAddr(t), HTTP: rig.FreeAddr(t), Tor: string(n.Wrap(t, "")), Child: []string{rig.Binary(t), "node"}}
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() {
@@ -64,7 +64,7 @@ func TestAnUpdateComesFromAnOnionAddress(t *testing.T) {
 	owner, screen := rig.SetUp(t, "http://"+run.HTTP, url.Values{"code": {"a code of mine"}}), "http://"+run.HTTP+"/settings/updates"
 
 	step(t, "the box looks, until both Tors are up")
-	n.awaitBootstrap(t, "publisher")
+	n.AwaitBootstrap(t, "publisher")
 	rig.Send(t, owner, screen+"/address", url.Values{"address": {contentOf(filepath.Join(service, "hostname"))}})
 	rig.Eventually(t, "the release is found", patience, func() bool {
 		page := rig.AwaitPage(t, owner, screen, "Look now", patience)

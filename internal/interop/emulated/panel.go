@@ -1,6 +1,4 @@
-//go:build slow
-
-package image_test
+package emulated
 
 import (
 	"regexp"
@@ -12,20 +10,27 @@ import (
 
 const (
 	ledLine, buttonLine = 4, 5
-	pins                = "[pins]\nled = 4\nbutton = 5\n"
+	// Pins are the card's settings for them.
+	Pins = "[pins]\nled = 4\nbutton = 5\n"
 )
 
 // The light's patterns, in the letters of spell. Flashes are counted and not timed, since a busy guest is late.
 const (
-	flash, gap     = `[fsm]`, `[FSM]`
-	starting       = `(mM){3}`
-	unclaimed      = `L` + flash + `L` + flash + `L`
-	noLink         = `L` + flash + gap + flash + `L`
-	noAddress      = `L(` + flash + gap + `){2}` + flash + `L`
-	needsAttention = `L(` + flash + gap + `){3}` + flash + `L`
-	stickBusy      = `(fF){3}`
-	safeToRemove   = `l` + gap + `l`
+	flash, gap = `[fsm]`, `[FSM]`
+	// Starting may be over after two blinks.
+	Starting       = `mM`
+	Unclaimed      = `L` + flash + `L` + flash + `L`
+	NoLink         = `L` + flash + gap + flash + `L`
+	NoAddress      = `L(` + flash + gap + `){2}` + flash + `L`
+	NeedsAttention = `L(` + flash + gap + `){3}` + flash + `L`
+	StickBusy      = `(fF){3}`
+	SafeToRemove   = `l` + gap + `l`
+	// Well has no letters, since the light does not change.
+	Well = `steady`
 )
+
+// steady is several times the longest that any blinking pattern stays lit.
+const steady = 10 * time.Second
 
 // spell gives a stretch of light or dark a letter: fast, short, medium or long, and a capital for the dark.
 func spell(lit bool, lasted time.Duration) string {
@@ -41,8 +46,8 @@ func spell(lit bool, lasted time.Duration) string {
 	return letters[:1]
 }
 
-// awaitLight watches the LED until it has blinked a pattern. A busy machine spoils some rounds, but not all.
-func (b *box) awaitLight(t *testing.T, pattern string) {
+// AwaitLight watches the LED until it has blinked a pattern. A busy machine spoils some rounds, but not all.
+func (b *Box) AwaitLight(t *testing.T, pattern string) {
 	t.Helper()
 	wanted, seen := regexp.MustCompile(pattern+"$"), ""
 	began := time.Now()
@@ -52,7 +57,7 @@ func (b *box) awaitLight(t *testing.T, pattern string) {
 			seen += spell(lit, now.Sub(since))
 			lit, since = !lit, now
 		}
-		if wanted.MatchString(seen) {
+		if wanted.MatchString(seen) || pattern == Well && lit && now.Sub(since) > steady {
 			return
 		}
 		if now.Sub(began) > qemu.Patience {
@@ -61,8 +66,8 @@ func (b *box) awaitLight(t *testing.T, pattern string) {
 	}
 }
 
-// pressUntil presses the button briefly, and again if a busy guest has not noticed.
-func (b *box) pressUntil(t *testing.T, what string, cond func() bool) {
+// PressUntil presses the button briefly, and again if a busy guest has not noticed.
+func (b *Box) PressUntil(t *testing.T, what string, cond func() bool) {
 	t.Helper()
 	var pressed time.Time
 	b.Await(t, what, func() bool {
@@ -77,8 +82,8 @@ func (b *box) pressUntil(t *testing.T, what string, cond func() bool) {
 	})
 }
 
-// holdButton is the long press, which counts between 10 and 20 seconds.
-func (b *box) holdButton(t *testing.T) {
+// HoldButton is the long press, which counts between 10 and 20 seconds.
+func (b *Box) HoldButton(t *testing.T) {
 	t.Helper()
 	b.SetLevel(t, buttonLine, true)
 	time.Sleep(4 * time.Second) // the button must have been left alone

@@ -1,6 +1,4 @@
-//go:build slow
-
-package image_test
+package emulated
 
 import (
 	"bytes"
@@ -18,26 +16,15 @@ import (
 	"unseenet-box/internal/onntp"
 )
 
-func (b *box) node() string { return net.JoinHostPort(b.lease, "1119") }
+// Node is the address at which the home's network reaches the node, once that is allowed.
+func (b *Box) Node() string { return net.JoinHostPort(b.Lease, "1119") }
 
-// openNode lets the home's network feed the node, with cheap postage. It has no source to pass posts on to.
-func (b *box) openNode(t *testing.T) {
-	t.Helper()
-	settings := b.owner.get(t, "/settings/node.toml")
-	settings += articletest.CheapNode + "require_peer_auth = false\n[network]\nsources = []\n"
-	page := b.owner.post(t, "/settings/file", "text", settings, "version", find(t, `name="version" value="(.*?)"`, b.owner.get(t, "/settings/file")))
-	if strings.Contains(page, "Nothing is saved yet") {
-		b.owner.post(t, "/settings/confirm", "change", find(t, `name="change" value="(.*?)"`, page))
-	}
-	b.owner.post(t, "/connect/lan", "lan", "on")
-}
-
-// dial waits for a node that knows the date.
-func (b *box) dial(t *testing.T) (c *onntp.Client) {
+// Dial waits for a node that knows the date.
+func (b *Box) Dial(t *testing.T) (c *onntp.Client) {
 	t.Helper()
 	b.Await(t, "the node answers, and has the time from the time server", func() bool {
 		var err error
-		if c, err = onntp.Dial(b.story.Context(), onntp.Direct, b.node(), qemu.Patience); err != nil {
+		if c, err = onntp.Dial(b.story.Context(), onntp.Direct, b.Node(), qemu.Patience); err != nil {
 			return false
 		}
 		answer, _ := c.Ask("DATE", 111)
@@ -51,8 +38,8 @@ func (b *box) dial(t *testing.T) (c *onntp.Client) {
 	return c
 }
 
-// feed is a peer that sends articles on one connection until that breaks.
-type feed struct {
+// Feed is a peer that sends articles on one connection until that breaks.
+type Feed struct {
 	client *onntp.Client
 	count  atomic.Int64
 	ended  chan struct{}
@@ -61,12 +48,15 @@ type feed struct {
 	err   error
 }
 
-func (b *box) startFeed(t *testing.T, group string) *feed {
+// StartFeed makes a group, and fills it.
+func (b *Box) StartFeed(t *testing.T, group string) *Feed {
 	t.Helper()
-	c, author := b.dial(t), articletest.Key("author")
-	f := &feed{client: c, ended: make(chan struct{})}
+	c, author := b.Dial(t), articletest.Key("author")
+	f := &Feed{client: c, ended: make(chan struct{})}
 	manifest := articletest.Manifest(t, author, group, time.Now(), "")
-	must(t, c.Post(manifest.Raw))
+	must(t, errors.Join(c.Send("TAKETHIS "+manifest.ID.String()), c.SendBlock(manifest.Raw)))
+	_, err := c.Expect(239)
+	must(t, err)
 	go func() {
 		defer close(f.ended)
 		for f.err == nil {
@@ -83,17 +73,19 @@ func (b *box) startFeed(t *testing.T, group string) *feed {
 			}
 		}
 	}()
-	b.story.Cleanup(f.stop)
+	b.story.Cleanup(func() { f.Stop() })
 	return f
 }
 
-func (f *feed) stop() {
+// Stop hangs up, and tells how many articles were acknowledged.
+func (f *Feed) Stop() int {
 	f.client.Close()
 	<-f.ended
+	return len(f.taken)
 }
 
-// awaitMore waits until the box has taken n more articles.
-func (f *feed) awaitMore(t *testing.T, b *box, n int64) {
+// AwaitMore waits until the box has taken n more articles.
+func (f *Feed) AwaitMore(t *testing.T, b *Box, n int64) {
 	t.Helper()
 	n += f.count.Load()
 	b.Await(t, "the feed goes on", func() bool {
@@ -106,9 +98,10 @@ func (f *feed) awaitMore(t *testing.T, b *box, n int64) {
 	})
 }
 
-// isServed is for a feed that has ended.
-func (f *feed) isServed(t *testing.T, c *onntp.Client) {
+// IsServed wants every article that was acknowledged.
+func (f *Feed) IsServed(t *testing.T, c *onntp.Client) {
 	t.Helper()
+	f.Stop()
 	for i, a := range f.taken {
 		if raw, err := c.Article(a.ID.String()); err != nil || !bytes.Equal(raw, a.Raw) {
 			t.Fatalf("number %d of %d acknowledged articles is served as %.80q, %v", i+1, len(f.taken), raw, err)
