@@ -98,3 +98,8 @@ type Field struct {
 	Help, Problem      string
 	Required           bool
 }
+
+// Unwarned tells whether there is a warning that a form did not show with {{template "warning" .}}, since it was drawn earlier.
+func Unwarned(r *http.Request, warning string) bool {
+	return warning != "" && r.PostFormValue("warned") == ""
+}

@@ -182,6 +182,8 @@ func (s *screens) takeForm(v *visit) {
 		s.form(v, view, "nothing was sent; the cause is marked below")
 	case action == "keep":
 		err = s.keep(v, "The draft is on your stick.", func(held *vault.Vault) error { return keepDraft(held, v.id, p.Token, p) })
+	case web.Unwarned(v.r, s.desk.LinkWarning(v.id)):
+		s.form(v, view, "nothing was sent; read the warning below first")
 	default:
 		err = s.send(v, p)
 	}

@@ -228,3 +228,21 @@ func TestRFC0029Section11APrivatePostLinksNoIdentitiesUnasked(t *testing.T) {
 		t.Error("Ann's state went out beside the other's post")
 	}
 }
+
+func TestAFormFromBeforeAnotherIdentityPublishedIsWarnedOfFirst(t *testing.T) {
+	s := newScene(t)
+	s.makeInbox("bo", "")
+	s.stick = s.Stick(desktest.Identity("ann") + "," + desktest.Identity("work"))
+	s.leave(s.Open(s.stick))
+	b := s.Open(s.stick)
+	b.Desk.Choose("ann")
+	form := b.Get("/me/mail/new").Lacks("could guess")
+	b.Desk.Choose("work")
+	s.send(b, fp("bo"), "Hello", "from work").Says("Sent.")
+	words := []string{"to", fp("bo"), "subject", "Hello", "text", "from Ann"}
+	form = s.submit(b, form, words...).Says("Nothing was sent", "If “ann” does too", "from Ann")
+	if b.Settle(); len(s.inboxOf("bo")) != 1 {
+		t.Fatal("it went out without the warning")
+	}
+	s.submit(b, form, words...).Says("Sent.")
+}

@@ -113,6 +113,8 @@ func (p *part) setLocal(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, errors.New("the network has no state of this identity to remove"))
 	case r.PostFormValue("for-good") == "":
 		p.showLocal(w, r, id, "nothing was removed; tick the box if you mean it for good")
+	case web.Unwarned(r, id.Link):
+		p.showLocal(w, r, id, "nothing was removed; read the warning below first")
 	default:
 		p.Begin(w, r, desk.Work{
 			Title: "Removing your state from the network", Then: youPath + "/identities", Back: id.LocalPath, Done: "Its state is removed from the network, and stays on this stick.",

@@ -62,3 +62,20 @@ func TestAPostBesideAnotherIdentitysIsWarnedOfFirst(t *testing.T) {
 	s.press(b, b.Get(thread(first)), "Withdraw").Says("If “ann” does too")
 	b.Get("/me/you/local?identity=" + first.Author.Fingerprint()).Says("If “ann” does too")
 }
+
+func TestAWithdrawalOrARemovalBesideAnotherIdentitysPostIsWarnedOfFirst(t *testing.T) {
+	s := start(t, desktest.Options{})
+	own := s.say("ann", s.group, "old words")
+	b := s.Open(s.twoIdentities())
+	withdrawal := form(s.press(b, b.Get(thread(own)), "Withdraw").Lacks("could guess"))
+	b.Desk.Choose("cy")
+	finish(b, b.Post("/me/read/write", form(s.press(b, b.Get(path(s.group)), "Write a post"), "subject", "Hi", "text", "there")...)).Says("It is posted.")
+
+	again := b.Post("/me/read/withdraw", withdrawal...).Says("It was not withdrawn", "If “ann” does too")
+	removal := b.Post("/me/you/local", "identity", own.Author.Fingerprint(), "where", "removed", "for-good", "on").Says("Nothing was removed", "If “ann” does too")
+	if b.Settle(); len(s.posts(s.group)) != 2 || s.served().Serial == 0 {
+		t.Fatal("one went out without the warning")
+	}
+	finish(b, b.Post("/me/read/withdraw", form(again)...)).Says("It is withdrawn.")
+	finish(b, b.Post("/me/you/local", form(removal, "for-good", "on")...)).Says("Its state is removed")
+}

@@ -32,15 +32,19 @@ func (p *part) ownPost(r *http.Request) (place, vault.Identity, error) {
 
 type withdrawView struct{ Group, Post, Excerpt, Back, Link string }
 
-// askToWithdraw says that it is best effort (UN-RFC 0004 section 7.3).
 func (p *part) askToWithdraw(w http.ResponseWriter, r *http.Request) {
 	in, id, err := p.ownPost(r)
 	if err != nil {
 		refuse(w, r, err)
 		return
 	}
+	p.showWithdraw(w, r, in, id, "")
+}
+
+// showWithdraw says that it is best effort (UN-RFC 0004 section 7.3).
+func (p *part) showWithdraw(w http.ResponseWriter, r *http.Request, in place, id vault.Identity, refusal string) {
 	frame := p.frame("Withdraw this post?")
-	frame.Back = web.Link{To: in.path(), Text: in.group.Name}
+	frame.Back, frame.Problem = web.Link{To: in.path(), Text: in.group.Name}, refusal
 	show(w, r, "withdraw.html", frame, withdrawView{in.group.Group, in.parent.ID.String(), excerptOf(in.parent), in.path(), p.LinkWarning(id)})
 }
 
@@ -53,6 +57,10 @@ func (p *part) withdraw(w http.ResponseWriter, r *http.Request) {
 	in, id, err := p.ownPost(r)
 	if err != nil {
 		refuse(w, r, err)
+		return
+	}
+	if web.Unwarned(r, p.LinkWarning(id)) {
+		p.showWithdraw(w, r, in, id, "it was not withdrawn; read the warning below first")
 		return
 	}
 	draft := article.Draft(in.group.Group, p.Now(), "").With("Control", "cancel "+in.parent.ID.String())

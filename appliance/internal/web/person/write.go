@@ -201,7 +201,7 @@ func (p *part) send(w http.ResponseWriter, r *http.Request) {
 	case err != nil, view.TextField.Problem != "", view.SubjectField.Problem != "":
 	case !p.knowsForm(d.Token):
 		d.Token, err = p.newToken(), errors.New("this form is from before the stick was unlocked, and may have been sent already; look in the group, check whom you write as, and then send it again")
-	case p.LinkWarning(id) != "" && r.PostFormValue("warned") == "":
+	case web.Unwarned(r, p.LinkWarning(id)):
 		err = errors.New("it was not sent; read the warning below first")
 	case outside(in.group) != "" && r.PostFormValue("outside") != outside(in.group):
 		err = errors.New("this group is also published outside Tor; tick the box below if you accept that")
