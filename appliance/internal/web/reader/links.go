@@ -23,7 +23,6 @@ func (s *reader) away(w http.ResponseWriter, r *http.Request) {
 		s.trouble(w, r, reading.ErrNotForReading)
 		return
 	}
-	w.Header().Set("Referrer-Policy", "no-referrer")
 	s.awayScreen.Show(w, r, s.frame("This link leaves Unseenet", web.Link{}), awayView{link, template.URL(link.URL)})
 }
 

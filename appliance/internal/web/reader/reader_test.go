@@ -196,6 +196,9 @@ func TestRFC0031Section3_4LinksLeadThroughTheBox(t *testing.T) {
 	address := g.ID + "?m=" + strings.Trim(target.ID.String(), "<>")
 	page := s.shows(s.thread(g.Post("ben", "[web](https://bänk.example/a?b=c&d) [onion](http://abc.onion) [post](https://any.example/a/"+address+")", markdownType)), 200, `!href="http`)
 	s.shows(s.link(page, "web"), 200, "leaves Tor", `href="https://xn--bnk-qla.example/a?b=c&amp;d" rel="noreferrer`)
+	if policy := s.ask(http.MethodGet, s.link(page, "web")).Header().Get("Referrer-Policy"); policy != "" {
+		t.Errorf("with %s in place of the port's policy, Log out is refused in the tunnel", policy)
+	}
 	s.shows(s.link(page, "onion"), 200, "only in Tor Browser")
 	s.shows(s.ask(http.MethodGet, s.link(page, "post")).Header().Get("Location"), 200, "the target")
 	s.shows("/read/away?to=javascript:alert(1)", 404, "!alert")
