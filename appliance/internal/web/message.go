@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/base64"
 	"net/http"
+	"strings"
 )
 
 const messageCookie = "said"
@@ -12,7 +13,8 @@ const messageCookie = "said"
 func Done(w http.ResponseWriter, r *http.Request, to, message string) {
 	const longest = 2000 // browsers keep 4,096 octets of a cookie
 	if message != "" {
-		setMessage(w, r, base64.RawURLEncoding.EncodeToString([]byte(message[:min(len(message), longest)])), 120)
+		message = strings.ToValidUTF8(message[:min(len(message), longest)], "")
+		setMessage(w, r, base64.RawURLEncoding.EncodeToString([]byte(message)), 120)
 	}
 	http.Redirect(w, r, to, http.StatusSeeOther)
 }

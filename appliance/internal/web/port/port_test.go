@@ -310,6 +310,9 @@ func TestAChangeOfHandlerWaitsForRequestsAndTheyForIt(t *testing.T) {
 		if status, _, text := w.ask(w.dial(phone), nil, "GET /", "Host: "+own); status != 503 || !strings.Contains(text, "The box is starting") {
 			t.Errorf("between two lives: %d", status)
 		}
+		if _, header, _ := w.ask(w.dial(phone), nil, "GET /", "Host: "+own, "Cookie: said=U2F2ZWQu"); header.Get("Set-Cookie") != "" {
+			t.Error("the wait has used up a form's message")
+		}
 		time.AfterFunc(time.Second, func() { w.Show(http.NotFoundHandler()) })
 		if status, _, _ := w.ask(w.dial(phone), nil, "GET /", "Host: "+own); status != 404 {
 			t.Errorf("across a short restart: %d", status)

@@ -134,6 +134,7 @@ func askToWait(w http.ResponseWriter, r *http.Request) {
 	case !Safe(r):
 		web.Fail(w, r, http.StatusServiceUnavailable, "The box is starting", "Nothing was saved. Try again in a moment.")
 	default:
+		r.Header.Del("Cookie") // a form's message is for the screen that follows
 		frame := web.Frame{Title: "The box is starting", Status: http.StatusServiceUnavailable, Live: 1}
 		web.NewScreen[struct{}](files, "starting.html").Show(w, r, frame, struct{}{})
 	}
