@@ -21,7 +21,7 @@ func formats() template.FuncMap {
 		"moment":   moment,
 		"ago":      Ago,
 		"sentence": Sentence,
-		"qr":       QR,
+		"qr":       qrCode,
 	}
 }
 

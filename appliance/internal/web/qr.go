@@ -8,8 +8,8 @@ import (
 	"rsc.io/qr"
 )
 
-// QR draws text as a QR code. The label is for those who cannot see it.
-func QR(label, text string) (template.HTML, error) {
+// qrCode draws text as a QR code. The label is for those who cannot see it.
+func qrCode(label, text string) (template.HTML, error) {
 	code, err := qr.Encode(text, qr.M)
 	if err != nil {
 		return "", err

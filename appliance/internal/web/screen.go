@@ -99,6 +99,11 @@ type Field struct {
 	Required           bool
 }
 
+// PasswordField asks the owner for the password again, before something grave.
+func PasswordField() Field {
+	return Field{Name: "password", Label: "The box's password", Type: "password", Autocomplete: "current-password", Required: true}
+}
+
 // Unwarned tells whether there is a warning that a form did not show with {{template "warning" .}}, since it was drawn earlier.
 func Unwarned(r *http.Request, warning string) bool {
 	return warning != "" && r.PostFormValue("warned") == ""

@@ -67,11 +67,10 @@ type backupView struct {
 }
 
 func newBackupView() backupView {
+	password := web.PasswordField()
+	password.Help = "The one that you log in with."
 	return backupView{
-		Password: web.Field{
-			Name: "password", Label: "The box's password", Type: "password", Autocomplete: "current-password", Required: true,
-			Help: "The one that you log in with.",
-		},
+		Password: password,
 		Passphrase: web.Field{
 			Name: "passphrase", Label: "A passphrase for this backup", Type: "password", Required: true,
 			Help: "At least 12 characters; five unrelated words are good. Write it down: without it nobody can open the backup.",
@@ -130,8 +129,7 @@ type attachment struct {
 func (a *attachment) Write(p []byte) (int, error) {
 	if !a.begun {
 		a.begun = true
-		a.w.Header().Set("Content-Type", "application/octet-stream")
-		a.w.Header().Set("Content-Disposition", `attachment; filename="`+a.name+`"`)
+		web.Download(a.w, a.name)
 	}
 	// A large store is searched for minutes before the next octet. By then the browser must have seen the download begin.
 	defer func() { _ = http.NewResponseController(a.w).Flush() }()

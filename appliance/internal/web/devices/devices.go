@@ -167,9 +167,7 @@ func (s *screens) download(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Cache-Control", "no-store")
-	// Phones add ".txt" to the name of anything that is text, and the apps then refuse it.
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Disposition", `attachment; filename="`+invitation.FileName+`"`)
+	web.Download(w, invitation.FileName)
 	_, _ = io.WriteString(w, invitation.File)
 }
 

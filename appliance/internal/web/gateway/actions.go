@@ -83,8 +83,7 @@ func wordingOf(action gateway.Action) (wording, bool) {
 
 type actionForm struct {
 	wording
-	Action gateway.Action
-	Group  string
+	Group string
 	// Given came with the link, and Fields are asked for.
 	Given, Fields []web.Field
 	// KeyFile is set if the key must be shown.
@@ -110,7 +109,7 @@ func showAction(w http.ResponseWriter, r *http.Request, v gatewaying.View, err e
 		http.Redirect(w, r, address+"/key", http.StatusSeeOther)
 		return
 	}
-	f := actionForm{wording: words, Action: action, Group: link.Get("group")}
+	f := actionForm{wording: words, Group: link.Get("group")}
 	for _, field := range []web.Field{{Name: "key", Label: words.Key}, {Name: "id", Label: words.ID}, {Name: "reason", Label: words.Reason}} {
 		field.Value, field.Required = r.FormValue(field.Name), field.Name != "reason" || action == gateway.Refuse
 		if mark(err, &field); field.Label != "" && link.Has(field.Name) {
@@ -122,7 +121,7 @@ func showAction(w http.ResponseWriter, r *http.Request, v gatewaying.View, err e
 	if needsFile(action, v) {
 		f.KeyFile, f.Proof = v.KeyFile(), web.Field{Name: "passphrase", Label: "The group key's passphrase", Type: "password", Required: true}
 	} else if words.Grave {
-		f.Proof = passwordField()
+		f.Proof = web.PasswordField()
 	}
 	mark(err, &f.Proof)
 	show(w, r, "action.html", frame(words.Title, err), f)

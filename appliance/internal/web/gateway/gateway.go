@@ -82,10 +82,6 @@ func mark(err error, fields ...*web.Field) {
 	}
 }
 
-func passwordField() web.Field {
-	return web.Field{Name: "password", Label: "The box's password", Type: "password", Autocomplete: "current-password", Required: true}
-}
-
 func (s screens) checkPassword(r *http.Request) error {
 	if err := s.CheckPassword(r, r.PostFormValue("password")); err != nil {
 		return gatewaying.Faults{"password": err.Error()}

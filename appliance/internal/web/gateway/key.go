@@ -25,7 +25,7 @@ func (s screens) showKey(w http.ResponseWriter, r *http.Request, v gatewaying.Vi
 
 func showKey(w http.ResponseWriter, r *http.Request, v gatewaying.View, place gatewaying.Place, err error) {
 	f := keyForm{
-		View: v, Place: place, Password: passwordField(), Unfold: err != nil,
+		View: v, Place: place, Password: web.PasswordField(), Unfold: err != nil,
 		Passphrase: web.Field{
 			Name: "passphrase", Label: "A passphrase for the key", Type: "password",
 			Help: "For a stick or a file. At least 12 characters. Write it down: without it nobody can open the key.",
@@ -80,8 +80,7 @@ func (s screens) download(w http.ResponseWriter, r *http.Request, _ gatewaying.V
 		web.Fail(w, r, http.StatusGone, "The box no longer has that file", "Use the copy that you saved. If you have none, see “The group key” on the gateway's page.")
 		return
 	}
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
+	web.Download(w, name)
 	_, _ = w.Write(file) // the visitor may have left
 }
 

@@ -55,8 +55,8 @@ func subjectOf(l mail.Letter) string {
 }
 
 type listView struct {
-	Identity, Inbox, Key string
-	HasInbox             bool
+	Identity, Key string
+	HasInbox      bool
 	// Apart is set for the list of what is set aside, and Aside counts that.
 	Apart        bool
 	Aside        int
@@ -99,7 +99,7 @@ func page[T any](v *visit, all []T, size int, address string) (some []T, newer, 
 func (s *screens) showList(v *visit) {
 	key, vault := v.id.Key.Public(), s.desk.Vault()
 	view := listView{
-		Identity: v.identity(), Inbox: mail.InboxOf(key), Key: key.String(), HasInbox: vault.Manifest(mail.InboxOf(key)).Exists(),
+		Identity: v.identity(), Key: key.String(), HasInbox: vault.Manifest(mail.InboxOf(key)).Exists(),
 		Apart: v.r.URL.Query().Has("aside"), Used: int64(v.view.Used), Room: mail.Room, Damaged: int64(v.view.Damaged),
 	}
 	frame, address := s.frame("Private posts", web.Link{}), home+"?"

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"unseenet-box/appliance/internal/web"
 	"unseenet-box/node"
 )
 
@@ -131,8 +132,6 @@ func downloadSample(w http.ResponseWriter, _ *http.Request) {
 }
 
 func download(w http.ResponseWriter, name, text string) {
-	// As plain text, some browsers would add .txt to the name.
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
+	web.Download(w, name)
 	_, _ = io.WriteString(w, text) // the visitor may have left
 }

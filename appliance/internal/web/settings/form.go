@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"unseenet-box/internal/lazy"
 	"unseenet-box/node"
 )
 
@@ -76,6 +76,8 @@ func (s stored) value(setting node.Setting, entry int) string {
 	return tidy(setting, value)
 }
 
+var quoted = lazy.Regexp(`(?m)^ *["“„]([^"“”\n]*)["“”] *$`)
+
 // tidy undoes what a browser does to a value on its way, and what fingers add.
 func tidy(s node.Setting, value string) string {
 	value = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(value)
@@ -89,7 +91,7 @@ func tidy(s node.Setting, value string) string {
 		value = strings.ReplaceAll(value, "\n", "")
 	}
 	if s.Key != "name" { // the help has words like "auto" in quotes, and people type those too
-		value = regexp.MustCompile(`(?m)^ *["“„]([^"“”\n]*)["“”] *$`).ReplaceAllString(value, "$1")
+		value = quoted().ReplaceAllString(value, "$1")
 	}
 	return strings.TrimSpace(value)
 }

@@ -28,7 +28,7 @@ func (p *pages) role(w http.ResponseWriter, r *http.Request) {
 
 func (p *pages) erase(w http.ResponseWriter, r *http.Request, title string, data erasing, do func() error) {
 	f := frame(title)
-	data.Password = web.Field{Name: "password", Label: "The box's password", Type: "password", Autocomplete: "current-password", Required: true}
+	data.Password = web.PasswordField()
 	if r.Method == http.MethodPost {
 		// The node key tells which box the question was about, so that a form sent twice does not erase the next one.
 		if r.PostFormValue("box") != data.NodeKey {

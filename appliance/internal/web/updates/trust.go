@@ -22,7 +22,7 @@ func (s screens) trust(w http.ResponseWriter, r *http.Request) {
 	page := trusting{
 		Publisher: s.View().Publisher,
 		List:      web.Field{Name: "list", Label: "The publisher's key list, or one public key", Type: "textarea", Help: "Paste all of it."},
-		Password:  web.Field{Name: "password", Label: "The box's password", Type: "password", Autocomplete: "current-password", Required: true},
+		Password:  web.PasswordField(),
 	}
 	if r.Method == http.MethodPost {
 		list, said := r.PostFormValue("list"), "Compare the fingerprint below with the one that the publisher gives."
