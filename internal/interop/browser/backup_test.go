@@ -18,12 +18,14 @@ import (
 
 const backupPassphrase = "five words make it good"
 
-func (b *box) backupClient() *onntp.Client {
+// backupClient waits for the node, which comes up later than the page.
+func (b *box) backupClient() (client *onntp.Client) {
 	b.t.Helper()
-	client, err := onntp.Dial(b.t.Context(), onntp.Direct, b.Node, patience)
-	if err != nil {
-		b.t.Fatal(err)
-	}
+	rig.Eventually(b.t, "the node answers", patience, func() bool {
+		var err error
+		client, err = onntp.Dial(b.t.Context(), onntp.Direct, b.Node, patience)
+		return err == nil
+	})
 	b.t.Cleanup(client.Close)
 	return client
 }

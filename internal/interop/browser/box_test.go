@@ -32,8 +32,8 @@ func TestMain(m *testing.M) {
 	rig.Main(m)
 }
 
-// patience bounds every wait. No test takes it unless it fails.
-const patience = time.Minute
+// patience bounds every wait. No test takes it unless it fails. A node that keeps failing rests for up to a minute.
+const patience = 3 * time.Minute
 
 // boxOptions start a box. A box's own start the same one again.
 type boxOptions struct {

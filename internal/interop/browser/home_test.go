@@ -132,7 +132,8 @@ func TestHomeAtRest(t *testing.T) {
 	t.Parallel()
 	b, p := claimedBox(t, boxOptions{})
 	b.Board.Sense(hw.Reading{Celsius: 48})
-	p.see("All is well.", "0 in 24 hours")
+	p.press("More about this box")
+	p.see("All is well.", "0 in 24 hours", "48 °C")
 	p.withoutScripts().visit("/?span=month")
 	p.see("The last month", "in 30 days")
 	p.press("The same as a table")
@@ -164,7 +165,8 @@ func TestHomeHasTheOwnerConfirmTheClock(t *testing.T) {
 	p.see(time.Now().UTC().Format("2006"), "cannot be undone")
 	p.check("home-confirm")
 	p.click("Yes, the date is right")
-	p.see("The clock is confirmed.", "All is well.")
+	p.see("The clock is confirmed.")
+	p.see("All is well.")
 }
 
 func TestHomeSaysHowToConnect(t *testing.T) {

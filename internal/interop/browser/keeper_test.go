@@ -89,7 +89,7 @@ func TestKeeper(t *testing.T) {
 	p.check("keeper-off")
 	p.click("Keep it")
 	p.until("the real prover is at work", func() bool { return len(b.keeperFiles("*/work")) == 1 })
-	p.disableScripts(false)
+	p.withScripts()
 	p.ejectStick(s)
 
 	p.until("the light asks for the stick", func() bool { return b.Board.Light() == hw.NeedsAttention })

@@ -35,7 +35,7 @@ func TestNames(t *testing.T) {
 	p.click("Names")
 	p.see("@grower", "To renew it, dock between", "A renewal was sent on", "top-level domain")
 	p.check("names")
-	p.disableScripts(false)
+	p.withScripts()
 	p.click("Ask again for @app")
 	p.see("The renewal of @app was sent")
 	p.ejectStick(s)

@@ -33,12 +33,7 @@ type readerStock struct {
 }
 
 func stockOf(t *testing.T, b *box) *readerStock {
-	c, err := onntp.Dial(t.Context(), onntp.Direct, b.Node, patience)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(c.Close)
-	return &readerStock{t: t, c: c}
+	return &readerStock{t: t, c: b.backupClient()}
 }
 
 func (s *readerStock) send(a *article.Article) *article.Article {

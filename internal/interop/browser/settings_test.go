@@ -191,8 +191,10 @@ func TestSettingsRestartKeepsAllAndARoleOrAResetNothing(t *testing.T) {
 	p.fill("password", password)
 	p.click("Erase everything")
 	lives(4)
+	p.see("Welcome to your box")
+	rig.Eventually(t, "the box prints a new link", patience, func() bool { return b.claimLink() != link })
 	p.visit("/settings")
-	if p.lacks("Factory reset"); key() == second || b.claimLink() == link {
+	if p.lacks("Factory reset"); key() == second {
 		t.Error("the box is not a new one")
 	}
 }

@@ -109,6 +109,13 @@ func (p *tab) withoutScripts() *tab {
 	return p
 }
 
+// withScripts turns it on again, from the next page on.
+func (p *tab) withScripts() *tab {
+	p.noScripts = false
+	p.disableScripts(false)
+	return p
+}
+
 func (p *tab) disableScripts(off bool) {
 	_, err := chromedp.Call(p.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: off})
 	p.must(err)
@@ -137,7 +144,7 @@ func (p *tab) visit(address string) int {
 func (p *tab) control(kind, words string) string {
 	p.t.Helper()
 	script := fmt.Sprintf("(%s)(%s, %s)", finder, quote(kind), quote(words))
-	p.until(fmt.Sprintf("there is a %s %q", kind, words), func() bool {
+	p.untilShown(fmt.Sprintf("there is a %s %q", kind, words), func() bool {
 		found, _ := evaluate[bool](p, "!!"+script)
 		return found
 	})
@@ -152,7 +159,9 @@ func quote(text string) string {
 // click follows a link or sends a form, waits for the next page, and gives its status.
 func (p *tab) click(words string) int {
 	p.t.Helper()
-	return p.navigate(chromedp.Evaluate[chromedp.Void](p.control("button", words) + ".click()"))
+	// A live part may be without it for a moment.
+	return p.navigate(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(
+		"(function press() { const e = %s; if (e) e.click(); else setTimeout(press, 50) })()", p.control("button", words))))
 }
 
 // press is a click that leads to no other page, as on a summary.
@@ -162,10 +171,11 @@ func (p *tab) press(words string) {
 }
 
 // fill sets an input or a text area by its label, or picks a select's option by its text.
+// The focus keeps live.js from swapping the field away.
 func (p *tab) fill(label, value string) {
 	p.t.Helper()
 	p.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(
-		"((e, v) => { e.value = e.options ? [...e.options].find(o => o.text.includes(v)).value : v })(%s, %s)", p.control("field", label), quote(value))))
+		"((e, v) => { e.focus({preventScroll: true}); e.value = e.options ? [...e.options].find(o => o.text.includes(v)).value : v })(%s, %s)", p.control("field", label), quote(value))))
 }
 
 // value is what a field holds.
@@ -221,10 +231,26 @@ func (p *tab) until(what string, holds func() bool) {
 	}
 }
 
-// see waits until the page shows all the words, without reloading it.
+// untilShown refreshes only a live screen that has no scripts to do so, as its reader would.
+func (p *tab) untilShown(what string, holds func() bool) {
+	p.t.Helper()
+	p.until(what, func() bool {
+		if holds() {
+			return true
+		}
+		if p.noScripts {
+			if here, _ := evaluate[string](p, "document.body.dataset.every ? location.href.split('#')[0] : ''"); here != "" {
+				p.visit(here)
+			}
+		}
+		return false
+	})
+}
+
+// see waits until the page shows all the words.
 func (p *tab) see(words ...string) {
 	p.t.Helper()
-	p.until(fmt.Sprintf("the page says %q", words), func() bool {
+	p.untilShown(fmt.Sprintf("the page says %q", words), func() bool {
 		text := p.text()
 		return !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(text, w) })
 	})

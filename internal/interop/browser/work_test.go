@@ -23,9 +23,10 @@ func TestWorkShowsItsStepsAndThenLeadsOn(t *testing.T) {
 	p.fill("The stick's passphrase", rig.Passphrase)
 	p.click("Unlock")
 	p.see("Syncing your stick")
-	p.visit("/me/work/1")
+	p.withoutScripts().visit("/me/work/1") // so that it stays, should the box give the source up meanwhile
 	p.see("You can go on to other pages", `Looking up "Gardener"`)
 	p.check("sticks-work")
+	p.withScripts().visit("/me/work/1")
 	p.must(silent.Close())
 	p.see("What changed")
 }
