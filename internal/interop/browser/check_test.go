@@ -49,8 +49,7 @@ func (p *tab) become(d device) {
 	p.must(err)
 }
 
-// check holds the screen to axe-core and to its width on each device, and saves
-// .cache/screens/NAME-phone.png and NAME-desktop.png. The screen must be one that stays.
+// check holds the screen to axe-core and to its width on each device. The screen must be one that stays.
 func (p *tab) check(name string) {
 	p.t.Helper()
 	if p.noScripts { // for axe's own timers
@@ -78,8 +77,25 @@ func (p *tab) check(name string) {
 	}
 }
 
+// manual is the text in which make screenshots looks for pictures.
+var manual = sync.OnceValue(func() string {
+	var all strings.Builder
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md"} {
+		pages, _ := filepath.Glob(filepath.Join(root, pattern))
+		for _, page := range pages {
+			text, _ := os.ReadFile(page) // make screenshots names a picture that is missing
+			all.Write(text)
+		}
+	}
+	return all.String()
+})
+
+// photograph saves .cache/screens/NAME.png if the manual shows it, the test has failed, or ALL_SCREENS is set.
 func (p *tab) photograph(name string) {
 	p.t.Helper()
+	if !strings.Contains(manual(), "screens/"+name+".png") && !p.t.Failed() && os.Getenv("ALL_SCREENS") == "" {
+		return
+	}
 	ctx, cancel := p.patient()
 	defer cancel()
 	picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))

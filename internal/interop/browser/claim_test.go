@@ -15,8 +15,15 @@ import (
 // password is the owner's, on every box that claimedBox gives.
 const password = rig.Password
 
-// claimedBox gives a Home box that has joined and whose node is up, and a browser in which its owner is logged in.
+// claimedBox gives a joinedBox, and a browser in which its owner is logged in.
 func claimedBox(t *testing.T, o boxOptions) (*box, *tab) {
+	t.Helper()
+	b := joinedBox(t, o)
+	return b, b.newTab().logIn()
+}
+
+// joinedBox gives a Home box that has been set up, and whose node is up.
+func joinedBox(t *testing.T, o boxOptions) *box {
 	t.Helper()
 	b := startBox(t, o)
 	b.says("ONNTP listening")
@@ -26,7 +33,7 @@ func claimedBox(t *testing.T, o boxOptions) (*box, *tab) {
 		_, key, _ := strings.Cut(b.claimLink(), "key=")
 		rig.SetUp(t, b.URL, url.Values{"key": {key}})
 	}
-	return b, b.newTab().logIn()
+	return b
 }
 
 // logIn ends on the home screen.

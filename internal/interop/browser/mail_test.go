@@ -41,7 +41,7 @@ func (b *box) mailToGardener(from, subject, text string) {
 }
 
 func TestPrivatePosts(t *testing.T) {
-	b, _ := claimedBox(t, boxOptions{Config: articletest.CheapNode})
+	b := joinedBox(t, boxOptions{Config: articletest.CheapNode})
 	for _, name := range []string{"Gardener", "Cook"} {
 		b.mailPost(articletest.Manifest(t, articletest.Key(name), "inbox", time.Now(), `"type":"inbox","min_pow":6,"sealedbox2":true`))
 	}

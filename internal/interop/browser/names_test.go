@@ -13,7 +13,7 @@ import (
 
 func TestNames(t *testing.T) {
 	registrar, ann, now := articletest.Key("registrar"), articletest.Key("ann").Public(), time.Now()
-	b, _ := claimedBox(t, boxOptions{Config: articletest.CheapNode + fmt.Sprintf("root_list = \"unseenet.hierarchies@%s\"\n", registrar.Public().Fingerprint())})
+	b := joinedBox(t, boxOptions{Config: articletest.CheapNode + fmt.Sprintf("root_list = \"unseenet.hierarchies@%s\"\n", registrar.Public().Fingerprint())})
 	for name, fields := range map[string]string{
 		"claims": `"type":"inbox"`, "unseenet.names": fmt.Sprintf(`"type":"channel","claims":%q`, manifest.GroupID("claims", registrar.Public())),
 	} {

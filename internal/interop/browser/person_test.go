@@ -12,7 +12,7 @@ import (
 
 // The other screens are made of the same parts, and are tested without a browser.
 func TestAPersonReadsWritesAndChangesTheirState(t *testing.T) {
-	b, _ := claimedBox(t, boxOptions{Config: articletest.CheapNode})
+	b := joinedBox(t, boxOptions{Config: articletest.CheapNode})
 	stock, bob, now := stockOf(t, b), articletest.Key("bob"), time.Now()
 	group := stock.send(articletest.Manifest(t, bob, "alt.gardens", now, `"title":"Growing things"`)).Group
 	feed := stock.send(articletest.Manifest(t, bob, "feed", now, `"type":"channel","view":"feed"`)).Group

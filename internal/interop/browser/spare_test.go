@@ -58,7 +58,7 @@ func spareLivedIn(t *testing.T) *stick {
 }
 
 func TestSpareStickIsWrittenAndBringsTheGroupsBack(t *testing.T) {
-	b, _ := claimedBox(t, boxOptions{Config: articletest.CheapNode})
+	b := joinedBox(t, boxOptions{Config: articletest.CheapNode})
 	s, second, p := spareLivedIn(t), spareBlank(t), b.newTab()
 	b.unlockStick(p, s)
 	p.click("Spares")

@@ -90,7 +90,7 @@ func TestSticksAreDockedPairedAndUnpaired(t *testing.T) {
 }
 
 func TestSticksWithSeveralIdentitiesAreLeftInWithoutScripts(t *testing.T) {
-	b, _ := claimedBox(t, boxOptions{Config: articletest.CheapNode})
+	b := joinedBox(t, boxOptions{Config: articletest.CheapNode})
 	s, other, p := sticksOverdue(t, "Gardener", "Night owl", "Allotment society"), sticksOverdue(t, "Cook"), b.newTab().withoutScripts()
 	refreshUntil := func(path, words string) {
 		t.Helper()
