@@ -202,3 +202,14 @@ func BenchmarkPasswordHash(b *testing.B) {
 		new(Gate).hash(&password{Salt: make([]byte, 32), Passes: hashPasses, KiB: hashKiB}, secret)
 	}
 }
+
+func TestABodyIsHeldToItsRoutesLimitAlsoWhileTheBoxIsLocked(t *testing.T) {
+	b := newBox(t, "")
+	b.o.Routes.HandleUpload("POST /upload", web.Owner, 2*web.FormLimit, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "taken") })
+	owner, long := b.owner(), strings.Repeat("a", web.FormLimit)
+	b.visitor().logIn(long).says(413, "262 kB at most")
+	owner.post("/upload", "file", long).says(200, "taken")
+	owner.post("/upload", "file", long+long).says(413, "524 kB at most")
+	b.handler = b.server.Locked(b.o.Now, func(string) (bool, error) { return true, nil })
+	b.visitor().post("/unlock", "passphrase", long).says(413, "262 kB at most")
+}

@@ -341,3 +341,13 @@ func TestNoViewMakesTheNodeAskItsSources(t *testing.T) {
 	s.shows(toEntry, 200, "from afar")
 	mount(t, source, "/read", nil).shows(toEntry, 200, "from afar") // a node with all keys asks nobody
 }
+
+// Browsers keep the window's title in their history.
+func TestNoWindowsTitleSaysWhatWasRead(t *testing.T) {
+	s := newSite(t, "")
+	g := s.Group("alt.test", "")
+	a := g.Post("ada", "text", "Subject: My illness")
+	for _, path := range []string{s.group(g.ID), s.group(g.ID) + "?view=chat", s.thread(a), s.alone(a)} {
+		s.shows(path, 200, "<title>Box</title>")
+	}
+}
