@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
@@ -37,10 +37,8 @@ func without(list canon.Value, text string) canon.Value {
 func current(c *onntp.Client, groups []string, now time.Time) (found []*manifest.Manifest, err error) {
 	served, err := c.Manifests(groups)
 	for _, group := range groups {
-		if a, err := article.Read(served[group]); err == nil && a.Group == group {
-			if m, err := manifest.Reparse(a); err == nil && !m.LacksLifetime() && !m.Expired(now) {
-				found = append(found, m)
-			}
+		if m, err := keybound.Verified(served[group], group); err == nil && !m.Expired(now) {
+			found = append(found, m)
 		}
 	}
 	return found, err

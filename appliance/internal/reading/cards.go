@@ -56,7 +56,7 @@ func (v *Visit) cardOf(a *article.Article, number int64) *card {
 	const maxVersions = 32 // UN-RFC 0042 section 2
 	c := &card{Stamp: Stamp{a.ID, a.Date}, group: unique.Make(a.Group), number: number, author: a.Author, claim: claimOf(a)}
 	c.first, c.last, c.depth = ends(a.Get("References"))
-	for word := range strings.FieldsSeq(a.Get("Supersedes")) {
+	for _, word := range keys.Fields(a.Get("Supersedes")) {
 		if id, ok := article.ParseID(word); ok && len(c.replaces) < maxVersions {
 			c.replaces = append(c.replaces, id)
 		}

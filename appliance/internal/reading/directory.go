@@ -11,6 +11,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/gatewayed"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
@@ -121,7 +122,7 @@ func check(c *onntp.Client, gateways []Gateway) error {
 	slices.Sort(groups)
 	held, admitted := map[string]bool{}, map[string][]keys.Public{}
 	if err := c.EachManifest(slices.DeleteFunc(slices.Compact(groups), manifest.IsKeyBound), func(group string, raw []byte) {
-		if m, ok := readManifest(group, raw); ok {
+		if m, err := keybound.Verified(raw, group); err == nil {
 			_, claims := gatewayed.Of(m)
 			held[group] = true
 			for _, g := range gateways {

@@ -11,6 +11,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/gatewayed"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 )
@@ -94,7 +95,7 @@ func (l *Library) Describe(ctx context.Context, groups []string) (all []Listing,
 		}
 		claims := map[string]bool{}
 		err := c.EachManifest(named, func(group string, raw []byte) {
-			if m, ok := readManifest(group, raw); ok {
+			if m, err := keybound.Verified(raw, group); err == nil {
 				all[slices.IndexFunc(all, func(g Listing) bool { return g.ID == group })] =
 					Listing{ID: group, Type: m.Type, View: m.View, Title: m.Title}
 				_, claims[group] = gatewayed.Of(m)
@@ -111,16 +112,6 @@ func (l *Library) Describe(ctx context.Context, groups []string) (all []Listing,
 		return err
 	})
 	return all, err
-}
-
-// readManifest ignores a key-bound one without a lifetime, which an imported store may hold (UN-RFC 0029 section 3).
-func readManifest(group string, raw []byte) (*manifest.Manifest, bool) {
-	a, err := article.Read(raw)
-	if err != nil || a.Group != group {
-		return nil, false
-	}
-	m, err := manifest.Reparse(a)
-	return m, err == nil && !m.LacksLifetime()
 }
 
 // latest is a hint, taken from the overview unchecked. The node names there what is no post.

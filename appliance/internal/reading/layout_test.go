@@ -83,6 +83,17 @@ func TestRFC0042Section4_2OnlyTheNewestVersionIsShownInThePlaceOfTheFirst(t *tes
 	}
 }
 
+func TestMessageIDsArePartedAsTheNodePartsThem(t *testing.T) {
+	const separator = "\x1f"
+	s := newShelf(t, "")
+	a := s.Post("ada", "a")
+	reply := s.Post("ben", "a1", under(a))
+	s.Post("cy", "a2", "References: "+a.ID.String()+separator+reply.ID.String())
+	b := s.Post("ada", "b", replacing(a))
+	s.Post("ada", "c", "Supersedes: "+b.ID.String()+separator+a.ID.String())
+	same(t, s.listed(), "c*+2")
+}
+
 func TestRFC0042Section4_1AStrangersEditReplacesNothing(t *testing.T) {
 	s := newShelf(t, "")
 	a, line := s.Draft("ada", "a"), s.Draft("ada", "line", "Message-Kind: chat")

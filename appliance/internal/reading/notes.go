@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
@@ -107,7 +106,7 @@ func (v *Visit) note(n *notes, from, to int64) error {
 	}
 	var edits []edit
 	err = table(v.c, "HDR Supersedes", 225, from, to, func(number int64, versions string) {
-		for word := range strings.FieldsSeq(versions) {
+		for _, word := range keys.Fields(versions) {
 			if id, ok := article.ParseID(word); ok {
 				edits = append(newest(edits, maxEdits), edit{number, id})
 			}

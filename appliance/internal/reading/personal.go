@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 )
@@ -26,7 +27,7 @@ func (l *Library) Personal(ctx context.Context, fingerprint string) (p Personal,
 				continue
 			} else if err == nil {
 				err = c.EachManifest([]string{group}, func(_ string, raw []byte) {
-					if _, ok := readManifest(group, raw); ok {
+					if _, err := keybound.Verified(raw, group); err == nil {
 						*found = group
 					}
 				})

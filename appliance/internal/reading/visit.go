@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
@@ -52,9 +53,12 @@ func (l *Library) Visit(ctx context.Context, group string, ignores func(keys.Pub
 		if v.held, err = c.Group(group); err != nil {
 			return err
 		}
-		if err := c.EachManifest([]string{group}, func(_ string, raw []byte) { v.Group, _ = readManifest(group, raw) }); err != nil {
+		served, err := c.Manifests([]string{group})
+		if err != nil {
 			return err
-		} else if v.Group == nil {
+		}
+		// An imported store may hold a key-bound one without a lifetime, which counts as absent (UN-RFC 0029 section 3).
+		if v.Group, err = keybound.Verified(served[group], group); err != nil {
 			return onntp.ErrNoGroup
 		}
 		return use(v)
@@ -117,7 +121,7 @@ func (v *Visit) rows(low, high int64, want int) (rows []row, earlier int64, err 
 
 // ends gives the first and the last of the References that an article can have, and their number.
 func ends(references string) (first, last article.ID, depth int) {
-	for word := range strings.FieldsSeq(references) {
+	for word := range strings.FieldsFuncSeq(references, keys.IsSpace) {
 		if id, ok := article.ParseID(word); ok {
 			if last, depth = id, depth+1; depth == 1 {
 				first = id
