@@ -176,7 +176,8 @@ func (d *Docked) Save() (written bool, err error) {
 	now, saved := d.vault, d.saved
 	d.mu.Unlock()
 	if now.Same(saved) {
-		if !d.tidied {
+		// After a write that failed, the copy beside the vault may be the only whole one.
+		if !d.tidied && holds(d.stick.path, d.stick.content) == nil {
 			_ = d.options.write(CodeNotSaved, func() error { d.stick.tidy(); return nil }) // the next docking tries again
 			d.tidied = true
 		}

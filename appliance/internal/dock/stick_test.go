@@ -186,6 +186,19 @@ func TestTheSafetyCopy(t *testing.T) {
 	}
 }
 
+func TestTheSafetyCopyStaysBesideAVaultThatIsNoLongerWhole(t *testing.T) {
+	w := newWorld(t)
+	path := overdue(w)
+	d, err := Open(w.options(path))
+	w.must(err)
+	defer d.Close()
+	good := w.bytes(path)
+	w.must(errors.Join(os.WriteFile(path+copySuffix, good, 0o600), os.Truncate(path, 40)))
+	if _, _ = d.Save(); !bytes.Equal(w.bytes(path+copySuffix), good) {
+		t.Error("the copy was changed")
+	}
+}
+
 func TestTheSafetyCopyBelongsToTheDataFoldersOwner(t *testing.T) {
 	w := newWorld(t)
 	o, data, user := w.options(overdue(w)), t.TempDir(), os.Geteuid()
