@@ -167,6 +167,15 @@ func TestAChangeIsWrittenOnEjectingAndANoteCausesNoWriteOfItsOwn(t *testing.T) {
 	expect(t, b.Desk.Change(subscribe(groupOne)), desk.ErrClosed)
 }
 
+func TestAStateThatIsKeptLocalIsNotSaidToReachOtherDevices(t *testing.T) {
+	h := home(t, desktest.Options{})
+	s := stickOf(h, true, "ann")
+	b := h.Open(s)
+	h.Must(b.Desk.Change(subscribe(groupOne)))
+	b.Eject().Says("Safe to remove").Lacks("other devices")
+	expect(t, s.Look("subscribed").Len(), 1)
+}
+
 func TestAChangeDuringASyncIsKept(t *testing.T) {
 	g := newGate()
 	h := home(t, desktest.Options{Dial: func(ctx context.Context, address string) (net.Conn, error) {

@@ -101,7 +101,13 @@ func (d *Desk) syncChanges(ctx context.Context, last bool) error {
 	d.mu.Unlock()
 	d.save()
 	for _, id := range d.Identities() {
-		if due && id.Default && !id.Local && !d.holdsState(id, last) {
+		switch {
+		case !id.Default:
+		case id.Local: // nothing waits to be sent
+			d.mu.Lock()
+			d.unsent = false
+			d.mu.Unlock()
+		case due && !d.holdsState(id, last):
 			d.sync(ctx, dock.Plan{Only: []string{id.Name}, Hold: d.holdable()}, true)
 		}
 	}
