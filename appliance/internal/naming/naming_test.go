@@ -249,7 +249,8 @@ func TestRFC0029Section11TwoIdentitiesRenewAtMomentsOfTheirOwnWithinTheGrace(t *
 	}
 	for i, next := range order {
 		h.Wait(moment(next[0]).Sub(h.Now()))
-		h.Until("the renewal is noted", func() bool { return s.Look("naming", "pending").Len() > i })
+		// A moment that comes while the last desk still runs is put off by a pause, which this clock never gets past.
+		h.Until("the renewal is over", func() bool { return s.Look("naming", "pending").Len() > i && s.View().State != sticks.Open })
 		h.wasAsked(next[0], next[1])
 	}
 }

@@ -131,7 +131,12 @@ func (h *Home) Open(s *Stick) *Browser {
 	if s.Plugged == nil {
 		s.Plug()
 	}
-	h.Until("the desk is free", func() bool { return !h.Queue.View("").Busy && s.View().State != sticks.Waiting })
+	h.Until("the desk is free", func() bool {
+		now := h.Queue.View("") // once, or a paired stick could get the desk between two looks
+		return !now.Busy && !slices.ContainsFunc(now.Sticks, func(v sticks.View) bool {
+			return v.State == sticks.Waiting || v.Number == s.number && v.State == sticks.Looking
+		})
+	})
 	b := h.Browser()
 	if page := b.Unlock(s, Passphrase); b.Desk == nil {
 		h.Fatalf("the stick was not unlocked:\n%s", page.HTML)
