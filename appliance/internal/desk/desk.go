@@ -18,6 +18,7 @@ import (
 	"unseenet-box/appliance/internal/dock"
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
 )
@@ -163,6 +164,15 @@ func (d *Desk) Post(ctx context.Context, p dock.Post) (*article.Article, error) 
 	}
 	d.noteSigner(p.Key)
 	return d.options.Post(ctx, p)
+}
+
+// Submit is Post for a group whose moderators must approve the article first.
+func (d *Desk) Submit(ctx context.Context, p dock.Post, group *manifest.Manifest) (*article.Article, error) {
+	if err := d.Clock(ctx); err != nil {
+		return nil, err
+	}
+	d.noteSigner(p.Key)
+	return d.options.Submit(ctx, p, group)
 }
 
 // Identities are those whose keys are whole, in the vault's order.

@@ -23,6 +23,10 @@ func (d *Desk) noteSigner(key keys.Private) {
 	}
 }
 
+// NoteSender counts a private post as its sender's publishing. A one-time key signs it, but its receiver
+// learns who wrote when, and a reply or a name's new certificate shows that to everybody.
+func (d *Desk) NoteSender(id vault.Identity) { d.noteSigner(id.Key) }
+
 func except(names []string, name string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name })
 }

@@ -21,13 +21,6 @@ import (
 // When ctx ends, so must Serve's.
 type Process func(ctx context.Context, order []byte, screens, calls *os.File) error
 
-// InProcess is a desk without a process of its own, for simulations.
-func InProcess(w World) Process {
-	return func(ctx context.Context, order []byte, screens, calls *os.File) error {
-		return Serve(ctx, w, order, screens, calls)
-	}
-}
-
 // Host is the box, as a desk may use it.
 type Host struct {
 	Process Process
