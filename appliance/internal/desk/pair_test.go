@@ -158,6 +158,20 @@ func TestAChangedPassphraseEndsThePairing(t *testing.T) {
 	expect(t, b.Unlock(s, "another").Path, "/me/")
 }
 
+// A dirty stick is not opened unasked, so the box first meets the new passphrase when it is typed.
+func TestAChangedPassphraseEndsThePairingAlsoWhenItIsTyped(t *testing.T) {
+	h := home(t, desktest.Options{})
+	s := stickOf(h, false, "ann")
+	pair(h, s)
+	file, err := vault.Seal(rand.Reader, "another", vault.Cost{Passes: 1, KiB: 8}, s.Look().Ordered())
+	h.Must(errors.Join(err, os.WriteFile(s.Path, file, 0o600)))
+	s.Condition = hw.Condition{Dirty: true}
+	s.Plug().Becomes(sticks.Failed)
+	expect(t, len(h.Queue.Pairings()), 1)
+	expect(t, h.Browser().Unlock(s, "another").Path, "/me/")
+	expect(t, fmt.Sprint(len(h.Queue.Pairings()), exists(pairingFile(s))), "0 false")
+}
+
 // cable is the way from the desks to the node.
 type cable struct {
 	out   atomic.Bool

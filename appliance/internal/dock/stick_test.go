@@ -151,6 +151,20 @@ func TestAnotherWriterIsNeverOverwritten(t *testing.T) {
 	}
 }
 
+func TestASwapReplacesOnlyTheVaultThatWasLookedAt(t *testing.T) {
+	w := newWorld(t)
+	path, other, spare := w.stick(identity("a")), w.bytes(w.stick(identity("b"))), w.bytes(w.stick(identity("c")))
+	root := filepath.Dir(path)
+	peeked, err := Peek(root)
+	w.must(errors.Join(err, os.WriteFile(path, other, 0o600)))
+	if err := Swap(root, peeked, spare, 1<<20); err == nil || !bytes.Equal(w.bytes(path), other) {
+		t.Fatalf("a vault that nobody has judged was replaced (%v)", err)
+	}
+	if w.must(Swap(root, other, spare, 1<<20)); !bytes.Equal(w.bytes(path), spare) {
+		t.Error("the vault that was looked at was not replaced")
+	}
+}
+
 func TestTheSafetyCopy(t *testing.T) {
 	w := newWorld(t)
 	path, data := overdue(w), t.TempDir()
