@@ -21,6 +21,7 @@ import (
 	"unseenet-box/appliance/internal/web/home"
 	"unseenet-box/hw"
 	"unseenet-box/internal/clock"
+	"unseenet-box/internal/idle"
 )
 
 // measurePatience is how long the node may keep a look waiting.
@@ -83,10 +84,7 @@ func (s *station) keepWatch(ctx context.Context) {
 		if level := report.Verdict.Level; level == health.Busy || level == health.Down {
 			pause = time.Second
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		idle.Sleep(ctx, pause)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"unseenet-box/appliance/internal/system"
 	"unseenet-box/appliance/internal/web/settings"
 	"unseenet-box/hw"
+	"unseenet-box/internal/idle"
 )
 
 const (
@@ -61,10 +62,7 @@ func (h *host) mindMachine(ctx context.Context) {
 func rounds(ctx context.Context, round func()) {
 	for ctx.Err() == nil {
 		round()
-		select {
-		case <-ctx.Done():
-		case <-time.After(roundPause):
-		}
+		idle.Sleep(ctx, roundPause)
 	}
 }
 

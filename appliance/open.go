@@ -10,6 +10,7 @@ import (
 	"unseenet-box/appliance/internal/folder"
 	"unseenet-box/appliance/internal/keyring"
 	"unseenet-box/appliance/internal/records"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/machine"
 )
 
@@ -63,10 +64,8 @@ func whileClaimed(ctx context.Context, limit time.Duration, try func() error) er
 		if err := try(); !errors.Is(err, folder.ErrClaimed) || limit <= 0 {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !idle.Sleep(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"unseenet-box/appliance/internal/folder"
 	"unseenet-box/appliance/internal/supervise"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/ripen"
 	"unseenet-box/internal/ripening"
@@ -100,10 +101,7 @@ func (b *Box) Ripen(ctx context.Context, o RipenOptions) error {
 	for show := b.progress(o.Level); status.Chain.Level() < o.Level; {
 		if err = b.chains().ProveSegment(ctx, key, o.Level, show); errors.Is(err, ripening.ErrBusy) {
 			show(status)
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Second):
-			}
+			idle.Sleep(ctx, time.Second)
 		} else if _, onDisk := errors.AsType[*os.PathError](err); onDisk {
 			return b.folder().Unusable(err)
 		} else if err != nil && ctx.Err() == nil {

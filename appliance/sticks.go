@@ -16,6 +16,7 @@ import (
 	"unseenet-box/appliance/internal/web/gate"
 	screens "unseenet-box/appliance/internal/web/sticks"
 	"unseenet-box/hw"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/machine"
 )
 
@@ -75,10 +76,7 @@ func (s *station) nodeForDesk(ctx context.Context) (string, error) {
 		if address := s.state().Node.Address; address != "" {
 			return address, nil
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(100 * time.Millisecond):
-		}
+		idle.Sleep(ctx, 100*time.Millisecond)
 	}
 	return "", errNodeDown
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/socket"
 )
 
@@ -65,10 +66,7 @@ func (l *Listener) Serve(ctx context.Context, do func(Request) Answer) {
 			callers.Go(func() { l.answer(ctx, conn, do) })
 			continue
 		}
-		select { // readers may have taken every file descriptor, for now
-		case <-ctx.Done():
-		case <-time.After(100 * time.Millisecond):
-		}
+		idle.Sleep(ctx, 100*time.Millisecond) // readers may have taken every file descriptor, for now
 	}
 	callers.Wait()
 	_ = os.Remove(l.path) // or else the next start does

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/onntp"
 )
 
@@ -100,10 +101,8 @@ func (f *File) Read(p []byte) (int, error) {
 func (f *File) resume(cause error) error {
 	f.cut(nil)
 	for ; f.resumes < maxResumes; f.resumes++ {
-		select {
-		case <-f.ctx.Done():
+		if !idle.Sleep(f.ctx, resumePause) {
 			return context.Cause(f.ctx)
-		case <-time.After(resumePause):
 		}
 		if cause = f.connect(); cause == nil {
 			f.resumes++

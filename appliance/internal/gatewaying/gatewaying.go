@@ -14,6 +14,7 @@ import (
 	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/gateway"
 	"unseenet-box/hw"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/vault"
 )
 
@@ -158,15 +159,8 @@ func (m *Manager) change(edit func(*kept) error) error {
 		m.job = nil
 	}
 	m.kept, m.lost, m.stop, m.status, m.down = next, nil, nil, nil, ""
-	m.nudge()
+	idle.Wake(m.wake)
 	return nil
-}
-
-func (m *Manager) nudge() {
-	select {
-	case m.wake <- struct{}{}:
-	default:
-	}
 }
 
 // Describe saves the details, and the first time makes the gateway's keys.

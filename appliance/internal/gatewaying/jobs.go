@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"unseenet-box/gateway"
+	"unseenet-box/internal/idle"
 )
 
 // Job is the last action that needed the group key. It may wait long for ripening and postage, so it outlasts its request.
@@ -78,10 +79,8 @@ func (m *Manager) sign(ctx context.Context, r gateway.Request) (gateway.Answer, 
 				return answer, err
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !idle.Sleep(ctx, time.Second/4) {
 			return gateway.Answer{}, ctx.Err()
-		case <-time.After(time.Second / 4):
 		}
 	}
 }

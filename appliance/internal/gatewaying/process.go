@@ -12,6 +12,7 @@ import (
 
 	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/gateway"
+	"unseenet-box/internal/idle"
 )
 
 const (
@@ -43,15 +44,7 @@ func (m *Manager) Run(ctx context.Context) {
 				pause = lookEvery
 			}
 		}
-		m.rest(ctx, pause)
-	}
-}
-
-func (m *Manager) rest(ctx context.Context, pause time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-m.wake:
-	case <-time.After(pause):
+		idle.SleepOr(ctx, pause, m.wake)
 	}
 }
 
@@ -125,7 +118,7 @@ func (m *Manager) live(ctx context.Context, node string) (failure error) {
 		} else if v.Down != "" {
 			pause = 2 * time.Second
 		}
-		m.rest(ctx, pause)
+		idle.SleepOr(ctx, pause, m.wake)
 		m.renew(ctx, word)
 	}
 	stop()

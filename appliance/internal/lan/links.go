@@ -13,6 +13,7 @@ import (
 
 	"unseenet-box/appliance/internal/lan/dhcp"
 	"unseenet-box/appliance/internal/lan/wifi"
+	"unseenet-box/internal/idle"
 )
 
 const (
@@ -63,10 +64,7 @@ func (h *home) watchLinks(ctx context.Context) {
 			h.follow(ctx, news)
 		}
 		close(done)
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		idle.Sleep(ctx, time.Second)
 	}
 }
 
@@ -188,10 +186,8 @@ func (h *home) addresserOf(l *link) func(context.Context) {
 		}
 		for !wire.Claim(ctx, h.fixed.Address.Addr()) {
 			h.change(ctx, func() { l.taken = true })
-			select {
-			case <-ctx.Done():
+			if !idle.Sleep(ctx, claimAgain) {
 				return
-			case <-time.After(claimAgain):
 			}
 		}
 		client.Use(h.fixed)

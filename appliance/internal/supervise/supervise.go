@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"unseenet-box/appliance/internal/confine"
+	"unseenet-box/internal/idle"
 )
 
 // The pause before a restart doubles from first to longest, and is first again
@@ -90,10 +91,8 @@ func (s *Supervisor) Run(ctx context.Context) error {
 		s.down(err)
 		s.options.Log.Error("stopped, and will be started again", "part", s.options.Name, "why", err, "in", pause)
 		s.options.Changed(s.Status())
-		select {
-		case <-ctx.Done():
+		if !idle.Sleep(ctx, pause) {
 			return nil
-		case <-time.After(pause):
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"unseenet-box/hw"
+	"unseenet-box/internal/idle"
 )
 
 // glance bounds the calls that have no context and touch no stick.
@@ -51,10 +52,7 @@ type led struct {
 
 func (l *led) Show(p hw.Pattern) {
 	l.wanted.Store(int64(p))
-	select {
-	case l.changed <- struct{}{}:
-	default:
-	}
+	idle.Wake(l.changed)
 }
 
 // follow sends the latest pattern, and again until it has arrived: a stale "safe to remove" would cost a vault.

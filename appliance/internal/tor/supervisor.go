@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"unseenet-box/appliance/internal/confine"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/torconf"
 )
 
@@ -175,12 +176,10 @@ func (s *Supervisor) Run(ctx context.Context) {
 		} else {
 			s.Log.Info("Tor will be tried again", "in", pause, "patience", patience)
 		}
-		select {
-		case <-ctx.Done():
+		if !idle.Sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
-			pause = min(2*pause, longestPause)
 		}
+		pause = min(2*pause, longestPause)
 	}
 }
 
@@ -196,10 +195,8 @@ func (s *Supervisor) knock(ctx context.Context) {
 			s.blame(&status, trouble{NoControl, err.Error()}, 0)
 			s.report(status, torconf.Endpoint{})
 		}
-		select {
-		case <-ctx.Done():
+		if !idle.Sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

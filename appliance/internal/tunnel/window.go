@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"unseenet-box/internal/idle"
 )
 
 const (
@@ -64,8 +66,5 @@ func (w *window) deliver(buffer []byte, handOn func()) {
 	w.moved = time.Now()
 	w.remove(&buffer[0])
 	w.mu.Unlock()
-	select {
-	case w.freed <- struct{}{}:
-	default:
-	}
+	idle.Wake(w.freed)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"unseenet-box/internal/idle"
 	"unseenet-box/updates"
 )
 
@@ -105,10 +106,7 @@ func (m *Manager) Run(ctx context.Context) {
 		if m.Refresh(ctx) == nil {
 			m.step(ctx)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(tick):
-		}
+		idle.Sleep(ctx, tick)
 	}
 	m.mu.Lock()
 	m.end()

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
+
+	"unseenet-box/internal/idle"
 )
 
 const (
@@ -212,9 +214,4 @@ func (c *Client) ask(ctx context.Context, m *dhcpv4.DHCPv4, to netip.Addr, until
 	return g, got
 }
 
-func sleepUntil(ctx context.Context, t time.Time) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(time.Until(t)):
-	}
-}
+func sleepUntil(ctx context.Context, t time.Time) { idle.Sleep(ctx, time.Until(t)) }

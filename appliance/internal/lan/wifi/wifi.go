@@ -14,6 +14,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"unseenet-box/internal/idle"
 )
 
 const (
@@ -54,10 +56,8 @@ func (r Radio) Run(ctx context.Context, report func(State)) {
 			r.Log.Error("Wi-Fi stopped, and will be started again", "why", err)
 			set(Broken)
 		}
-		select {
-		case <-ctx.Done():
+		if !idle.Sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }
@@ -135,10 +135,8 @@ func dial(ctx context.Context, own, theirs string) (*net.UnixConn, error) {
 		if err == nil || time.Since(began) > silentLimit {
 			return conn, err
 		}
-		select {
-		case <-ctx.Done():
+		if !idle.Sleep(ctx, 100*time.Millisecond) {
 			return nil, ctx.Err()
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }
