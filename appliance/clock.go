@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"time"
 
@@ -35,15 +36,25 @@ func built() time.Time {
 	return at
 }
 
+// dateFile makes its folder only when it is saved, so that a look at the clock writes nothing.
+type dateFile struct{ machine.RecordFile }
+
+func (f dateFile) Save(data []byte) error {
+	if err := machine.MakeFolder(filepath.Dir(f.Path)); err != nil {
+		return err
+	}
+	return f.RecordFile.Save(data)
+}
+
 func (b *Box) openClock() *clock.Guard {
 	return clock.Open(clock.Options{
-		Machine: b.Now, Built: built(), Saved: machine.RecordFile{Path: b.folder().Clock(), Format: clock.Format}, Log: b.Log,
+		Machine: b.Now, Built: built(), Saved: dateFile{machine.RecordFile{Path: b.folder().Clock(), Format: clock.Format}}, Log: b.Log,
 	})
 }
 
 func (b *Box) openTimers(guard *clock.Guard) *schedule.Scheduler {
 	return schedule.Open(schedule.Options{
-		Now: guard.Now, Clock: guard, Saved: machine.RecordFile{Path: b.folder().Timers(), Format: schedule.Format}, Log: b.Log,
+		Now: guard.Now, Clock: guard, Saved: dateFile{machine.RecordFile{Path: b.folder().Timers(), Format: schedule.Format}}, Log: b.Log,
 	})
 }
 

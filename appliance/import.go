@@ -128,7 +128,6 @@ func (b *Box) beginImport(k keyring.Keys, passphrase string) error {
 
 func (b *Box) fillStore(ctx context.Context, from string, k keyring.Keys, settings node.Settings) (node.Imported, error) {
 	// The saved time guards the articles from the first start on.
-	b.folder().MakeDates()
 	guard := b.openClock()
 	if err := guard.Save(); err != nil {
 		return node.Imported{}, b.folder().Unusable(err)

@@ -64,7 +64,6 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, listener net.Liste
 		return err
 	}
 	r := &running{order: order, settings: settings, local: fromHere(listener.Addr().String())}
-	b.folder().MakeDates()
 	r.clock = b.openClock()
 	r.now, r.timers = r.clock.Now, b.openTimers(r.clock)
 	if r.network, err = b.network(order.Tor); err != nil {

@@ -104,7 +104,6 @@ func (b *Box) whileStopped(do func() (control.Answer, error)) (control.Answer, e
 		return control.Answer{}, err
 	}
 	defer claim.Close()
-	b.folder().MakeDates()
 	return do()
 }
 

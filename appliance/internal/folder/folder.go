@@ -46,9 +46,6 @@ func (f Folder) Bridged() string { return f.join("bridged") }
 // Dates holds the clock and the timers. They have a folder because the node replaces them, and on the firmware it may not write beside the keys.
 func (f Folder) Dates() string { return f.join("dates") }
 
-// MakeDates is for whoever is about to save them. A failure shows then.
-func (f Folder) MakeDates() { _ = machine.MakeFolder(f.Dates()) }
-
 // Clock is the file with the last time that was believed.
 func (f Folder) Clock() string { return filepath.Join(f.Dates(), "clock") }
 
