@@ -9,7 +9,6 @@ import (
 	"unseenet-box/appliance/internal/control"
 	"unseenet-box/appliance/internal/folder"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/manifest"
 )
 
 // ShowKey prints the node key alone. A folder that holds nothing becomes a new box.
@@ -115,11 +114,6 @@ func (b *Box) commandStopped(request control.Request) (control.Answer, error) {
 	settings, _, err := b.settings()
 	if err != nil {
 		return control.Answer{}, err
-	}
-	if b.Config == "" {
-		// The box may run with a longer retention than the default, so nothing may count as old.
-		const century = 36_500 * manifest.Day
-		settings.Retention, settings.Blobs.Retention = century, century
 	}
 	guard := b.openClock()
 	n, err := b.openNode(k, &running{settings: settings, now: guard.Now, clock: guard})
