@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -64,7 +63,7 @@ func (b *Box) Dock(ctx context.Context, o DockOptions) DockReport {
 		Now: b.Now, Random: b.Random, Progress: o.Progress,
 	}
 	if b.Data != "" {
-		options.Copies = filepath.Join(b.Data, "safety-copies")
+		options.Copies = b.folder().SafetyCopies()
 	}
 	if onntp.IsOnion(o.Node) {
 		dial, stop, err := b.dockTor(ctx, o)
@@ -106,6 +105,11 @@ func (b *Box) dockTor(ctx context.Context, o DockOptions) (dial onntp.Dialer, st
 		o.Progress("Using the Tor of " + SocksVariable)
 		dial, err = tor.DialerAt(socks, b.Random)
 		return dial, func() {}, err
+	}
+	// The bridges that a box keeps are sealed, and the dock does not open its keys.
+	if b.Data != "" && b.Config == "" && b.bridged() {
+		return nil, nil, errors.New("this box last ran with bridges, and a Tor without them would be seen; " +
+			"start the box and use its Tor, or give --config a file that names them")
 	}
 	o.Progress("Connecting to Tor, which can take a few minutes")
 	return b.awaitTor(ctx, options)
