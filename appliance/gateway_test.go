@@ -249,6 +249,19 @@ func TestAGroupKeyLeavesTheBoxOnlyForThePasswordAndOnceItsCopyOpens(t *testing.T
 	}
 }
 
+func TestAGroupKeyThatCannotBeSavedLeavesTheDownloadOfTheLast(t *testing.T) {
+	g := startGateway(t, newGatewayBox(t), true)
+	g.setUp()
+	g.must(g.MakeKey(gatewaying.InFile, keyPassphrase))
+	g.kept.Close()
+	if g.MakeKey(gatewaying.InFile, keyPassphrase) == nil {
+		t.Fatal("the key was saved")
+	}
+	_, file := g.Download()
+	_, err := g.OpenKey(file, keyPassphrase)
+	g.must(err)
+}
+
 func TestWhoWroteEachExportComesBackFromABackup(t *testing.T) {
 	author, group := articletest.Key("bob").Public().String(), "nostr.garden@"+articletest.Key("ann").Public().Fingerprint()
 	old := startGateway(t, newGatewayBox(t), true)

@@ -37,15 +37,26 @@ func (m *Manager) MakeKey(place Place, passphrase string) error {
 			return err
 		}
 	}
-	return m.change(func(k *kept) error {
+	return m.offering(download, func(k *kept) error {
 		if k.Published > 0 || k.Owns {
 			return errKeyInUse
 		}
-		if k.Owner, k.Group, m.download = key.Public().String(), (gateway.Key{}), download; place == OnBox {
+		if k.Owner, k.Group = key.Public().String(), (gateway.Key{}); place == OnBox {
 			k.Group = key
 		}
 		return nil
 	})
+}
+
+// offering is a change that also replaces the download. That may be the only copy of its key, so it stays unless the change is saved.
+func (m *Manager) offering(download []byte, edit func(*kept) error) error {
+	if err := m.change(edit); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.download = download
+	return nil
 }
 
 // KeyIsNew is true while nothing has been signed with the group key, if there is one.
@@ -122,11 +133,11 @@ func (m *Manager) OpenKey(file []byte, passphrase string) (key gateway.Key, err 
 
 // ForgetKey takes the group key off the box, for an owner who has shown a copy of it.
 func (m *Manager) ForgetKey(copied gateway.Key) error {
-	return m.change(func(k *kept) error {
+	return m.offering(nil, func(k *kept) error {
 		if !copied.IsSet() || copied != k.Group {
 			return errors.New("that key is not on the box")
 		}
-		k.Group, m.download = gateway.Key{}, nil
+		k.Group = gateway.Key{}
 		return nil
 	})
 }
