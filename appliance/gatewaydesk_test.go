@@ -44,7 +44,7 @@ func (g *testGateway) await(what string, holds func(gateway.Status, gateway.Grou
 			g.t.Logf("%+v\n%+v", v, v.Status)
 		}
 	}()
-	rig.Eventually(g.t, what, 30*time.Second, func() bool {
+	rig.Eventually(g.t, what, 2*time.Minute, func() bool {
 		v = g.Look(g.t.Context())
 		return v.Status != nil && len(v.Status.Groups) == 1 && !v.Job.Working && holds(*v.Status, v.Status.Groups[0])
 	})

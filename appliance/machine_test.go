@@ -112,7 +112,10 @@ func (f flashed) upload(content []byte, site string) string {
 	f.must(err)
 	defer conn.Close()
 	request.Close = true
-	f.must(request.Write(conn))
+	// Another site is refused unread, so the connection may break after its answer.
+	if err := request.Write(conn); site == "same-origin" {
+		f.must(err)
+	}
 	answer, _ := io.ReadAll(conn)
 	return string(answer)
 }

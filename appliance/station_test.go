@@ -103,8 +103,11 @@ func TestAPortThatIsTakenDuringARestartIsWaitedFor(t *testing.T) {
 	h := newTestHost(t)
 	_, end := h.begin()
 	end()
-	other, err := net.Listen("tcp", h.listen.String())
-	h.must(err)
+	var other net.Listener
+	rig.Eventually(t, "the port is free", time.Minute, func() bool { // any connection on this machine may have drawn it
+		other, _ = net.Listen("tcp", h.listen.String())
+		return other != nil
+	})
 	defer other.Close()
 	s, _ := h.begin()
 	rig.Eventually(t, "the page can say why", time.Minute, func() bool { return strings.Contains(s.state().Node.Why, "in use by another program") })

@@ -51,15 +51,19 @@ func (l lines) Write(p []byte) (int, error) {
 
 func TestPausesGrowWhileAChildKeepsFailing(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
 	log, done, changes := make(lines, 100), make(chan error), 0
-	s := shell(`echo '{"Ready": "here"}'; echo '{"Failure": "the disk is gone"}'; exit 1`, func(Status) { changes++ }, log)
+	s := shell(`echo '{"Ready": "here"}'; echo '{"Failure": "the disk is gone"}'; exit 1`, func(Status) {
+		if changes++; changes == 4 { // before the second pause begins
+			stop()
+		}
+	}, log)
 	go func() { done <- s.Run(ctx) }()
 	for _, want := range []string{"in=1s", "running again", "in=2s"} {
 		if line := <-log; !strings.Contains(line, want) {
 			t.Errorf("%s lacks %s", line, want)
 		}
 	}
-	stop()
 	<-done
 	if status := s.Status(); changes != 4 || status.Address != "" || status.Why != "the disk is gone" {
 		t.Errorf("%d changes, %+v", changes, status)

@@ -291,12 +291,19 @@ func TestPacketsForASlowLineWaitOutsideWireGuard(t *testing.T) {
 	}
 	p.stuck.Lock()
 	defer p.stuck.Unlock()
+	// Until a packet is stuck on the line, a starved process would take those in the window for dropped.
+	_, _ = conns[0].Write([]byte{0})
+	eventually(t, "a packet is stuck", func() bool {
+		p.stack.out.mu.Lock()
+		defer p.stack.out.mu.Unlock()
+		return p.stack.out.delivering > 0
+	})
 	for _, c := range conns {
 		_, _ = c.Write(make([]byte, 8*mtu))
 	}
 	for range 4 {
 		time.Sleep(windowPatience)
-		// Without the window all would be inside by now. A starved process may give up on some.
+		// Without the window all would be inside by now.
 		if waiting := p.stack.link.NumQueued(); waiting < 2*windowSize {
 			t.Fatalf("only %d packets wait", waiting)
 		}
