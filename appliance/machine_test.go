@@ -27,6 +27,8 @@ import (
 	"unseenet-box/appliance/internal/system"
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/appliance/internal/web/gate"
+	"unseenet-box/appliance/internal/web/settings"
+	"unseenet-box/hw"
 	"unseenet-box/hw/hwtest"
 	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/onntp"
@@ -140,6 +142,26 @@ func TestAnOwnerTrustsAPublisherUploadsAndRestarts(t *testing.T) {
 	f.holds(f.get("/"), "Version 1.1.0 is ready", "version 1.0.0")
 	f.holds(f.send(screen+"/restart", nil), "The box is restarting")
 	rig.Eventually(t, "init is asked", time.Minute, func() bool { return slices.Equal(f.init.Asked(), []string{"Reboot"}) })
+}
+
+func TestTheMachineStaysOnWhileAStickIsWorkedOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for how, want := range map[settings.Leaving]string{settings.Rebooting: "Reboot", settings.ShuttingDown: "PowerOff"} {
+			init := &machinetest.Machine{}
+			s := &station{host: &host{box: &Box{firmware: &system.Firmware{Machine: init}}}, light: &light{show: func(hw.Pattern) {}}}
+			leave := func(stick hw.Pattern) error {
+				s.light.set(stickVoice, stick)
+				defer time.Sleep(2 * farewell)
+				return s.leave(how)
+			}
+			if err := leave(hw.StickBusy); err == nil || len(init.Asked()) > 0 {
+				t.Errorf("with a busy stick init is asked for %v (%v)", init.Asked(), err)
+			}
+			if err := leave(hw.SafeToRemove); err != nil || !slices.Equal(init.Asked(), []string{want}) {
+				t.Errorf("afterwards it is asked for %v (%v)", init.Asked(), err)
+			}
+		}
+	})
 }
 
 func TestAnAddressIsKeptAndNeverDialledWithoutTor(t *testing.T) {
