@@ -18,6 +18,7 @@ import (
 
 	"unseenet-box/gateway/internal/home"
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/tomlfile"
 	"unseenet-box/internal/torconf"
@@ -209,7 +210,6 @@ func (c Config) Check() error {
 
 // Title is the gateway's name in the directory and in letters.
 func (c Config) Title() string {
-	const longest = 64 // UN-RFC 0038 section 6.2
 	name := []rune(cmp.Or(c.Name, c.Host, "Unseenet gateway"))
-	return string(name[:min(len(name), longest)])
+	return string(name[:min(len(name), gatewayed.MaxName)])
 }

@@ -11,7 +11,6 @@ import (
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/manifest"
 )
 
 const (
@@ -19,9 +18,6 @@ const (
 	// Headers of our own, which others ignore, are for a gateway that can no longer list the message:
 	// its locks, and which of a group's portals it came through.
 	originLocks, originPortal = "Origin-Locks", "Origin-Portal"
-	// The limits of UN-RFC 0023 sections 4.2 and 4.5.
-	maxFrom, maxSubject = 128, 256
-	maxUnarchived       = 7 * manifest.Day
 	// signingRoom is for the signature, the postage and a proof of ripening.
 	signingRoom   = 2048
 	maxReferences = 20
@@ -43,8 +39,8 @@ func (e *Engine) draft(m network.Message) (article.Message, error) {
 		m.Headers = slices.Concat(m.Headers, m.Unthreaded)
 	}
 	d := article.Draft(e.o.Group, e.o.Now(), strings.ToValidUTF8(strings.ReplaceAll(m.Body, "\x00", ""), "\uFFFD"),
-		article.Header{Name: "From", Value: line(m.From, maxFrom)},
-		article.Header{Name: "Subject", Value: line(subject, maxSubject)},
+		article.Header{Name: "From", Value: line(m.From, network.MaxFrom)},
+		article.Header{Name: "Subject", Value: line(subject, network.MaxSubject)},
 		article.Header{Name: "Content-Type", Value: contentType},
 		article.Header{Name: "Origin-Network", Value: e.profile.Network},
 		article.Header{Name: "Origin-ID", Value: m.ID})
@@ -67,7 +63,7 @@ func (e *Engine) draft(m network.Message) (article.Message, error) {
 		d = e.asReaction(d, m)
 	}
 	if expires := expiry(m); !expires.IsZero() {
-		d = d.With("Expires", earlier(expires, article.Rounded(e.o.Now()).Add(maxUnarchived)).UTC().Format(time.RFC1123Z))
+		d = d.With("Expires", earlier(expires, article.Rounded(e.o.Now()).Add(network.MaxUnarchived)).UTC().Format(time.RFC1123Z))
 	}
 	fits := func(d article.Message) bool {
 		raw, err := d.Bytes()
@@ -87,7 +83,7 @@ func expiry(m network.Message) time.Time {
 	if m.Expires.IsZero() {
 		return m.Expires
 	}
-	return earlier(m.Expires, m.Time.Add(maxUnarchived))
+	return earlier(m.Expires, m.Time.Add(network.MaxUnarchived))
 }
 
 // thread maps a message's parents, whichever gateway imported or exported them, and tells whether it could map all.

@@ -230,7 +230,7 @@ func (e *Engine) places(a *article.Article) (places []network.Place) {
 
 func (e *Engine) sent(s *submission, a *article.Article, there network.Message) {
 	n := e.note(a.ID)
-	n.Author, n.Subject, n.Origin, n.Sure = &a.Author, line(a.Get("Subject"), maxSubject), there.ID, true
+	n.Author, n.Subject, n.Origin, n.Sure = &a.Author, line(a.Get("Subject"), network.MaxSubject), there.ID, true
 	e.putNote(a.ID, n)
 	e.putOrigin(there.ID, origin{Author: there.Author, Thread: there.Thread, Time: there.Time, Export: true, Articles: []article.ID{a.ID}})
 	e.record(a.ID, n)

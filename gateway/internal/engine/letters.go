@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"unseenet-box/gateway/internal/home"
+	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/manifest"
@@ -38,7 +39,7 @@ func (e *Engine) refuse(s submission, a *article.Article, why string) {
 	}
 	e.letters.Put(s.ID.String(), letter{
 		Inbox: s.ReplyInbox, Answers: s.Outer, At: e.o.Now(), Body: body,
-		Subject: line("Not posted: "+cmp.Or(a.Get("Subject"), "your message to "+e.manifest.Name), maxSubject),
+		Subject: line("Not posted: "+cmp.Or(a.Get("Subject"), "your message to "+e.manifest.Name), network.MaxSubject),
 	})
 }
 
@@ -81,7 +82,7 @@ func (e *Engine) postLetter(ctx context.Context, key string, l letter) error {
 	old := l.Signed != nil
 	if !old {
 		sealed, err := e.o.Node.Seal(ctx, l.Inbox, article.Message{Body: l.Body, Headers: []article.Header{
-			{Name: "From", Value: line(cmp.Or(e.o.Policy.Name, "Gateway"), maxFrom)},
+			{Name: "From", Value: line(cmp.Or(e.o.Policy.Name, "Gateway"), network.MaxFrom)},
 			{Name: "Subject", Value: l.Subject},
 			{Name: "References", Value: l.Answers.String()},
 		}})

@@ -90,7 +90,7 @@ func (e *Engine) found(ctx context.Context) error {
 		return errors.New("there are no portals on " + e.profile.Network + "; take this one out of the gateway's settings")
 	}
 	m := e.manifest
-	if err := counterpart.Found(ctx, network.Portal{Group: m.Group, Name: m.Name, Title: line(m.Title, maxSubject), Cursor: e.state.SourceAt}); err != nil {
+	if err := counterpart.Found(ctx, network.Portal{Group: m.Group, Name: m.Name, Title: line(m.Title, network.MaxSubject), Cursor: e.state.SourceAt}); err != nil {
 		return fmt.Errorf("setting up the portal: %w", err)
 	}
 	e.founded = m.ID

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"unseenet-box/gateway/internal/home"
+	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/keys"
@@ -200,7 +201,7 @@ func isChat(a *article.Article) bool { return strings.EqualFold(a.Get("Message-K
 func (e *Engine) settle(a *article.Article) {
 	n := e.note(a.ID)
 	if n.Settled, n.Author = true, &a.Author; !n.Cancelled {
-		n.Subject, n.References = line(a.Get("Subject"), maxSubject), e.keptReferences(a)
+		n.Subject, n.References = line(a.Get("Subject"), network.MaxSubject), e.keptReferences(a)
 	}
 	e.explain(a.ID, &n)
 	e.putNote(a.ID, n)

@@ -54,9 +54,9 @@ type answered struct{ id, root, author string }
 
 // compose follows UN-RFC 0037 sections 5.2 and 7. Only the author of what is answered is notified, as by any client.
 func compose(o network.Outgoing, to answered, portal bool) (content, error) {
-	author := fmt.Sprintf("%s (%.4s) on Unseenet:", cmp.Or(network.OneLine(o.From, maxFrom), "anonymous"), o.Author.Fingerprint())
+	author := fmt.Sprintf("%s (%.4s) on Unseenet:", cmp.Or(network.OneLine(o.From, network.MaxFrom), "anonymous"), o.Author.Fingerprint())
 	lead, body := "", strings.TrimRight(clean(o.Body), "\n")
-	if subject := network.OneLine(o.Subject, maxSubject); portal && !o.Reply && !o.Chat && subject != "" && !strings.HasPrefix(subject, "Re:") {
+	if subject := network.OneLine(o.Subject, network.MaxSubject); portal && !o.Reply && !o.Chat && subject != "" && !strings.HasPrefix(subject, "Re:") {
 		lead = subject + "\n"
 	}
 	plain := content{Type: "m.text", Body: author + "\n" + lead + body, Marker: o.ID.String(), Mentions: &mentions{}}

@@ -23,8 +23,6 @@ const (
 const (
 	editHeader = "Matrix-Edit"
 	htmlFormat = "org.matrix.custom.html"
-	// From UN-RFC 0023 section 4.2.
-	maxFrom, maxSubject = 128, 256
 )
 
 // roomEvent is an event of a timeline. A field of the wrong type is empty.
@@ -101,14 +99,14 @@ func convert(e roomEvent, room, user, name string) (network.Message, bool) {
 	}
 	if e.kind == typeReaction {
 		target := related(e.content, "m.annotation")
-		m.Parents, m.Reaction = []string{target}, network.OneLine(e.content.Get(relationPath+".key").Str, maxFrom)
+		m.Parents, m.Reaction = []string{target}, network.OneLine(e.content.Get(relationPath+".key").Str, network.MaxFrom)
 		if target == "" || m.Reaction == "" {
 			return m, false
 		}
 	}
 	for _, c := range []gjson.Result{e.content, e.content.Get(newContentPath)} {
 		if marker := c.Get(markerPath); marker.Exists() {
-			m.Exported, m.Body = network.OneLine(marker.Str, maxSubject), clean(e.content.Get("body").Str)
+			m.Exported, m.Body = network.OneLine(marker.Str, network.MaxSubject), clean(e.content.Get("body").Str)
 			return m, m.Exported != ""
 		}
 	}
@@ -116,7 +114,7 @@ func convert(e roomEvent, room, user, name string) (network.Message, bool) {
 		return m, false
 	}
 	local, _, _ := strings.Cut(e.sender[1:], ":")
-	m.From = cmp.Or(network.OneLine(name, maxFrom), network.OneLine(local, maxFrom), "anonymous")
+	m.From = cmp.Or(network.OneLine(name, network.MaxFrom), network.OneLine(local, network.MaxFrom), "anonymous")
 	m.Headers = []article.Header{{Name: "Origin-Date", Value: e.time.Format(time.RFC1123Z)}, {Name: "Matrix-Room", Value: room}}
 	if e.kind == typeReaction {
 		return m, true

@@ -2,7 +2,16 @@ package network
 
 import (
 	"strings"
+	"time"
 	"unicode"
+)
+
+// The limits of an import (UN-RFC 0023 sections 4.2 and 4.5).
+const (
+	// MaxFrom and MaxSubject are in characters.
+	MaxFrom, MaxSubject = 128, 256
+	// MaxUnarchived is the life of a message that asks not to be archived.
+	MaxUnarchived = 7 * 24 * time.Hour
 )
 
 // OneLine makes a stranger's text fit a header: one line of at most so many characters, none of which turns the text round.

@@ -13,13 +13,6 @@ import (
 	"unseenet-box/internal/nostrevent"
 )
 
-// From UN-RFC 0023 sections 4.2 and 4.5.
-const (
-	maxFrom    = 128
-	maxSubject = 256
-	maxExpires = 7 * 24 * time.Hour
-)
-
 // marker is the tag of an event that came from Unseenet (UN-RFC 0026 section 5.2).
 const marker = "unseenet"
 
@@ -31,7 +24,7 @@ func convert(e nostrevent.Event, now time.Time) (network.Message, bool) {
 		return m, len(m.Retracts) > 0
 	}
 	if e.Has(marker) {
-		m.Exported, m.Body = network.OneLine(e.Value(marker), maxSubject), nostrevent.LF(e.Content)
+		m.Exported, m.Body = network.OneLine(e.Value(marker), network.MaxSubject), nostrevent.LF(e.Content)
 		return m, m.Exported != ""
 	}
 	m.Expires = expires(e, now)
@@ -57,11 +50,11 @@ func convert(e nostrevent.Event, now time.Time) (network.Message, bool) {
 	kind := "post"
 	switch e.Kind {
 	case nostrevent.KindThread:
-		if m.Subject = network.OneLine(e.Value("title"), maxSubject); m.Subject == "" {
+		if m.Subject = network.OneLine(e.Value("title"), network.MaxSubject); m.Subject == "" {
 			m.Subject = firstLine(m.Body)
 		}
 	case nostrevent.KindComment:
-		m.Subject, m.Inherits = network.OneLine("Re: "+firstLine(m.Body), maxSubject), true
+		m.Subject, m.Inherits = network.OneLine("Re: "+firstLine(m.Body), network.MaxSubject), true
 		m.Parents = idsIn(e.Value("E"), e.Value("e"))
 	default:
 		kind = "chat"
@@ -91,7 +84,7 @@ func expires(e nostrevent.Event, now time.Time) time.Time {
 	if !e.Has("expiration") {
 		return time.Time{}
 	}
-	second := now.Add(maxExpires).Unix()
+	second := now.Add(network.MaxUnarchived).Unix()
 	if asked, err := strconv.ParseInt(e.Value("expiration"), 10, 64); err == nil {
 		second = min(second, asked)
 	}
@@ -107,7 +100,7 @@ func shortened(npub string) string { return npub[:12] + "…" + npub[len(npub)-4
 // firstLine is the first that shows anything, as a subject.
 func firstLine(text string) string {
 	for line := range strings.Lines(text) {
-		if line = network.OneLine(line, maxSubject); line != "" {
+		if line = network.OneLine(line, network.MaxSubject); line != "" {
 			return line
 		}
 	}

@@ -151,8 +151,8 @@ func TestConvertsOddEvents(t *testing.T) {
 		"e before q":          {9, "x", tags{{"q", strings.Repeat("b", 64)}, {"e", id}}, &outcome{parents: []string{id}}},
 		"a comment of a page": {1111, "x", tags{{"E", "https://example.org"}, {"e", id}}, &outcome{subject: "Re: x", parents: []string{id}}},
 		"expired":             {9, "x", tags{{"expiration", "1800000000"}}, nil},
-		"expires in years":    {9, "x", tags{{"expiration", "9000000000000000000"}}, &outcome{expires: maxExpires}},
-		"expires unreadably":  {9, "x", tags{{"expiration", "soon"}}, &outcome{expires: maxExpires}},
+		"expires in years":    {9, "x", tags{{"expiration", "9000000000000000000"}}, &outcome{expires: network.MaxUnarchived}},
+		"expires unreadably":  {9, "x", tags{{"expiration", "soon"}}, &outcome{expires: network.MaxUnarchived}},
 		"an empty marker":     {9, "x", tags{{"unseenet"}}, nil},
 		"not text":            {9, "a\x00", nil, &outcome{fault: true}},
 		"deletes nothing":     {5, "", tags{{"e", "x"}}, nil},
@@ -236,7 +236,7 @@ func FuzzConvert(f *testing.F) {
 		must(t, err)
 		read, err := article.ParseMessage(raw)
 		must(t, err)
-		if m.Proof != "" && nostrevent.CheckProof(read) != nostrevent.Proven || utf8.RuneCountInString(m.Subject) > maxSubject {
+		if m.Proof != "" && nostrevent.CheckProof(read) != nostrevent.Proven || utf8.RuneCountInString(m.Subject) > network.MaxSubject {
 			t.Errorf("its proof fails, or its subject is too long:\n%q", raw)
 		}
 	})
@@ -249,7 +249,7 @@ func FuzzDocuments(f *testing.F) {
 		if document, err := parseInformation(text); err == nil && !nostrevent.IsHex(document.key) {
 			t.Errorf("the relay's key is %q", document.key)
 		}
-		if name := nameIn(string(text)); strings.ContainsAny(name, "\r\n\x00") || utf8.RuneCountInString(name) > maxFrom {
+		if name := nameIn(string(text)); strings.ContainsAny(name, "\r\n\x00") || utf8.RuneCountInString(name) > network.MaxFrom {
 			t.Errorf("the name is %q", name)
 		}
 		if c := parseCursor(text); c != (cursor{Format: cursorFormat}) && !slices.Equal(c.bytes(), text) {

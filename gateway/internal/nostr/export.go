@@ -42,13 +42,13 @@ func (s *Source) Prepare(ctx context.Context, o network.Outgoing) (network.Prepa
 	switch {
 	case place.ID == "" && o.Chat:
 	case place.ID == "":
-		kind, tags = nostrevent.KindThread, append(tags, nostrevent.Tag{"title", cmp.Or(network.OneLine(o.Subject, maxSubject), firstLine(body))})
+		kind, tags = nostrevent.KindThread, append(tags, nostrevent.Tag{"title", cmp.Or(network.OneLine(o.Subject, network.MaxSubject), firstLine(body))})
 	case parent.kind == strconv.Itoa(nostrevent.KindChat), s.repliesAsChat.Load(), exceeds(commentTags+len(tags), limits.maxTags):
 		tags = append(tags, parent.pointer("q", url))
 	default:
 		kind, tags = nostrevent.KindComment, slices.Concat(tags, root.tags("E", "K", "P", url), parent.tags("e", "k", "p", url))
 	}
-	content := fmt.Sprintf("%s\n\n— %s (%.4s), on Unseenet", body, cmp.Or(network.OneLine(o.From, maxFrom), "anonymous"), o.Author.Fingerprint())
+	content := fmt.Sprintf("%s\n\n— %s (%.4s), on Unseenet", body, cmp.Or(network.OneLine(o.From, network.MaxFrom), "anonymous"), o.Author.Fingerprint())
 	e, err := s.sign(kind, o.Now, content, tags...)
 	if err != nil {
 		return network.Prepared{}, err

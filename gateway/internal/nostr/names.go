@@ -93,5 +93,5 @@ func nameIn(profile string) string {
 		Name    string `json:"name"`
 	}
 	_ = json.Unmarshal([]byte(profile), &names) // what can be read of it is enough
-	return cmp.Or(network.OneLine(names.Display, maxFrom), network.OneLine(names.Name, maxFrom))
+	return cmp.Or(network.OneLine(names.Display, network.MaxFrom), network.OneLine(names.Name, network.MaxFrom))
 }

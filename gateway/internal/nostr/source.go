@@ -95,7 +95,7 @@ func (s *Source) Describe(ctx context.Context) (network.Description, error) {
 		return network.Description{}, network.Refused{Why: "the Nostr group " + article.Quote(s.id) + " is private, and only public groups can be gatewayed"}
 	}
 	return network.Description{
-		Title: cmp.Or(network.OneLine(metadata.Value("name"), maxFrom), s.id),
+		Title: cmp.Or(network.OneLine(metadata.Value("name"), network.MaxFrom), s.id),
 		About: network.OneLine(metadata.Value("about"), maxAbout),
 	}, nil
 }

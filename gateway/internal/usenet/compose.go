@@ -56,8 +56,8 @@ func (s *Source) Prepare(_ context.Context, o network.Outgoing) (network.Prepare
 		return network.Prepared{}, network.Refused{Why: "it holds an encoded file, and only text is passed on to Usenet"}
 	}
 	headers := []string{
-		"From: " + phrase(cmp.Or(network.OneLine(o.From, maxFrom), "anonymous"), fingerprint) + "<" + fingerprint + "@unseenet.invalid>",
-		"Subject: " + subject(cmp.Or(network.OneLine(o.Subject, maxSubject), noSubject)),
+		"From: " + phrase(cmp.Or(network.OneLine(o.From, network.MaxFrom), "anonymous"), fingerprint) + "<" + fingerprint + "@unseenet.invalid>",
+		"Subject: " + subject(cmp.Or(network.OneLine(o.Subject, network.MaxSubject), noSubject)),
 		"Cancel-Lock: " + cancelLock(options.Secret[:], o.ID.String()),
 		"Unseenet-Author-Key: " + o.Author.String(),
 	}

@@ -94,11 +94,11 @@ func staysText(t *testing.T, source *Source, from, title, body, parent string) {
 	if err != nil || len(authors) != 1 || authors[0].Address != fingerprint+"@unseenet.invalid" || len(m.Header.Get("From")) > 240 {
 		t.Fatalf("%q gives %q: %v", from, m.Header.Get("From"), err)
 	}
-	whole := cmp.Or(network.OneLine(from, maxFrom), "anonymous")
+	whole := cmp.Or(network.OneLine(from, network.MaxFrom), "anonymous")
 	if name, marked := strings.CutSuffix(authors[0].Name, " ("+fingerprint[:4]+")"); !marked || !strings.HasPrefix(whole, name) || len(name) < min(len(whole), 87) {
 		t.Fatalf("%q reads %q", from, authors[0].Name)
 	}
-	if got, err := new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject")); got != network.OneLine(title, maxSubject) && got != noSubject {
+	if got, err := new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject")); got != network.OneLine(title, network.MaxSubject) && got != noSubject {
 		t.Fatalf("%q reads %q: %v", title, got, err)
 	}
 	want := strings.TrimRight(withLF(strings.ReplaceAll(strings.ToValidUTF8(body, "\uFFFD"), "\x00", "")), "\n") + "\n"

@@ -7,16 +7,12 @@ import (
 	"net/mail"
 	"slices"
 	"strings"
-	"time"
 
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/internal/article"
 )
 
 const (
-	// From UN-RFC 0023 sections 4.2 and 4.5.
-	maxFrom, maxSubject = 128, 256
-	maxUnarchived       = 7 * 24 * time.Hour
 	// maxHeader is the longest line of RFC 5536 section 2.2, and maxList what is kept of a list of groups or references.
 	maxHeader, maxList = 998, 8 << 10
 	maxParents         = 100
@@ -58,8 +54,8 @@ func (s *Source) convert(raw []byte) ([]network.Message, error) {
 
 	name, address := sender(headerText(h, "From"))
 	local, _, _ := strings.Cut(address, "@")
-	m.From = cmp.Or(network.OneLine(name, maxFrom), network.OneLine(local, maxFrom), "anonymous")
-	m.Subject = cmp.Or(network.OneLine(decodeWords(headerText(h, "Subject")), maxSubject), noSubject)
+	m.From = cmp.Or(network.OneLine(name, network.MaxFrom), network.OneLine(local, network.MaxFrom), "anonymous")
+	m.Subject = cmp.Or(network.OneLine(decodeWords(headerText(h, "Subject")), network.MaxSubject), noSubject)
 	m.Locks = locksIn(h.Get("Cancel-Lock"))
 	m.Headers = copied(h, "Date", "Origin-Date")
 	if len(newsgroups(h.Get("Newsgroups"))) > 1 {
@@ -71,7 +67,7 @@ func (s *Source) convert(raw []byte) ([]network.Message, error) {
 		m.Parents = slices.Delete(m.Parents, 1, 1+over)
 	}
 	if forbidsArchive(h, m.Body) {
-		m.Expires = m.Time.Add(maxUnarchived)
+		m.Expires = m.Time.Add(network.MaxUnarchived)
 	}
 	return append(retraction, m), nil
 }

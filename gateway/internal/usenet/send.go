@@ -90,7 +90,7 @@ func (s *Source) exportPlace(h mail.Header) network.Place {
 	place := network.Place{ID: strings.Clone(h.Get("Message-ID")), Author: s.server.options.Host}
 	if !s.isOurs(h) {
 		path := strings.Split("!"+h.Get("Path"), "!")
-		if named := network.OneLine(path[len(path)-2], maxFrom); named != "" && named != place.Author {
+		if named := network.OneLine(path[len(path)-2], network.MaxFrom); named != "" && named != place.Author {
 			place.Author = named
 		} else { // anybody can write our name there
 			place.Author = "unknown"
