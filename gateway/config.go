@@ -26,6 +26,3 @@ func DefaultConfig(folder string) Config { return config.Default(folder) }
 
 // ReadConfig reads a gateway.toml, whose paths count from its folder.
 func ReadConfig(path string) (Config, error) { return config.Read(path) }
-
-// ParseConfig is ReadConfig for the text of a file in a folder.
-func ParseConfig(text []byte, folder string) (Config, error) { return config.Parse(text, folder) }

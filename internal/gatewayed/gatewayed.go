@@ -79,12 +79,6 @@ func text(v canon.Value, name string) string {
 // Gateways lists a group's gateways by rank (UN-RFC 0038 section 2).
 func Gateways(m *manifest.Manifest) []keys.Public { return ranked(m.Moderators) }
 
-// Rank is a key's place among the gateways, if it is one.
-func Rank(m *manifest.Manifest, key keys.Public) (int, bool) {
-	rank := slices.Index(Gateways(m), key)
-	return rank, rank >= 0
-}
-
 // Stagger is how much longer each rank waits than the one before.
 func Stagger(m *manifest.Manifest) time.Duration {
 	if o, _ := Of(m); o.Stagger != 0 {

@@ -32,22 +32,8 @@ func Ripeness(key keys.Public, chainFile string) (ripening.Status, error) {
 	return status, err
 }
 
-// Ripen takes a key to a level, from its public half and without a node. It calls report, if set, often.
-// Work that is cut short is kept. The chain is published when the key next signs a manifest.
-func Ripen(ctx context.Context, key keys.Public, chainFile string, goal ripen.Level, log *slog.Logger, report func(ripening.Status)) error {
-	kept := chainOf(key, chainFile, log)
-	if _, err := kept.gather(ctx, nil); err != nil {
-		return err
-	}
-	_, err := kept.ripen(ctx, goal, report)
-	return err
-}
-
 // ripen watches, and takes over, if another goroutine or process is at the same key.
 func (k keptChain) ripen(ctx context.Context, goal ripen.Level, report func(ripening.Status)) (ripen.Chain, error) {
-	if report == nil {
-		report = func(ripening.Status) {}
-	}
 	for {
 		status, err := k.Status(k.key, goal)
 		if err != nil {

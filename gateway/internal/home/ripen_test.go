@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,15 +58,10 @@ func TestRFC0025Section5TheKeyRipensWhenItMust(t *testing.T) {
 	}
 }
 
-func TestTheGroupKeyRipensFromItsPublicHalf(t *testing.T) {
+func TestTheGroupKeyRipensWhenItPublishes(t *testing.T) {
 	w, owner := newWorld(t, wantsRipening), nearlyRipe(t)
-	var last ripening.Status
-	check(t, home.Ripen(t.Context(), owner.Key.Public(), owner.ChainFile, 0, slog.Default(), func(s ripening.Status) { last = s }))
-	if !last.Working || must(home.Ripeness(owner.Key.Public(), owner.ChainFile)).Chain.Level() != 0 {
-		t.Errorf("the last report: %+v", last)
-	}
 	m := must(w.Publish(t.Context(), manifest.GroupID("nostr.both", owner.Key.Public()), moderated(owner.Key.Public(), w.Key()), owner))
-	if m.Serial != 1 || w.Standing().Level != ripen.Unripe {
+	if m.Serial != 1 || must(home.Ripeness(owner.Key.Public(), owner.ChainFile)).Chain.Level() != 0 || w.Standing().Level != ripen.Unripe {
 		t.Errorf("serial %d, %+v", m.Serial, w.Standing())
 	}
 }
