@@ -27,6 +27,12 @@ func (g *gateway) ledger() ledger {
 	return ledger{s, journal.NewTable[bool](s, "groups"), journal.NewTable[Tally](s, "carried")}
 }
 
+func (l ledger) note(groups []*served) {
+	for _, s := range groups {
+		l.groups.Put(s.name(), true)
+	}
+}
+
 // saved is what a backup keeps, because nothing else could tell it again.
 type saved struct {
 	Version int               `json:"v"`
@@ -36,6 +42,7 @@ type saved struct {
 
 func (g *gateway) records() (all []engine.Records, err error) {
 	l := g.ledger()
+	l.note(g.groups()) // a journal that was set aside since the start has forgotten them
 	for group := range l.groups.All() {
 		r, err := engine.Save(g.journal, group)
 		if err != nil {
@@ -72,9 +79,7 @@ func (g *gateway) restore() error {
 		errs = append(errs, engine.Restore(g.journal, r))
 	}
 	errs = append(errs, admission.Restore(g.journal, s.Desk))
-	for _, group := range g.groups() {
-		l.groups.Put(group.name(), true)
-	}
+	l.note(g.groups())
 	return errors.Join(append(errs, l.Commit())...)
 }
 

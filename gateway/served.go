@@ -121,8 +121,8 @@ func (g *gateway) follow() (changed bool, err error) {
 	if !changed && len(fresh) == 0 {
 		return false, nil
 	}
+	l.note(fresh)
 	for _, s := range fresh {
-		l.groups.Put(s.id, true)
 		if s.engine = g.newEngine(s); g.start != nil {
 			g.start(s)
 		}
