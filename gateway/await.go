@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"unseenet-box/gateway/internal/journal"
@@ -26,19 +27,23 @@ func AskOrDo(ctx context.Context, socket string, r Request, options func() (Opti
 	return answer, err
 }
 
+// journalPatience has room for a command, which may spend a minute on the desk.
+const journalPatience = 2 * time.Minute
+
 // awaitJournal gives ErrInUse only for a gateway that answers. One that is starting or stopping, or a command, is waited for.
-func (g *gateway) awaitJournal(ctx context.Context, path string, key keys.Secret) (*journal.Journal, error) {
-	const patience = 2 * time.Minute // a command may spend one on the desk
-	for began, told := time.Now(), false; ; told = true {
+func (g *gateway) awaitJournal(ctx context.Context, path string, key keys.Secret, patience time.Duration) (*journal.Journal, error) {
+	waiting, cancel := context.WithTimeout(ctx, patience) // a process that is frozen takes the call, and never answers
+	defer cancel()
+	for told := false; ; told = true {
 		j, err := journal.Open(path, key)
 		if !errors.Is(err, ErrInUse) {
 			return j, err
 		}
-		if _, err := Ask(ctx, g.o.socket(), Request{Action: ShowStatus}); err == nil {
+		if _, err := Ask(waiting, g.o.socket(), Request{Action: ShowStatus}); err == nil {
 			return nil, ErrInUse
 		}
-		if time.Since(began) > patience {
-			return nil, errors.New("another process has had the gateway's journal for 2 minutes, and does not answer; let it finish, or stop it")
+		if waiting.Err() != nil && ctx.Err() == nil {
+			return nil, fmt.Errorf("another process has had the gateway's journal for %.0f minutes, and does not answer; let it finish, or stop it", patience.Minutes())
 		}
 		if !told {
 			g.o.Log.Info("waiting for the journal, which a starting gateway or another command has")

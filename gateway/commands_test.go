@@ -16,6 +16,8 @@ import (
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/home/hometest"
 	"unseenet-box/gateway/internal/journal"
+	"unseenet-box/internal/keys"
+	"unseenet-box/internal/socket"
 )
 
 // onLog is a log that calls a function for each line.
@@ -48,6 +50,24 @@ func TestARunWaitsForACommandAndACommandFindsAGatewayThatStartsMeanwhile(t *test
 	stop()
 	if err := errors.Join(err, <-ended); err != nil || answer.Status.Key != o.Keys.Gateway.Public() {
 		t.Errorf("%+v, %v", answer, err)
+	}
+}
+
+func TestAGatewayThatHoldsTheJournalAndNeverAnswersIsGivenUp(t *testing.T) {
+	t.Parallel()
+	g := &gateway{o: Options{Config: DefaultConfig(t.TempDir())}.complete()}
+	held, err := journal.Open(g.o.Config.Journal(), keys.Secret{1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = held.Close() }()
+	frozen, err := socket.Listen(g.o.socket(), 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = frozen.Close() }()
+	if _, err := g.awaitJournal(t.Context(), g.o.Config.Journal(), keys.Secret{1}, 2*time.Second); err == nil || !strings.Contains(err.Error(), "does not answer") {
+		t.Error(err)
 	}
 }
 

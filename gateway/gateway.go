@@ -97,7 +97,7 @@ func (g *gateway) openJournal(ctx context.Context) (err error) {
 	if err := machine.MakeFolder(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("the folder of [gateway] state cannot be made: %w", err)
 	}
-	if g.journal, err = g.awaitJournal(ctx, path, key); err != nil {
+	if g.journal, err = g.awaitJournal(ctx, path, key, journalPatience); err != nil {
 		return err
 	}
 	if g.journal.State() == journal.SetAside {
