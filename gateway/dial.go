@@ -7,6 +7,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
@@ -69,6 +71,8 @@ func outward(direct dialer, proxyURL string) (dialer, error) {
 	}, nil
 }
 
+const maxProxyAnswer = 64 << 10
+
 // tunnel asks an HTTP proxy for a connection.
 func tunnel(ctx context.Context, direct dialer, at *url.URL, address string) (net.Conn, error) {
 	conn, err := direct(ctx, net.JoinHostPort(at.Hostname(), cmp.Or(at.Port(), "80")))
@@ -83,17 +87,21 @@ func tunnel(ctx context.Context, direct dialer, at *url.URL, address string) (ne
 		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(at.User.Username()+":"+password)))
 	}
 	var answer *http.Response
-	reader := bufio.NewReader(conn)
+	limited := &io.LimitedReader{R: conn, N: maxProxyAnswer}
+	reader := bufio.NewReader(limited)
 	if err = request.Write(conn); err == nil {
 		answer, err = http.ReadResponse(reader, request) //nolint:bodyclose // its body is the tunnel
 	}
-	if err == nil && answer.StatusCode != http.StatusOK {
+	if err != nil && limited.N == 0 {
+		err = fmt.Errorf("its answer is longer than %d KiB; check the setting proxy", maxProxyAnswer>>10)
+	} else if err == nil && answer.StatusCode != http.StatusOK {
 		err = fmt.Errorf("it answers %d; check the setting proxy", answer.StatusCode)
 	}
 	if err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("the proxy: %w", err)
 	}
+	limited.N = math.MaxInt64
 	return tunnelled{conn, reader}, nil
 }
 

@@ -175,6 +175,30 @@ func TestAProxysAnswerDoesNotSwallowTheServersGreeting(t *testing.T) {
 	}
 }
 
+func TestAProxysAnswerHasALimitAndWhatFollowsItHasNone(t *testing.T) {
+	long := strings.Repeat("a", 2*maxProxyAnswer)
+	through := func(answer string) (net.Conn, error) {
+		near, far := net.Pipe()
+		go func() {
+			_, _ = http.ReadRequest(bufio.NewReader(far))
+			_, _ = io.WriteString(far, answer) // the gateway may hang up
+			_ = far.Close()
+		}()
+		dial, _ := outward(func(context.Context, string) (net.Conn, error) { return near, nil }, "http://proxy")
+		return dial(t.Context(), "news.example.org:119")
+	}
+	if _, err := through("HTTP/1.1 200 OK\r\nVia: " + long + "\r\n\r\n"); err == nil || !strings.Contains(err.Error(), "longer than 64 KiB") {
+		t.Errorf("a long answer gives %v", err)
+	}
+	conn, err := through("HTTP/1.1 200 OK\r\n\r\n" + long)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := io.ReadAll(conn); string(got) != long {
+		t.Errorf("%d of %d octets came through", len(got), len(long))
+	}
+}
+
 func TestAnApprovedRoomIsCarriedWithoutARestartUntilItIsRefused(t *testing.T) {
 	n := hometest.NewNode(t, "")
 	o := options(t, n)
