@@ -53,6 +53,9 @@ func (e *Engine) give(decide func(book) (order, error)) error {
 	return nil
 }
 
+// spellings are what a typed id may stand for: a shell takes the brackets of one that has them.
+func spellings(id string) []string { return []string{id, "<" + id + ">"} }
+
 // Retract orders an export taken back, or an import cancelled, by either of its ids.
 func (e *Engine) Retract(id string) error {
 	id = strings.TrimSpace(id)
@@ -63,7 +66,7 @@ func (e *Engine) Retract(id string) error {
 		if n, _ := b.notes.Get(id); n.Import {
 			return order{Verb: withdrawing, Of: n.Origin}, nil
 		}
-		for _, id := range []string{id, "<" + id + ">"} { // a shell takes the brackets of an id that has them
+		for _, id := range spellings(id) {
 			if o, ok := b.origins.Get(id); ok && !o.Export {
 				return order{Verb: withdrawing, Of: id}, nil
 			}
@@ -100,9 +103,10 @@ func (e *Engine) opt(v verb, author string) error {
 
 // Release orders a message that was set aside tried again.
 func (e *Engine) Release(id string) error {
+	id = strings.TrimSpace(id)
 	return e.give(func(b book) (order, error) {
 		for _, a := range b.asides.All() {
-			if a.Releasable && a.ID == strings.TrimSpace(id) {
+			if a.Releasable && slices.Contains(spellings(id), a.ID) {
 				return order{Verb: releasing, Of: a.ID}, nil
 			}
 		}

@@ -214,7 +214,7 @@ func TestAMalformedMessageIsShownAndHoldsUpNoOther(t *testing.T) {
 	g.node.maxSize = article.MinLimit
 	w.relay.say("ann", "").Fault = "it has no text"
 	w.relay.add(network.Message{Body: strings.Repeat("x", 70000)})
-	tooLong := w.relay.add(network.Message{Body: strings.Repeat("x", 40000)})
+	tooLong := w.relay.add(network.Message{Place: network.Place{ID: "<long@example.org>"}, Body: strings.Repeat("x", 40000)})
 	proved := w.relay.say("ann", "long proof")
 	proved.Proof = strings.Repeat("p", 40000)
 	odd := w.relay.say("ann", "odd\x00")
@@ -229,7 +229,7 @@ func TestAMalformedMessageIsShownAndHoldsUpNoOther(t *testing.T) {
 	equal(t, "why", g.status().SetAside[2].Why, "it has no text")
 
 	g.node.maxSize = article.MaxSize
-	must(t, g.running().Release(tooLong.ID))
+	must(t, g.running().Release("long@example.org")) // as a shell leaves it
 	g.works()
 	w.importOf(tooLong)
 	equal(t, "set aside", len(g.status().SetAside), 2)
