@@ -28,6 +28,8 @@ type Node struct {
 	// Config is its node.toml, Dir its store and Seed its key. Start reads them.
 	Config, Dir string
 	Seed        [32]byte
+	// Hidden, which Start reads too, makes it a node whose place is a secret.
+	Hidden bool
 
 	t  testing.TB
 	mu sync.Mutex
@@ -65,7 +67,7 @@ func (n *Node) Start() {
 	settings, _, err := node.ParseSettings([]byte(n.Config))
 	n.check(err)
 	l := &life{calls: make(chan net.Conn)}
-	l.node, err = node.Open(node.Options{Dir: n.Dir, NodeSeed: n.Seed, Settings: settings, Now: time.Now, Random: rand.Reader, Log: slog.New(slog.DiscardHandler)})
+	l.node, err = node.Open(node.Options{Dir: n.Dir, NodeSeed: n.Seed, Settings: settings, Hidden: n.Hidden, Now: time.Now, Random: rand.Reader, Log: slog.New(slog.DiscardHandler)})
 	n.check(err)
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.serving.Go(func() { _ = l.node.Serve(l.ctx, l) })
