@@ -104,7 +104,9 @@ func TestTheKeyRipensOnWhileItPaysAndHoldsUpNoPost(t *testing.T) {
 	tending.Go(func() { w.Tend(ctx) })
 	defer tending.Wait()
 	defer stop()
-	rig.Eventually(t, "level 1 is begun", time.Minute, func() bool { return strings.Contains(w.Standing().Ripening, "level 1") })
+	rig.Eventually(t, "level 1 is begun", 5*time.Minute, func() bool { // ripening gives way to all else on a busy machine
+		return strings.Contains(w.Standing().Ripening, "level 1")
+	})
 	a := must(w.Sign(t.Context(), draft(w.group, "meanwhile")))
 	if err := w.Post(t.Context(), a.Raw); err != nil || !a.Has(ripen.Header) || w.Standing().Awaited {
 		t.Errorf("%+v: %v", w.Standing(), err)

@@ -65,8 +65,11 @@ type world struct {
 	mod, person *synapse.User
 	gateways    map[string]*synapse.User
 	// portal is the alias of one that has been asked for.
-	portal string
+	portal  string
+	hurried bool
 }
+
+func (w *world) Hurry() { w.hurried = true }
 
 func newWorld(t *testing.T, server *synapse.Server, mod, person *synapse.User) *world {
 	w := &world{Server: server, t: t, mod: mod, person: person, id: strings.ToLower(rand.Text()), gateways: map[string]*synapse.User{}}
@@ -96,6 +99,9 @@ func (w *world) account(o Options) *Account {
 	a, err := NewAccount(o)
 	must(w.t, err)
 	w.t.Cleanup(a.Close)
+	if !w.hurried {
+		a.client.Client.Timeout = 2 * time.Minute
+	}
 	return a
 }
 

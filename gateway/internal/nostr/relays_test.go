@@ -56,11 +56,15 @@ type world struct {
 	dropped []string
 	// ahead is added to the adapters' clock.
 	ahead atomic.Int64
+	// patience is zero for the usual one.
+	patience time.Duration
 }
+
+func (w *world) Hurry() { w.patience = 4 * time.Second }
 
 func (w *world) source(gateway string, profileRelays ...string) *Source {
 	r, err := NewRelay(Options{
-		URL: w.URL, Secret: relay.Person(gateway), Dial: onntp.Direct, ProfileRelays: profileRelays, Patience: 2 * time.Second,
+		URL: w.URL, Secret: relay.Person(gateway), Dial: onntp.Direct, ProfileRelays: profileRelays, Patience: w.patience,
 		Now: func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) },
 	})
 	must(w.t, err)

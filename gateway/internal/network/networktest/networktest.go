@@ -49,6 +49,16 @@ type ForgingWorld interface{ Forge(id string) }
 // ClosingWorld makes the source one that must not be gatewayed: private, or encrypted.
 type ClosingWorld interface{ Close() }
 
+// HurriedWorld has the adapters that it opens from now on soon give up on a silent server.
+// Only the cases that wait for that ask for it, since a busy machine can look like silence.
+type HurriedWorld interface{ Hurry() }
+
+func hurry(w World) {
+	if hurried, can := w.(HurriedWorld); can {
+		hurried.Hurry()
+	}
+}
+
 // PortalWorld gives the counterpart, not yet made, of a Group ID. Once it is made, Say and Texts are about it.
 type PortalWorld interface {
 	Portal(group string) network.Counterpart

@@ -112,6 +112,9 @@ func tellsOfNews(t *testing.T, w World) {
 }
 
 func outlasts(t *testing.T, w World, trouble Trouble) {
+	if trouble == Silent {
+		hurry(w)
+	}
 	r := Reader{Source: w.Open("ours")}
 	r.Must(t)
 	w.Trouble(trouble)
@@ -128,6 +131,7 @@ func outlasts(t *testing.T, w World, trouble Trouble) {
 }
 
 func tellsRemoval(t *testing.T, w World) {
+	hurry(w)
 	source := w.Open("ours")
 	if p := source.Profile(); p.Authority == 0 && !p.KeepsIDs {
 		t.Log("its profile has the engine never ask what is served")
