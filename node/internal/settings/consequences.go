@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +71,7 @@ func days(period time.Duration) string {
 	if period%manifest.Day == 0 {
 		return english.Plural(int(period/manifest.Day), "day", "")
 	}
-	return fmt.Sprintf("%.2g days", period.Hours()/24)
+	return humanize.Ftoa(period.Hours()/24) + " days"
 }
 
 // covers is true if wide surely matches all that narrow does: it only has more that let in, or fewer that leave out.

@@ -13,6 +13,8 @@ func TestWhatCannotBeUndoneIsNamed(t *testing.T) {
 	for _, c := range []struct{ milder, harsher, want string }{
 		{"", "node.retention_days = 30", "Posts older than 30 days"},
 		{"", "node.retention_days = 0.5", "Posts older than 0.5 days"},
+		{"", "node.retention_days = 45.5", "Posts older than 45.5 days"},
+		{"node.retention_days = 365", "node.retention_days = 182.5", "Posts older than 182.5 days"},
 		{"", "blobs.retention_days = 1", "files older than 1 day "},
 		{"node.archive = true", "node.archive = false", "archive's history"},
 		{"", "card.size = '8 GB'", "more than 8.0 GB"},
