@@ -22,6 +22,7 @@ import (
 	"unseenet-box/internal/postage"
 	"unseenet-box/internal/schedule"
 	"unseenet-box/node/internal/rules"
+	"unseenet-box/node/internal/store"
 )
 
 // unvisited is a listener that nobody calls.
@@ -136,4 +137,41 @@ func TestWrongClockLosesNothing(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Close comes too late for this: Serve waits for writers, and they may be waiting for a merge.
+func TestNoLongMergeBeginsOnceAStopIsAskedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, written := t.TempDir(), 0
+		h := openHousehold(t, dir, "", time.Now())
+		ctx, stop := context.WithCancel(t.Context())
+		var serving sync.WaitGroup
+		defer serving.Wait()
+		defer stop()
+		serving.Go(func() { _ = h.Serve(ctx, make(unvisited)) })
+		synctest.Wait()
+
+		// grow adds enough for the next checkpoint to merge all runs, and counts them after it.
+		grow := func() int {
+			h.must(h.store.Update(func(tx *store.Tx) (err error) {
+				for end := written + 10_000; written < end && err == nil; written++ {
+					err = tx.PutFact(store.Fact{Subject: "filler", Item: fmt.Sprint(written)})
+				}
+				return err
+			}))
+			time.Sleep(2 * time.Minute)
+			runs, err := filepath.Glob(filepath.Join(dir, "index.0*"))
+			h.must(err)
+			return len(runs)
+		}
+		grow()
+		if runs := grow(); runs != 1 {
+			t.Fatalf("a node that serves has left %d runs", runs)
+		}
+		stop()
+		synctest.Wait()
+		if runs := grow(); runs != 2 {
+			t.Errorf("%d runs, where the new one should lie beside the old", runs)
+		}
+	})
 }

@@ -228,6 +228,19 @@ func TestALongMergeWaits(t *testing.T) {
 	}
 }
 
+func TestStopsCannotPileUpRuns(t *testing.T) {
+	const space = 1 << 20
+	s, most := start(t, simdisk.New()), 0
+	s.Hurry()
+	for range manyRuns + 1 {
+		ok(t, s.checkpoint(8000, space))
+		most = max(most, len(s.runs))
+	}
+	if most != manyRuns || len(s.runs) != 1 {
+		t.Fatalf("there were up to %d runs, and there are %d", most, len(s.runs))
+	}
+}
+
 func TestTheFilterSparesMostReads(t *testing.T) {
 	s, wrong := start(t, simdisk.New()), 0
 	ok(t, s.checkpoint(10_000, 10_000))
