@@ -10,6 +10,7 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/blob"
+	"unseenet-box/internal/postage"
 )
 
 func withBlobs(s *setup) { s.Blobs.Enabled, s.Blobs.MaxSize = true, blob.MaxSize }
@@ -37,7 +38,7 @@ func (c caller) fetch(data string) {
 func (f *fixture) attach(data string) *article.Article {
 	draft := articletest.Draft(f.group, f.now(), "see the file", "From: Ann", "Subject: A file", fmt.Sprint("Blobs: ", blobID(data), "=", len(data)),
 		fmt.Sprint("Attachment-1: ", blobID(data), "; type=text/plain; size=", len(data)))
-	a, err := article.Sign(f.t.Context(), draft, articletest.Key("owner"), 18)
+	a, err := article.Sign(f.t.Context(), draft, articletest.Key("owner"), postage.Floor+postage.BlobBits(int64(len(data))))
 	if err != nil {
 		f.t.Fatal(err)
 	}

@@ -3,9 +3,9 @@ package server
 import (
 	"crypto/sha256"
 	"fmt"
-	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"unseenet-box/internal/article"
@@ -29,32 +29,19 @@ func TestWatch(t *testing.T) {
 	c.want("111 ")
 }
 
-// gated takes no connection until open is closed.
-type gated struct {
-	net.Listener
-	open <-chan struct{}
-}
-
-func (l gated) Accept() (net.Conn, error) {
-	<-l.open
-	return l.Listener.Accept()
-}
-
 func TestOnlyAWatcherOutlastsIdleness(t *testing.T) {
-	sent := make(chan struct{})
-	f := start(t, func(s *setup) {
-		s.idle, s.keepalive = 300*time.Millisecond, 200*time.Millisecond
-		s.listener = func(l net.Listener) net.Listener { return gated{l, sent} }
-	})
-	idle, watcher := f.connect(), f.connect()
-	watcher.send("XUN-WATCH *\r\n")
-	close(sent)
-	watcher.want("200 ")
-	watcher.want("290 ")
-	for range 3 {
+	synctest.Test(t, func(t *testing.T) {
+		f, s := prepare(t)
+		began, idle, watcher := time.Now(), f.pipe(), f.pipe()
+		watcher.ask("XUN-WATCH *", "290 ")
 		watcher.want("293 keepalive")
-	}
-	idle.hungUp("200 ", "400 idle for too long; connect again")
+		if idle.hungUp("400 idle for too long; connect again"); time.Since(began) != s.idle {
+			t.Errorf("it was closed after %v", time.Since(began))
+		}
+		for range 3 {
+			watcher.want("293 keepalive")
+		}
+	})
 }
 
 func TestManifests(t *testing.T) {

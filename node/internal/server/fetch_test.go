@@ -34,6 +34,26 @@ func fetchingFrom(address string, calls *atomic.Int64) func(*setup) {
 	}
 }
 
+// plug hangs up on every caller once it is pulled. It keeps its port, which another test might else be given.
+type plug struct {
+	net.Listener
+	pulled atomic.Bool
+}
+
+func (p *plug) in(s *setup) {
+	s.listener = func(l net.Listener) net.Listener { p.Listener = l; return p }
+}
+
+func (p *plug) Accept() (net.Conn, error) {
+	for {
+		conn, err := p.Listener.Accept()
+		if err != nil || !p.pulled.Load() {
+			return conn, err
+		}
+		_ = conn.Close()
+	}
+}
+
 func fetchOf(a *article.Article) string { return fmt.Sprint("XUN-FETCH ", a.ID, " ", a.Group) }
 
 func (c caller) fetches(target, want *article.Article) {
@@ -128,9 +148,10 @@ func TestRFC0060Section6_2MissesAreRememberedAndRationed(t *testing.T) {
 
 func TestRFC0060Section6_1APeerOutOfReachIsNoMiss(t *testing.T) {
 	var calls atomic.Int64
-	far := start(t)
+	var line plug
+	far := start(t, line.in)
 	a, c := far.addElsewhere("dk.snak"), start(t, fetchingFrom(far.addr, &calls)).dial()
-	far.stop()
+	line.pulled.Store(true)
 	c.ask(fetchOf(a), "436 try later")
 	c.ask(fetchOf(a), "436 try later")
 }
@@ -140,7 +161,7 @@ func TestRFC0060Section6_2ReadingGoesOnWhileAPeerIsSilent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer silent.Close()
+	t.Cleanup(func() { _ = silent.Close() })
 	var calls atomic.Int64
 	f := start(t, fetchingFrom(silent.Addr().String(), &calls))
 	held, missing := f.add("Here"), f.sign("Not here")
@@ -155,7 +176,10 @@ func TestRFC0060Section6_2ReadingGoesOnWhileAPeerIsSilent(t *testing.T) {
 	}
 	f.dial().fetches(held, held)
 	_, _ = io.WriteString(peer, "400 busy\r\n")
-	_, _ = peer.Close(), silent.Close()
+	_ = peer.Close()
+	line := plug{Listener: silent}
+	line.pulled.Store(true)
+	go func() { _, _ = line.Accept() }()
 	for _, c := range waiting {
 		c.want("436 try later")
 	}
@@ -185,7 +209,8 @@ func TestRFC0060Section6_4TheOperatorsChoice(t *testing.T) {
 
 func TestRFC0060Section6_2AStrangersEditStandsInForNothing(t *testing.T) {
 	var calls atomic.Int64
-	far := start(t)
+	var line plug
+	far := start(t, line.in)
 	f, original := start(t, fetchingFrom(far.addr, &calls)), far.add("Not pulled yet")
 	c, replacing := f.dial(), "Supersedes: "+original.ID.String()
 	for i := range 8 {
@@ -197,7 +222,7 @@ func TestRFC0060Section6_2AStrangersEditStandsInForNothing(t *testing.T) {
 	// Where no node has the first version any more, or none answers, the edit is all there is.
 	edited, unreached := f.sign("Replaced everywhere"), f.sign("Out of reach")
 	c.fetches(edited, f.add("Second", "Supersedes: "+edited.ID.String()))
-	far.stop()
+	line.pulled.Store(true)
 	c.fetches(unreached, f.add("Second", "Supersedes: "+unreached.ID.String()))
 	alone := start(t)
 	alone.dial().fetches(edited, alone.add("Second", "Supersedes: "+edited.ID.String()))

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"unseenet-box/internal/article"
@@ -24,7 +25,7 @@ import (
 )
 
 // patience only ends a test that has failed.
-const patience = 30 * time.Second
+const patience = 2 * time.Minute
 
 // fixture is a server on loopback, over a real store with one open group.
 type fixture struct {
@@ -191,8 +192,33 @@ func (f *fixture) connect() caller {
 		f.t.Fatal(err)
 	}
 	f.t.Cleanup(func() { _ = conn.Close() })
-	_ = conn.SetDeadline(time.Now().Add(patience))
-	return caller{f.t, conn, bufio.NewReader(conn)}
+	return caller{f.t, patient{conn}, bufio.NewReader(patient{conn})}
+}
+
+// patient gives each read and write all the patience, so that a test's own work uses up none.
+type patient struct{ net.Conn }
+
+func (c patient) Read(p []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(patience))
+	return c.Conn.Read(p)
+}
+
+func (c patient) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(patience))
+	return c.Conn.Write(p)
+}
+
+// pipe is dial for a fixture that was prepared in a bubble. The session is waiting when it returns.
+func (f *fixture) pipe() caller {
+	f.t.Helper()
+	ours, theirs := net.Pipe()
+	var running sync.WaitGroup
+	running.Go(newSession(f.t.Context(), f.server, theirs).run)
+	f.t.Cleanup(running.Wait)
+	c := caller{f.t, ours, bufio.NewReader(ours)}
+	c.want("200 ")
+	synctest.Wait()
+	return c
 }
 
 func (f *fixture) dial() caller {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 )
 
@@ -27,16 +28,18 @@ func TestMaxClients(t *testing.T) {
 }
 
 func TestCrowdsGiveWay(t *testing.T) {
-	f := start(t, func(s *setup) { s.MaxClients = 2 })
-	f.server.seats.mu.Lock()
-	f.server.seats.quiet, f.server.seats.lobbySize = 0, 1
-	f.server.seats.mu.Unlock()
-	busy, silent, loiterer, newcomer := f.dial(), f.dial(), f.dial(), f.dial()
-	loiterer.hungUp(string(errFull))
-	busy.ask("DATE", "111 ")
-	newcomer.ask("DATE", "111 ")
-	silent.hungUp(string(errFull))
-	busy.ask("DATE", "111 ")
+	synctest.Test(t, func(t *testing.T) {
+		f, _ := prepare(t, func(s *setup) { s.MaxClients = 2 })
+		f.server.seats.lobbySize = 1
+		busy, silent := f.pipe(), f.pipe()
+		time.Sleep(f.server.seats.quiet)
+		loiterer, newcomer := f.pipe(), f.pipe()
+		loiterer.hungUp(string(errFull))
+		busy.ask("DATE", "111 ")
+		newcomer.ask("DATE", "111 ")
+		silent.hungUp(string(errFull))
+		busy.ask("DATE", "111 ")
+	})
 }
 
 func TestStalledBlocksMakeRoom(t *testing.T) {
@@ -116,7 +119,7 @@ func TestThoseWhoNeverReadAreShed(t *testing.T) {
 	f.eventually("the others to be closed", func() bool {
 		f.server.seats.mu.Lock()
 		defer f.server.seats.mu.Unlock()
-		return len(f.server.seats.taken) <= 4
+		return len(f.server.seats.taken) <= 4 && f.log.String() != "" // a seat is left before that is logged
 	})
 	f.dial().post(f.sign("honest"), "240 ")
 	if log := f.log.String(); strings.Count(log, "\n") != 1 {
