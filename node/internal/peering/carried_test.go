@@ -225,3 +225,23 @@ func TestRFC0054Section6_TheCopiesOfAGenesisMeet(t *testing.T) {
 		})
 	})
 }
+
+// The groups that a partial box needs tell who lives there.
+func TestRFC0055Section11_AnAnnouncedNodeIsNotToldWhichGroupsAreNeeded(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		first, stranger, h := n.box("first"), n.box("stranger"), n.home()
+		h.published, h.settings.Carries.Partial = listed("first"), true
+		_, announce := ownNetwork(t, first, stranger, h.box)
+		first.take(announce, announcement(t, announce, stranger))
+		inbox := newInboxes(t, 0, 1, "")[0]
+		h.take(inbox)
+		start(first, stranger, h.box)
+		pass(3 * time.Hour)
+		told := func(route string) bool {
+			return slices.ContainsFunc(n.sent(route, ""), func(l sentLine) bool { return strings.Contains(l.text, inbox.Author.Fingerprint()) })
+		}
+		if pulls := len(n.sent("home>stranger", "NEWNEWS")); pulls == 0 || told("home>stranger") || !told("home>first") {
+			t.Errorf("the announced node was pulled %d times, and told: %t; the published one was told: %t", pulls, told("home>stranger"), told("home>first"))
+		}
+	})
+}

@@ -248,6 +248,17 @@ func TestWhatIsLocalNeverLeaves(t *testing.T) {
 	})
 }
 
+func TestALocalChainDoesNotFollowItsOwnersPost(t *testing.T) {
+	simulate(t, func(w *world) {
+		source := w.start("source", strict)
+		box, ann := w.start("box", from(source)), w.ripeKey()
+		chain := ann.manifest("ripe", fmt.Sprintf(`"local":true,"ripening":%s`, ann.chain.Value().Canonical()))
+		box.post(chain, "240")
+		box.post(ann.manifest("alt.a", ""), "441 ripening: unknown")
+		source.holds(false, chain)
+	})
+}
+
 func TestOtherNodesAnswerAtOnce(t *testing.T) {
 	simulate(t, func(w *world) {
 		source := w.start("source", "")
