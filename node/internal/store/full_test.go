@@ -25,6 +25,21 @@ func (f *fixture) fill(first int) int {
 	}
 }
 
+// fillForGood also takes the room that a refusal has the cleaner find, and checks that the store says that it is full.
+func (f *fixture) fillForGood(first int) int {
+	f.t.Helper()
+	f.upkeep.Lock()
+	defer f.upkeep.Unlock()
+	next := f.fill(first)
+	if err := f.clean(f.t.Context()); !errors.Is(err, ErrFull) {
+		f.ok(err)
+	}
+	next = f.fill(next)
+	f.ok(f.Sync())
+	equal(f.t, "full", f.Stats().Full, true)
+	return next
+}
+
 // outlivesAFullDisk needs a few MiB. squeeze takes what the store has left free, as another program would.
 func outlivesAFullDisk(f *fixture, squeeze func()) {
 	f.add(f.manifest(0, "a", Settings{Retention: day}))
@@ -37,9 +52,7 @@ func outlivesAFullDisk(f *fixture, squeeze func()) {
 		equal(f.t, "a good share of the disk is used", next-first > 500, true)
 		for _, restart := range []func(){func() {}, f.reopen, f.loseIndex} {
 			restart()
-			next = f.fill(next)
-			f.ok(f.Sync())
-			equal(f.t, "full", f.Stats().Full, true)
+			next = f.fillForGood(next)
 			equal(f.t, "listed", len(must(f.Entries("a", int64(first+1), 1<<30, 1<<30))), next-first)
 			equal(f.t, "read", must(f.Article(idOf(first))).Raw, f.post(first, "a", 1700).Raw)
 		}
