@@ -4,6 +4,7 @@ package machine
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,14 @@ import (
 // ReplaceFile gives path its new content all at once: after a power cut it
 // holds the old or the new. It keeps its owner. A symbolic link at path is itself replaced.
 func ReplaceFile(path string, data []byte, perm fs.FileMode) error {
+	return ReplaceFileBy(path, perm, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// ReplaceFileBy is ReplaceFile for content that is too large to hold in memory.
+func ReplaceFileBy(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path)+"*")
 	if err != nil {
 		return err
@@ -23,8 +32,7 @@ func ReplaceFile(path string, data []byte, perm fs.FileMode) error {
 	if old, err := os.Stat(path); err == nil {
 		GiveToOwner(draft, old)
 	}
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Sync()); err == nil {
+	if err = errors.Join(write(draft), draft.Sync()); err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {
@@ -32,7 +40,7 @@ func ReplaceFile(path string, data []byte, perm fs.FileMode) error {
 		return err
 	}
 	// On FAT the new name points to the old content until the file itself is synced again.
-	return errors.Join(draft.Sync(), syncFolder(filepath.Dir(path)))
+	return errors.Join(draft.Sync(), SyncFolder(filepath.Dir(path)))
 }
 
 // GiveToOwner hands file to the owner of another, so that root never locks a
@@ -65,14 +73,3 @@ func RemoveDrafts(path string) error {
 }
 
 func draftPrefix(path string) string { return "." + filepath.Base(path) + ".draft-" }
-
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	if err = folder.Sync(); errors.Is(err, syscall.EINVAL) {
-		err = nil // this file system cannot sync a folder
-	}
-	return errors.Join(err, folder.Close())
-}

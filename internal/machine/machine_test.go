@@ -1,8 +1,11 @@
 package machine
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"testing/fstest"
 )
@@ -64,5 +67,20 @@ func TestReplaceFile(t *testing.T) {
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) != 2 {
 		t.Errorf("left %v", entries)
+	}
+}
+
+func TestAWriteThatFailsHalfwayLeavesTheOldFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	if err := ReplaceFile(path, []byte("old"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	err := ReplaceFileBy(path, 0o600, func(w io.Writer) error {
+		_, _ = io.WriteString(w, "half")
+		return syscall.ENOSPC
+	})
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	if got, _ := os.ReadFile(path); !errors.Is(err, syscall.ENOSPC) || string(got) != "old" || len(entries) != 1 {
+		t.Errorf("%v left %q, among %v", err, got, entries)
 	}
 }

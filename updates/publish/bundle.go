@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"unseenet-box/internal/machine"
@@ -118,19 +117,10 @@ func unpack(path string) (*bundle.Head, *os.File, error) {
 
 // writeBundle leaves the old file or the new at path, whatever happens.
 func writeBundle(path string, head *bundle.Head, copySlot func(io.Writer) error) (string, error) {
-	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".draft")
-	if err != nil {
+	if err := machine.ReplaceFileBy(path, 0o644, func(w io.Writer) error { return head.Write(w, copySlot) }); err != nil {
 		return "", err
 	}
-	defer os.Remove(draft.Name())
-	_ = draft.Chmod(0o644) // a stick's file system has no modes
-	if err := errors.Join(head.Write(draft, copySlot), draft.Sync(), draft.Close()); err != nil {
-		return "", err
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return "", err
-	}
-	return describeBundle(head), machine.SyncFolder(filepath.Dir(path))
+	return describeBundle(head), nil
 }
 
 func describeRelease(head *bundle.Head) string {
