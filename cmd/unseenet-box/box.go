@@ -40,7 +40,7 @@ func (f *boxFlags) with(cmd *cobra.Command, use func(*appliance.Box) error) erro
 	if err := errors.Join(os.Unsetenv(appliance.PassphraseVariable), os.Unsetenv("UNSEENET_PASSPHRASE")); err != nil {
 		return err
 	}
-	if os.Getenv("UNSEENET_INSECURE_FAST_KDF") == "1" {
+	if fastKDF() {
 		box.Cost = vault.FastCost()
 		cmd.PrintErrln("warning: UNSEENET_INSECURE_FAST_KDF is set, so a box that is locked now is easy to break into; use it only for tests")
 	}
@@ -49,6 +49,9 @@ func (f *boxFlags) with(cmd *cobra.Command, use func(*appliance.Box) error) erro
 	box.Log = log
 	return use(box)
 }
+
+// fastKDF is for tests, whose locks need protect nothing.
+func fastKDF() bool { return os.Getenv("UNSEENET_INSECURE_FAST_KDF") == "1" }
 
 // realBox has this machine's terminal, clock, randomness and network.
 func realBox(cmd *cobra.Command) *appliance.Box {

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"unseenet-box/gateway"
-	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/tty"
 )
 
@@ -75,7 +74,7 @@ func sayJSON[R any](c *gatewayCall, report R) error {
 
 // show prints the words that are not empty. Strangers wrote many of them, so none may steer the terminal.
 func (c *gatewayCall) show(words ...string) {
-	c.say("%s", onntp.Printable(strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")))
+	c.say("%s", tty.Line(strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")))
 }
 
 // showIf prints a label and its text, if there is one.

@@ -73,7 +73,8 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("unseenet-box {{.Version}}\n")
 	// Cobra would give it -v, which to an operator of unseenet-node is --verbose.
 	root.Flags().Bool("version", false, "version for unseenet-box")
-	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand(), nodeCommand(), proverCommand(), deskCommand(), boxGatewayCommand())
+	root.AddCommand(runCommand(), dockCommand(), importCommand(), clockCommand(), ripenCommand())
+	root.AddCommand(childCommands()...)
 	root.AddCommand(backupCommand(), restoreCommand(), claimCommand())
 	root.AddCommand(statusCommand(), doctorCommand(), benchCommand(), releaseCommand())
 	root.AddCommand(noticeCommand())

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +56,7 @@ func releasePassphrase(cmd *cobra.Command, isNew bool) publish.Passphrase {
 
 func newReleaseKey(cmd *cobra.Command, args []string) (string, error) {
 	cost := vault.DefaultCost()
-	if os.Getenv("UNSEENET_INSECURE_FAST_KDF") == "1" {
+	if fastKDF() {
 		cost = vault.FastCost()
 		cmd.PrintErrln("warning: UNSEENET_INSECURE_FAST_KDF is set, so this key is easy to break into; use it only for tests")
 	}

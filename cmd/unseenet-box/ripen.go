@@ -68,21 +68,3 @@ at any time: the same command goes on from there.`,
 		cmd.RegisterFlagCompletionFunc("level", cobra.FixedCompletions(strings.Fields("0 1 2 3 4"), cobra.ShellCompDirectiveNoFileComp))))
 	return cmd
 }
-
-// proverCommand is the child in which a running box ripens.
-func proverCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    appliance.ProverCommand,
-		Hidden: true,
-		Args:   cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if _, ok := terminal(cmd); ok {
-				return errors.New("the box starts this by itself; to ripen a key, use: unseenet-box ripen")
-			}
-			if realBox(cmd).RunProver(cmd.Context(), cmd.InOrStdin()) != nil {
-				return errReported
-			}
-			return nil
-		},
-	}
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unseenet-box/appliance"
+	"unseenet-box/hw"
 )
 
 type runFlags struct {
@@ -127,3 +128,16 @@ func (f *runFlags) refuseMonitor() error {
 const torUsage = "the `PATH` of the Tor to start, before UNSEENET_TOR, the settings and the search path"
 
 func torProgram(flag string) string { return cmp.Or(flag, os.Getenv("UNSEENET_TOR")) }
+
+// watchSticks is for run's --sticks.
+func watchSticks(box *appliance.Box, folder, page string) error {
+	switch {
+	case folder == "":
+		return nil
+	case page == appliance.Off:
+		return errors.New("sticks are docked on the page, so --sticks does not go with --http off; leave one out, or use: unseenet-box dock")
+	}
+	mounts, err := hw.MountsIn(folder)
+	box.Board.Sticks = mounts
+	return err
+}

@@ -3,6 +3,7 @@ package tty
 
 import (
 	"fmt"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -10,6 +11,16 @@ import (
 // Steers tells whether r could steer a terminal, or reorder or break its text.
 func Steers(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+}
+
+// Line puts a blank for each of those.
+func Line(text string) string {
+	return strings.Map(func(r rune) rune {
+		if Steers(r) {
+			return ' '
+		}
+		return r
+	}, text)
 }
 
 // JSON escapes those in an encoder's output, which keeps its meaning and its lines.
