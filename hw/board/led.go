@@ -12,6 +12,7 @@ import (
 	"periph.io/x/conn/v3/gpio"
 
 	"unseenet-box/hw"
+	"unseenet-box/internal/idle"
 )
 
 // rhythm is how long the light is on, off, on and so forth, in milliseconds, over and over.
@@ -104,10 +105,7 @@ func (l *LED) change(edit func()) {
 	defer l.mu.Unlock()
 	was := l.pattern()
 	if edit(); l.pattern() != was {
-		select {
-		case l.changed <- struct{}{}:
-		default:
-		}
+		idle.Wake(l.changed)
 	}
 }
 

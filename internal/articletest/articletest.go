@@ -62,12 +62,5 @@ func Manifest(t testing.TB, owner keys.Private, name string, now time.Time, fiel
 	if manifest.IsKeyBound(group) {
 		body = body.With("expires", canon.String(manifest.FormatExpires(article.Rounded(now).Add(manifest.MaxLifetime))))
 	}
-	over, err := canon.Parse([]byte("{" + fields + "}"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for key, value := range over.Members() {
-		body = body.With(key, value)
-	}
-	return Sign(t, owner, manifest.Draft(group, body, now))
+	return Sign(t, owner, manifest.Draft(group, laidOver(t, body, fields), now))
 }

@@ -9,6 +9,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
+	"unseenet-box/internal/keybound"
 	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
@@ -74,6 +75,5 @@ func (p poster) fillGroup(name, title string, posts ...post) error {
 }
 
 func firstManifest(name string, kind manifest.Type, owner keys.Private) canon.Value {
-	return canon.Object().With("v", canon.Int(1)).With("name", canon.String(name)).With("type", canon.String(string(kind))).
-		With("owner", canon.String(owner.Public().String())).With("serial", canon.Int(1))
+	return keybound.FirstBody(owner.Public(), name, kind).With("serial", canon.Int(1))
 }

@@ -23,15 +23,6 @@ func NewSecret(random io.Reader) (s Secret, err error) {
 	return s, s.Check()
 }
 
-// ParseSecret reads 64 hex digits.
-func ParseSecret(text string) (Secret, error) {
-	raw, err := hex.DecodeString(text)
-	if err != nil || len(raw) != len(Secret{}) {
-		return Secret{}, errors.New("a Nostr secret key has 64 hex digits")
-	}
-	return Secret(raw), Secret(raw).Check()
-}
-
 // Check fails for the few values that are no key, such as zero.
 func (s Secret) Check() error {
 	var n btcec.ModNScalar

@@ -25,13 +25,13 @@ func signed(t testing.TB) (Secret, Event) {
 
 func TestKeys(t *testing.T) {
 	// The public key of 3 is the first of BIP-340's vectors.
-	key, err := ParseSecret(strings.Repeat("0", 63) + "3")
-	if public, _ := ParseNpub(key.Npub()); err != nil || public != "f9308a019258c31049344f85f89d5229b531c845836f99b08601f113bce036f9" {
-		t.Errorf("its public key is %s, %v", public, err)
+	key := Secret{31: 3}
+	if public, _ := ParseNpub(key.Npub()); key.Check() != nil || public != "f9308a019258c31049344f85f89d5229b531c845836f99b08601f113bce036f9" {
+		t.Errorf("its public key is %s, %v", public, key.Check())
 	}
-	for _, bad := range []string{"", "03", strings.Repeat("0", 64), strings.Repeat("f", 64), strings.Repeat("x", 64)} {
-		if _, err := ParseSecret(bad); err == nil {
-			t.Errorf("%q passes for a key", bad)
+	for _, bad := range []Secret{{}, Secret(bytes.Repeat([]byte{0xff}, 32))} {
+		if bad.Check() == nil {
+			t.Errorf("%x passes for a key", bad)
 		}
 	}
 }

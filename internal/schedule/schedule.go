@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/clock"
+	"unseenet-box/internal/idle"
 	"unseenet-box/internal/machine"
 )
 
@@ -100,10 +101,7 @@ func (s *Scheduler) change(do func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	do()
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	idle.Wake(s.wake)
 }
 
 // Entry describes a timer.
