@@ -62,6 +62,7 @@ func withoutKernel(t *testing.T, version string) []byte {
 // uBoot is the U-Boot of the image's Debian release in QEMU, at its prompt.
 type uBoot struct {
 	t       *testing.T
+	qemu    *os.Process
 	keys    io.Writer
 	console *bufio.Reader
 }
@@ -78,14 +79,14 @@ func startUBoot(t *testing.T, drive string) *uBoot {
 	keys, keysErr := cmd.StdinPipe()
 	console, consoleErr := cmd.StdoutPipe()
 	sample.Must(t, errors.Join(keysErr, consoleErr, cmd.Start()))
-	hung := time.AfterFunc(5*time.Minute, func() { _ = cmd.Process.Kill() })
-	t.Cleanup(func() { hung.Stop(); _ = cmd.Wait() })
-	u := &uBoot{t, keys, bufio.NewReader(console)}
+	t.Cleanup(func() { _ = cmd.Wait() })
+	u := &uBoot{t, cmd.Process, keys, bufio.NewReader(console)}
 	u.interrupt()
 	return u
 }
 
 func (u *uBoot) await(words string) string {
+	defer time.AfterFunc(5*time.Minute, func() { _ = u.qemu.Kill() }).Stop()
 	var said []byte
 	for !bytes.HasSuffix(said, []byte(words)) {
 		octet, err := u.console.ReadByte()

@@ -12,9 +12,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -60,6 +62,10 @@ func guest() error {
 		if module, err := os.Open(name); err == nil {
 			_ = unix.FinitModule(int(module.Fd()), "", 0) // some are for other boards
 		}
+	}
+	// On a busy host, the stick that is in may take longer than startUp to show itself.
+	for !slices.ContainsFunc(usbDisks(), func(d disk) bool { return number(d.sys("size")) > 0 }) {
+		time.Sleep(100 * time.Millisecond)
 	}
 	sticks := HotPlug(context.Background(), Options{Dir: "/run/sticks", UID: deskID, GID: deskID, Bundle: ".update"})
 	var mu sync.Mutex

@@ -96,13 +96,17 @@ func (q *Queue) proveSegment(ctx context.Context, of Chains, key keys.Public, ch
 
 // Child is the life of the prover's process. It proves one segment, and gives the result to answer.
 func Child(ctx context.Context, line []byte, answer func(string), log *slog.Logger) error {
+	Settle(log)
+	return follow(ctx, line, answer)
+}
+
+func follow(ctx context.Context, line []byte, answer func(string)) error {
 	var o order
 	unreadable := json.Unmarshal(line, &o)
 	chain, err := parseChain(o.Chain)
 	if unreadable != nil || err != nil || o.Goal < 0 || o.Goal > ripen.Top {
 		return errors.New("the prover cannot read its order; restart the box")
 	}
-	Settle(log)
 	// The parent shares this lock, and so keeps it until the segment is saved.
 	if err := syscall.Flock(journalDescriptor, syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil // the parent looks again

@@ -102,6 +102,7 @@ func TestRFC0025Section7TwoQueuesShareOneProverInTurns(t *testing.T) {
 			if _, err := q.Ripen(ctx, quick(), 0); !errors.Is(err, context.Canceled) {
 				t.Error(err)
 			}
+			q.first <- struct{}{} // a slow prover outlives Ripen, and would write into a folder that is being removed
 		})
 	}
 	awaitFile(t, notes, func(turns []byte, _ error) bool { return bytes.Contains(turns, []byte("ababab")) })

@@ -29,7 +29,8 @@ func quick() keys.Public { return keys.Public{30: 2, 31: 240} }
 func TestMain(m *testing.M) {
 	if slices.Contains(os.Args, childWord) {
 		order, _ := bufio.NewReader(os.Stdin).ReadBytes('\n')
-		if Child(context.Background(), order, func(result string) { fmt.Print(result) }, slog.Default()) != nil {
+		// Not Child, which on a busy machine would get no time.
+		if follow(context.Background(), order, func(result string) { fmt.Print(result) }) != nil {
 			os.Exit(1)
 		}
 		return
