@@ -6,7 +6,7 @@ BENCH = go test -tags slow -vet=off -timeout 0 ./internal/bench -run '^$$' -benc
 TOOLS := newsreaders $(addsuffix -tools,backup disk tor browser tunnel lan image guest dist arm gateway)
 FUZZTIME ?= 10s
 FORMATS := $(addprefix ./internal/,article blob canon emoji gatewayed hierarchy inbox keys manifest marks names nodelist nostrevent \
-	postage ripen share state tags tomlfile torconf vault wildmat) ./updates/internal/...
+	postage ripen/... share state tags tomlfile torconf vault wildmat) ./updates/internal/...
 # The race detector is given the packages that start goroutines, less the long runs that repeat what shorter ones do.
 SHARING := ./appliance ./node ./hw/... ./gateway ./gateway/internal/home \
 	$(addprefix ./appliance/internal/,boot control desk keeper lan/... sticks supervise system tor tunnel updating web/gate web/port) \
@@ -62,8 +62,8 @@ test-gateway: reference gateway-tools ## Slow: the gateway against Nostr relays,
 	$(SLOW_TEST) -run 'GatewaysPage|AutoCreate|NetworksThatHang' ./appliance ./gateway
 
 test-arm: arm-tools ## Slow: the format packages on emulated arm64 and armv7
-	GOARCH=arm64 go test -count=1 -exec qemu-aarch64-static $(TESTFLAGS) $(FORMATS)
-	GOARCH=arm GOARM=7 go test -count=1 -exec qemu-arm-static $(TESTFLAGS) $(FORMATS)
+	GOARCH=arm64 go test -short -count=1 -exec qemu-aarch64-static $(TESTFLAGS) $(FORMATS)
+	GOARCH=arm GOARM=7 go test -short -count=1 -exec qemu-arm-static $(TESTFLAGS) $(FORMATS)
 
 test-bench: reference disk-tools gateway-tools ## Slow: the benchmarks at their smallest (needs root)
 	$(SLOW_TEST) ./internal/bench

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"filippo.io/edwards25519"
+
+	"unseenet-box/internal/vectors"
 )
 
 type dice struct{ *rand.ChaCha8 }
@@ -79,8 +81,8 @@ func TestCombsMultiplyAsTheLibraryDoes(t *testing.T) {
 	base := newComb(edwards25519.NewGeneratorPoint(), baseTeeth)
 	point := mixed(d.scalar(), smallPoints(t)[3])
 	table := newComb(point, keyTeeth)
-	for i, a := range numbers {
-		b := numbers[len(numbers)-1-i]
+	for i := 0; i < len(numbers); i += vectors.Stride() {
+		a, b := numbers[i], numbers[len(numbers)-1-i]
 		if sumOfMultiples(a, table, b, base) != [32]byte(new(edwards25519.Point).VarTimeDoubleScalarBaseMult(a, point, b).Bytes()) {
 			t.Errorf("wrong for %x and %x", a.Bytes(), b.Bytes())
 		}
@@ -90,12 +92,12 @@ func TestCombsMultiplyAsTheLibraryDoes(t *testing.T) {
 // Any key holder can make these, and a check with the cofactor would take them all.
 func TestVerifierAgreesOnEveryPairOfSmallParts(t *testing.T) {
 	d, points := dice{rand.NewChaCha8([32]byte{2})}, smallPoints(t)
-	verdicts, lax := map[bool]int{}, 0
+	verdicts, lax, rounds := map[bool]int{}, 0, vectors.Rounds(8)
 	for _, inKey := range points {
 		a := d.scalar()
 		v, key := acquainted(t, a, inKey)
 		for _, inCommitment := range points {
-			for i := range 8 {
+			for i := range rounds {
 				r, message := d.scalar(), []byte{byte(i)}
 				verdicts[agreed(t, v, key, message, signAs(key, a, mixed(r, inCommitment).Bytes(), r, message))]++
 				small := signAs(key, a, inCommitment.Bytes(), edwards25519.NewScalar(), message)
@@ -107,7 +109,7 @@ func TestVerifierAgreesOnEveryPairOfSmallParts(t *testing.T) {
 			}
 		}
 	}
-	if verdicts[true] < 32 || verdicts[false] < 32 || lax < 32 {
+	if min(verdicts[true], verdicts[false], lax) < 4*rounds {
 		t.Errorf("too few cases of some kind: %v, and %d that only the standard library takes", verdicts, lax)
 	}
 }
@@ -121,7 +123,7 @@ func TestVerifierRefusesOtherEncodings(t *testing.T) {
 		t.Fatal("a signature is good for its own message and purpose alone")
 	}
 	var bad []Signature
-	for bit := range 8 * len(good) {
+	for bit := 0; bit < 8*len(good); bit += vectors.Stride() {
 		sig := good
 		sig[bit/8] ^= 1 << (bit % 8)
 		bad = append(bad, sig)

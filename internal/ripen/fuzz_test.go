@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"unseenet-box/internal/canon"
+	samples "unseenet-box/internal/vectors"
 )
 
 func FuzzParseLevel(f *testing.F) {
@@ -51,7 +52,7 @@ func FuzzParseChain(f *testing.F) {
 
 // FuzzVerify holds that a proof that passes stops passing for another t.
 func FuzzVerify(f *testing.F) {
-	for proofs := range slices.Chunk(loadProofs(f), 8) {
+	for proofs := range slices.Chunk(loadProofs(f), 8*samples.Stride()) {
 		c := proofs[0].chain()
 		f.Add(c[0].Y[:], c[1].Y[:], c[1].Pi[:], c[1].T)
 	}

@@ -36,7 +36,11 @@ func TestProverMakesTheOctetsThatChiavdfMade(t *testing.T) {
 // The lengths lie round the places where q gets its first bit, and the proof its second round.
 func TestRFC0025Section3_2SegmentsOfAnyLengthMakeAChain(t *testing.T) {
 	var c Chain
-	for _, length := range []uint64{1, 2, 263, 264, 265, 300, 1000, 4096, 4097, 50_001} {
+	lengths := []uint64{1, 2, 263, 264, 265, 300, 1000, 4096, 4097, 50_001}
+	if testing.Short() { // the next test has several steps and rounds too
+		lengths = lengths[:6]
+	}
+	for _, length := range lengths {
 		c = append(c, finish(t, must(NewProver(t.Context(), quickKey(), c, length))))
 	}
 	if err := Verify(t.Context(), quickKey(), c, 0); err != nil {
@@ -48,11 +52,17 @@ func TestRFC0025Section3_2SegmentsOfAnyLengthMakeAChain(t *testing.T) {
 }
 
 func TestProverResumesAfterEveryStep(t *testing.T) {
-	const length = 50_000
+	// Left to itself, a proof takes a second round only at five times the length.
+	begin := func() *Prover {
+		p := must(NewProver(t.Context(), quickKey(), nil, 2*stepSquarings+500))
+		p.width, p.rounds = 7, 3
+		return p
+	}
 	var checkpoints [][]byte
 	var p *Prover
+	inProof := false
 	for steps, progress := 1, uint64(0); p == nil || !p.Finished(); steps = steps%3 + 1 {
-		p = must(NewProver(t.Context(), quickKey(), nil, length))
+		p = begin()
 		for i, checkpoint := range checkpoints {
 			if !p.Resume(checkpoint) {
 				t.Fatalf("checkpoint %d was refused", i)
@@ -61,6 +71,7 @@ func TestProverResumesAfterEveryStep(t *testing.T) {
 		if p.Progress() != progress {
 			t.Fatalf("resumed at %d, not %d", p.Progress(), progress)
 		}
+		inProof = inProof || p.roundsDone > 0
 		for range steps {
 			if err := p.Step(t.Context()); err != nil {
 				t.Fatal(err)
@@ -68,10 +79,10 @@ func TestProverResumesAfterEveryStep(t *testing.T) {
 		}
 		checkpoints, progress = append(checkpoints, p.Checkpoint()), p.Progress()
 	}
-	if finish(t, p); p.rounds < 2 {
+	if finish(t, p); !inProof {
 		t.Error("the proof was never interrupted")
 	}
-	if must(NewProver(t.Context(), quickKey(), nil, length)).Resume(checkpoints[1]) {
+	if begin().Resume(checkpoints[1]) {
 		t.Error("a checkpoint was taken out of order")
 	}
 }

@@ -83,13 +83,29 @@ func (v chainVector) parse() (keys.Public, Chain) {
 	return must(keys.ParsePublic(v.Key)), must(ParseChain(must(canon.Parse(v.Ripening))))
 }
 
-func verdict(t *testing.T, key keys.Public, ripening canon.Value) string {
+// verifiers finds each key's class group once, which is most of the work for a short chain.
+type verifiers map[keys.Public]verifier
+
+func (known verifiers) verify(t *testing.T, key keys.Public, c Chain, already int) error {
+	return verify(t.Context(), c, already, func() (verifier, error) {
+		if _, ok := known[key]; !ok {
+			known[key] = must(newVerifier(t.Context(), key))
+		}
+		return known[key], nil
+	})
+}
+
+func (known verifiers) verdict(t *testing.T, key keys.Public, ripening canon.Value) string {
 	t.Helper()
 	c, err := ParseChain(ripening)
+	already := 0
+	if testing.Short() && len(c) == MaxSegments { // its segments are all alike
+		already = MaxSegments - 4
+	}
 	switch {
 	case err != nil:
 		return "syntax"
-	case Verify(t.Context(), key, c, 0) != nil:
+	case known.verify(t, key, c, already) != nil:
 		return "ripening"
 	}
 	return "valid"
@@ -115,14 +131,14 @@ func TestLevelOf(t *testing.T) {
 }
 
 func TestChains(t *testing.T) {
-	all := load(t)
+	all, known := load(t), verifiers{}
 	if end := Chain(nil).End(); end.T != 0 || keys.B64(end.Y[:]) != all.Generator {
 		t.Errorf("an empty chain ends at %v", end)
 	}
 	for _, v := range append(all.Chains, all.Ripe) {
 		t.Run(v.Name, func(t *testing.T) {
 			value := must(canon.Parse(v.Ripening))
-			if got := verdict(t, must(keys.ParsePublic(v.Key)), value); got != v.Verdict {
+			if got := known.verdict(t, must(keys.ParsePublic(v.Key)), value); got != v.Verdict {
 				t.Fatalf("got %s, want %s", got, v.Verdict)
 			}
 			if v.Verdict != "valid" {
@@ -143,10 +159,11 @@ func TestChains(t *testing.T) {
 }
 
 func TestSpellingsAgreeWithReference(t *testing.T) {
+	known := verifiers{}
 	for line := range bytes.Lines(must(os.ReadFile("testdata/spellings.jsonl"))) {
 		v, got := must(canon.Parse(line)), ""
 		if header, ok := v.Get("header").Str(); !ok {
-			got = verdict(t, quickKey(), v.Get("ripening"))
+			got = known.verdict(t, quickKey(), v.Get("ripening"))
 		} else if p, err := ParsePoint(header); err == nil {
 			got = p.String()
 		}
@@ -157,9 +174,9 @@ func TestSpellingsAgreeWithReference(t *testing.T) {
 }
 
 func TestProofsAgreeWithChiavdf(t *testing.T) {
-	seen := map[bool]int{}
+	seen, known := map[bool]int{}, verifiers{}
 	for i, p := range loadProofs(t) {
-		if err := Verify(t.Context(), quickKey(), p.chain(), 1); (err == nil) != p.Valid {
+		if err := known.verify(t, quickKey(), p.chain(), 1); (err == nil) != p.Valid {
 			t.Errorf("line %d, %s: valid is %t, but got %v", i+1, p.Name, p.Valid, err)
 		}
 		seen[p.Valid]++

@@ -19,6 +19,10 @@ const challengeBits = 264
 // Finding the key's class group costs as much as several segments, whatever
 // their T, and is spared where there is nothing new or a form is plainly broken.
 func Verify(ctx context.Context, key keys.Public, c Chain, already int) error {
+	return verify(ctx, c, already, func() (verifier, error) { return newVerifier(ctx, key) })
+}
+
+func verify(ctx context.Context, c Chain, already int, ofKey func() (verifier, error)) error {
 	if len(c) > MaxSegments {
 		return errTooLong
 	}
@@ -31,7 +35,7 @@ func Verify(ctx context.Context, key keys.Public, c Chain, already int) error {
 			return badSegment(i, "it is damaged")
 		}
 	}
-	v, err := newVerifier(ctx, key)
+	v, err := ofKey()
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"unseenet-box/internal/keys"
+	samples "unseenet-box/internal/vectors"
 )
 
 func cancelled(t *testing.T) context.Context {
@@ -63,7 +64,7 @@ func TestSieveFindsJustTheSmallPrimes(t *testing.T) {
 	s := newSieve()
 	prime := must(s.discriminant(t.Context(), quickKey()))
 	prime.Neg(prime)
-	for n := int64(1); n < sieveDepth*1024; n += 2 {
+	for n := int64(1); n < sieveDepth*1024; n += 2 * int64(samples.Stride()) {
 		if got := s.findsFactor(new(big.Int).Mul(prime, big.NewInt(n))); got != (n > 1) {
 			t.Fatalf("a large prime times %d: %t", n, got)
 		}

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"unseenet-box/internal/vectors"
 )
 
 // generator draws states from so few names and times that ties are common.
@@ -64,23 +66,24 @@ func (g generator) state(t *testing.T) State {
 }
 
 func TestMergingIsIdempotentCommutativeAndAssociative(t *testing.T) {
-	for seed := range uint64(500) {
+	for seed := range uint64(vectors.Rounds(500)) {
 		g := generator{rand.New(rand.NewPCG(seed, 44))}
 		a, b, c := g.state(t), g.state(t), g.state(t)
-		before := text(a) + text(b)
-		for law, sides := range map[string][2]State{
-			"idempotent":       {Merge(a, a), a},
-			"absorbing":        {Merge(Merge(a, b), b), Merge(a, b)},
-			"commutative":      {Merge(a, b), Merge(b, a)},
-			"associative":      {Merge(Merge(a, b), c), Merge(a, Merge(b, c))},
-			"kept by no state": {Merge(a, State{}), a},
-			"kept as JSON":     {parsed(t, Merge(a, b).Value()), Merge(a, b)},
+		textA, textB, ab := text(a), text(b), Merge(a, b)
+		textAB := text(ab)
+		for law, sides := range map[string][2]string{
+			"idempotent":       {text(Merge(a, a)), textA},
+			"absorbing":        {text(Merge(ab, b)), textAB},
+			"commutative":      {text(Merge(b, a)), textAB},
+			"associative":      {text(Merge(ab, c)), text(Merge(a, Merge(b, c)))},
+			"kept by no state": {text(Merge(a, State{})), textA},
+			"kept as JSON":     {text(parsed(t, ab.Value())), textAB},
 		} {
-			if text(sides[0]) != text(sides[1]) {
-				t.Fatalf("seed %d: not %s:\n%s\n%s", seed, law, text(sides[0]), text(sides[1]))
+			if sides[0] != sides[1] {
+				t.Fatalf("seed %d: not %s:\n%s\n%s", seed, law, sides[0], sides[1])
 			}
 		}
-		if text(a)+text(b) != before {
+		if text(a) != textA || text(b) != textB {
 			t.Fatalf("seed %d: merging changed its arguments", seed)
 		}
 	}
@@ -98,7 +101,7 @@ const (
 
 func TestUnknownFieldsAreKeptAtEveryDepth(t *testing.T) {
 	rich, want := of(t, everywhere), strings.Count(everywhere, `"new"`)
-	for seed := range uint64(200) {
+	for seed := range uint64(vectors.Rounds(200)) {
 		other := generator{rand.New(rand.NewPCG(seed, 42))}.state(t)
 		for how, merged := range map[string]State{
 			"merged":       Merge(other, rich),

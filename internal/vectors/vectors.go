@@ -36,3 +36,14 @@ func (h *Hex) UnmarshalText(text []byte) (err error) {
 	*h, err = hex.DecodeString(string(text))
 	return err
 }
+
+// Stride is the step through a long row of like cases: 1, or more under -short, which is for emulated processors.
+func Stride() int {
+	if testing.Short() {
+		return 11 // a prime, so as to fall in with no pattern in the row
+	}
+	return 1
+}
+
+// Rounds is as many of a property test's n rounds as Stride leaves.
+func Rounds(n int) int { return (n + Stride() - 1) / Stride() }

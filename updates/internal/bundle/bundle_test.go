@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"unseenet-box/internal/vectors"
 	"unseenet-box/updates/internal/bundle"
 	"unseenet-box/updates/internal/keylist"
 	"unseenet-box/updates/internal/sample"
@@ -88,7 +89,7 @@ func harmless(t *testing.T, known keylist.Known, folder string, data []byte) {
 
 func TestNoFlipOrCutMakesAnotherRelease(t *testing.T) {
 	good, known, folder := sample.Bundle(t, lists(t), sample.Slot(release, 2048), 1), keylist.Pin(lists(t)[0].List), t.TempDir()
-	for at := 0; at < len(good); at += 47 {
+	for at := 0; at < len(good); at += 47 * vectors.Stride() {
 		flipped := bytes.Clone(good)
 		flipped[at] ^= 1
 		harmless(t, known, folder, flipped)

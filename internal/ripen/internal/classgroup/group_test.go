@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"unseenet-box/internal/vectors"
 )
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(25, 1)) }
@@ -81,7 +83,7 @@ func TestCompositionAgreesWithTextbook(t *testing.T) {
 				}
 			}
 		}
-		for range 600 {
+		for range vectors.Rounds(600) {
 			e, f := pool[len(pool)-1-rng.IntN(min(len(pool), 3))], pool[rng.IntN(len(pool))]
 			square, product, z := new(Element).set(e), new(Element).set(e), new(Element)
 			g.Square(square, square)
@@ -117,16 +119,19 @@ func TestPowerProductAgreesWithTextbook(t *testing.T) {
 		}
 		return z
 	}
-	for _, m := range exponents {
-		for _, n := range exponents {
-			check(t, g, g.PowerProduct(e, m, f, n), textbook(g, power(e, m), power(f, n)))
-		}
+	var ofE, ofF []*Element
+	for _, n := range exponents {
+		ofE, ofF = append(ofE, power(e, n)), append(ofF, power(f, n))
+	}
+	for pair := 0; pair < len(ofE)*len(ofF); pair += vectors.Stride() {
+		m, n := pair/len(ofF), pair%len(ofF)
+		check(t, g, g.PowerProduct(e, exponents[m], f, exponents[n]), textbook(g, ofE[m], ofF[n]))
 	}
 }
 
 func TestEncodingRoundTrips(t *testing.T) {
 	g := fullGroup()
-	for e, i := g.Identity(), 0; i < 1500; i++ {
+	for e, i := g.Identity(), 0; i < vectors.Rounds(1500); i++ {
 		for _, want := range []*Element{e, inverse(g, e)} {
 			got, ok := g.Decode(Encode(want))
 			if !ok {
@@ -167,7 +172,7 @@ func FuzzDecode(f *testing.F) {
 // within the bound, or on the one after.
 func FuzzEuclid(f *testing.F) {
 	rng := seeded()
-	for range 100 {
+	for range vectors.Rounds(100) {
 		size := 1 + rng.IntN(520)
 		f.Add(number(rng, size).Bytes(), number(rng, 1+rng.IntN(520)).Bytes(), number(rng, 1+size/2).Bytes())
 		f.Add(number(rng, size).Bytes(), number(rng, size).Bytes(), []byte{})

@@ -3,12 +3,14 @@ package classgroup
 import (
 	"math/big"
 	"testing"
+
+	"unseenet-box/internal/vectors"
 )
 
 // Whatever is guessed, the remainders and cofactors must be a state of the exact algorithm.
 func FuzzHurry(f *testing.F) {
 	rng := seeded()
-	for size := 8; size <= Bits/2; size += 7 {
+	for size := 8; size <= Bits/2; size += 7 * vectors.Stride() {
 		n := number(rng, size)
 		f.Add(n.Bytes(), number(rng, 1+rng.IntN(size)).Bytes(), uint16(0))
 		f.Add(n.Bytes(), number(rng, size-1).Bytes(), uint16(size/2))

@@ -3,12 +3,14 @@ package classgroup
 import (
 	"math/big"
 	"testing"
+
+	"unseenet-box/internal/vectors"
 )
 
 // A stranger's proof may be any form, however lopsided or near to a fraction of small terms.
 func FuzzSquare(f *testing.F) {
 	rng := seeded()
-	for size := 2; size <= Bits/2; size += 5 {
+	for size := 2; size <= Bits/2; size += 5 * vectors.Stride() {
 		a := number(rng, size)
 		for _, c := range []*big.Int{a, number(rng, size), number(rng, min(size+rng.IntN(48), Bits/2)), number(rng, Bits-2-size)} {
 			near := new(big.Int).Quo(a, big.NewInt(1+rng.Int64N(1<<rng.IntN(40))))
@@ -39,14 +41,14 @@ func FuzzSquare(f *testing.F) {
 // The slow way gives the same squares, so only a count shows that the quick one is taken.
 func TestNearlyEverySquareIsFoundTheQuickWay(t *testing.T) {
 	g := fullGroup()
-	slow := 0
-	for e, i := large(g), 0; i < 2000; i++ {
+	slow, squares := 0, vectors.Rounds(2000)
+	for e, i := large(g), 0; i < squares; i++ {
 		if !g.squaring.findBasis(e) {
 			slow++
 		}
 		g.Square(e, e)
 	}
 	if slow > 4 {
-		t.Errorf("%d of 2000 took the slow way", slow)
+		t.Errorf("%d of %d took the slow way", slow, squares)
 	}
 }
