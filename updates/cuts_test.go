@@ -1,10 +1,13 @@
 package updates
 
 import (
+	"bytes"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"testing"
 
+	"unseenet-box/updates/internal/bundle"
 	"unseenet-box/updates/internal/sample"
 )
 
@@ -87,4 +90,16 @@ func TestEitherCopyOfTheRecordIsEnough(t *testing.T) {
 		b.wantRunning("1.1.0", false)
 		b.wantLast(Committed, "")
 	}
+}
+
+// The verified slot waits on the same card, which may give back something else.
+func TestASlotThatRotsAfterItsCheckIsNeverStarted(t *testing.T) {
+	b, rotten := newBox(t, firstList(t)), slotOf("1.1.0")
+	good, err := bundle.Read(bytes.NewReader(signed(t, "1.1.0")))
+	sample.Must(t, err)
+	rotten[slotSize-1] ^= 1
+	wantRefusal(t, b.stage(t.Context(), good.Head, io.NewSectionReader(bytes.NewReader(rotten), 0, slotSize)), "new card")
+	b.start()
+	b.wantRunning("1.0.0", false)
+	b.wantLast(Dropped, "was not installed")
 }

@@ -3,6 +3,7 @@ package updates
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -136,4 +137,25 @@ func TestNewKeysTakeBackWhatTheOldOnesStaged(t *testing.T) {
 			t.Fatalf("after list %d, staged is %v", len(chain), staged)
 		}
 	}
+}
+
+// meanwhile is an empty reader that does something when it is reached.
+type meanwhile func()
+
+func (do meanwhile) Read([]byte) (int, error) {
+	do()
+	return 0, io.EOF
+}
+
+func TestKeysThatAreReplacedDuringAnUploadStageNothing(t *testing.T) {
+	b, old := newBox(t, firstList(t)), signed(t, "9.0.0")
+	rotate := meanwhile(func() {
+		_, err := b.Check(t.Context(), bytes.NewReader(sample.Bundle(t, rotated(t), slotOf("1.1.0"), 4, 5)))
+		sample.Must(t, err)
+	})
+	inSlot := len(old) - slotSize/2
+	_, err := b.Install(t.Context(), io.MultiReader(bytes.NewReader(old[:inSlot]), rotate, bytes.NewReader(old[inSlot:])))
+	wantRefusal(t, err, "keys that have been replaced")
+	b.start()
+	b.wantRunning("1.0.0", false)
 }

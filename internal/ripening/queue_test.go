@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
+
+	"unseenet-box/internal/ripen"
 )
 
 // The stand-in is as deaf as a prover that gets no time on a busy machine.
@@ -31,5 +35,19 @@ func TestAStopDoesNotWaitForAStarvedProver(t *testing.T) {
 	}
 	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 		t.Errorf("the stop waited for the prover to be killed: %v", err)
+	}
+}
+
+func TestAProversWordIsNotTakenForASegment(t *testing.T) {
+	c := nearlyRipe(t, left, quick())
+	held := must(c.Chain(quick()))
+	unproven := ripen.Segment{T: left, Y: held.End().Y, Pi: held.End().Y}
+	for cause, result := range map[string]ripen.Chain{"its proof is wrong": {held[0], unproven}, "it is another chain": {unproven, unproven}} {
+		q := NewQueue(c, func(context.Context, []byte, *os.File) (string, error) {
+			return string(result.Value().Canonical()), nil
+		})
+		if err := q.Turn(t.Context(), c, quick(), 0); err == nil || !strings.Contains(err.Error(), cause) || !slices.Equal(must(c.Chain(quick())), held) {
+			t.Errorf("want %q and the chain as it was, got %v", cause, err)
+		}
 	}
 }
