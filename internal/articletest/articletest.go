@@ -20,10 +20,19 @@ const CheapNode = "[node]\nmin_pow = 6\nmin_ripe = \"-\"\n"
 // Key gives the same key for the same name.
 func Key(name string) keys.Private { return keys.FromSeed(sha256.Sum256([]byte(name))) }
 
+// Unpaid stands in for t where no node sees what is signed. Postage is most of the work of signing.
+func Unpaid(t testing.TB) testing.TB { return unpaid{t} }
+
+type unpaid struct{ testing.TB }
+
 // Sign signs a draft with the least postage.
 func Sign(t testing.TB, author keys.Private, draft article.Message) *article.Article {
 	t.Helper()
-	a, err := article.Sign(t.Context(), draft, author, postage.Floor)
+	bits := postage.Floor
+	if _, ok := t.(unpaid); ok {
+		bits = 0
+	}
+	a, err := article.Sign(t.Context(), draft, author, bits)
 	if err != nil {
 		t.Fatal(err)
 	}

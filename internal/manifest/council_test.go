@@ -22,7 +22,7 @@ func onDay(n int) time.Time    { return founded().AddDate(0, 0, n) }
 func quoted(who string) string { return `"` + articletest.Key(who).Public().String() + `"` }
 
 func genesis(t testing.TB, fields string) articletest.Council {
-	return articletest.NewCouncil(t, "unseenet.lists", founded(), fields, "ann", "bo", "cy")
+	return articletest.NewCouncil(articletest.Unpaid(t), "unseenet.lists", founded(), fields, "ann", "bo", "cy")
 }
 
 // foundingUntil is the field of a founding period that ends on a day.
@@ -199,7 +199,7 @@ func TestRFC0054Section5Changes(t *testing.T) {
 func TestRFC0054Section5Quorum(t *testing.T) {
 	names := []string{"ann", "bo", "cy", "dee", "eve", "fay"}
 	for size, want := range map[int][2]int{3: {2, 2}, 4: {3, 2}, 5: {3, 3}, 6: {4, 3}} {
-		g := articletest.NewCouncil(t, "x", founded(), "", names[:size]...)
+		g := articletest.NewCouncil(articletest.Unpaid(t), "x", founded(), "", names[:size]...)
 		probation := g.Next(onDay(30)).Admit("new")
 		first, _ := follow(t, g)
 		plain, _ := follow(t, g, probation, probation.Next(onDay(210)).Promote("new"))

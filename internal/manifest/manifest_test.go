@@ -16,7 +16,7 @@ func today() time.Time { return time.Date(2026, 11, 2, 9, 30, 0, 0, time.UTC) }
 
 func parse(t *testing.T, name, fields string) (*manifest.Manifest, error) {
 	t.Helper()
-	m, err := manifest.Parse(articletest.Manifest(t, articletest.Key("owner"), name, today(), fields))
+	m, err := manifest.Parse(articletest.Manifest(articletest.Unpaid(t), articletest.Key("owner"), name, today(), fields))
 	if err == nil {
 		err = m.CheckProfile()
 	}

@@ -24,7 +24,7 @@ func owners(names ...string) (list []keys.Private) {
 
 // withChain is the manifest of ann's group that a key signs, with any links.
 func withChain(t testing.TB, signer string, links ...canon.Value) *article.Article {
-	return articletest.Transferred(t, "alt.test", founded(), `"chain":`+string(canon.Array(links...).Canonical()), owners("ann", signer)...)
+	return articletest.Transferred(articletest.Unpaid(t), "alt.test", founded(), `"chain":`+string(canon.Array(links...).Canonical()), owners("ann", signer)...)
 }
 
 func annsLink(t testing.TB, from, to, fields string) canon.Value {
