@@ -13,7 +13,9 @@ SHARING := ./appliance ./node ./hw/... ./gateway ./gateway/internal/home \
 	$(addprefix ./node/internal/,peering rules server store upstream) $(addprefix ./internal/,schedule onntp postage keys interop)
 LONG := TenYears|EveryWrite|AnyFileDamaged|ManyTimesTheSize|^TestDifferential|^TestFormats|^TestImport|^TestDock[^T]|^TestKeys|Ripen|Chain|Backup
 LONG := $(LONG)|FirstFill|WhileItFills|Pipelined|InAnyOrder|Backlog|NotWaitForEver|HaveALimit|EvensOut|Section4_|PullResumes|PulledAtEachStep|Restore
-LONG := $(LONG)|WithTheModel|IndexToo|IndexNear|SimulatedDisk|OrderOfArrival|7_1_Limits|WhatTheSourceAsks|WholeDay|^TestDemo|^TestDoctor
+LONG := $(LONG)|WithTheModel|IndexToo|IndexNear|SimulatedDisk|OrderOfArrival|7_1_Limits|WhatTheSourceAsks|WholeDay|^TestDemo|^TestDoctor|^TestEveryRelease|^TestSurfaceOf
+# These hold a version to what earlier releases offered and stored.
+PROMISING = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test(SurfaceOf|EveryRelease)' ./*)))
 
 # The box is static and holds no paths, nor tables for a debugger, which take a fifth of the compiler's time.
 # Tests that are built alike share its compiled packages.
@@ -23,7 +25,7 @@ export GOFLAGS := $(filter-out $(LEAN),$(GOFLAGS)) $(LEAN)
 
 .DEFAULT_GOAL := help
 .PHONY: help run demo test test-race test-arm test-firmware test-gateway $(SLOW) fuzz lint build image dist clean screenshots $(BINARY)
-.PHONY: test-bench bench bench-growth bench-soak tools reference $(TOOLS)
+.PHONY: surface release-data test-bench bench bench-growth bench-soak tools reference $(TOOLS)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -79,6 +81,12 @@ bench-soak: reference ## Feed it for half an hour, and watch its memory, gorouti
 
 screenshots: test-browser ## Renew the manual's pictures from that run
 	grep -oh 'screens/[a-z-]*\.png' README.md docs/*.md docs/*/*.md | sort -u | xargs -I NAME install -D -m 644 .cache/NAME docs/NAME
+
+surface: ## Record new commands, flags, settings, routes and Go names, which later releases must then keep
+	go test $(PROMISING) -run '^TestSurfaceOf' -record
+
+release-data: $(BINARY) ## Store this version's files as test data, which later releases must open
+	go test $(PROMISING) -run '^TestEveryRelease' -write-release $$($(BINARY) --version | cut -d' ' -f2)
 
 fuzz: ## Run every fuzz target for FUZZTIME (10s)
 	scripts/fuzz $(FUZZTIME)
