@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"unseenet-box/appliance/internal/records"
+	"unseenet-box/appliance/internal/web/home"
 	"unseenet-box/node"
 )
 
@@ -165,5 +166,9 @@ func (s *station) join(ctx context.Context) error {
 }
 
 func (s *station) setLAN(ctx context.Context, on bool) error {
-	return s.changeProfile(ctx, func(p *profile) error { p.LAN = on; return nil })
+	err := s.changeProfile(ctx, func(p *profile) error { p.LAN = on; return nil })
+	if err == nil && !s.engine.hasTried(on) {
+		return home.ErrNotYet
+	}
+	return err
 }

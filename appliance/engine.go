@@ -32,10 +32,11 @@ type engine struct {
 	socket  *os.File
 	stopTor func()
 
-	mu   sync.Mutex
-	lan  bool
-	node supervise.Status
-	tor  *boxTor
+	mu sync.Mutex
+	// lan is what the port is, and lanTried what it was last asked to be.
+	lan, lanTried bool
+	node          supervise.Status
+	tor           *boxTor
 }
 
 type wish struct {
@@ -167,6 +168,11 @@ func (e *engine) setTor(t *boxTor, stop func()) {
 
 // share moves the port from loopback to every address, or back. One socket cannot be beside the other.
 func (e *engine) share(lan bool) error {
+	defer func(asked bool) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.lanTried = asked
+	}(lan)
 	if lan = lan && e.listen.loopback(); lan == e.lan && e.socket != nil {
 		return nil
 	}
@@ -186,6 +192,13 @@ func (e *engine) share(lan bool) error {
 		return nil
 	}
 	return e.open(e.listen)
+}
+
+// hasTried is false while a slow node, which must stop first, holds a new choice up.
+func (e *engine) hasTried(lan bool) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.lanTried == lan
 }
 
 func (e *engine) runNode(ctx context.Context, order nodeOrder, w wish) error {

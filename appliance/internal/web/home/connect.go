@@ -1,6 +1,7 @@
 package home
 
 import (
+	"errors"
 	"net"
 	"net/http"
 	"net/netip"
@@ -8,6 +9,9 @@ import (
 
 	"unseenet-box/appliance/internal/web"
 )
+
+// ErrNotYet is from SetLAN: the choice is saved, and waits for the node to stop.
+var ErrNotYet = errors.New("the node has not yet started again")
 
 // Ways are the node's addresses. One that there is not is "".
 type Ways struct {
@@ -72,11 +76,12 @@ func (s *screens) drawConnect(w http.ResponseWriter, r *http.Request, problem st
 
 func (s *screens) switchLAN(w http.ResponseWriter, r *http.Request) {
 	on := r.PostFormValue("lan") == "on"
-	if err := s.SetLAN(r.Context(), on); err != nil {
-		s.drawConnect(w, r, err.Error())
-		return
-	}
+	err := s.SetLAN(r.Context(), on)
 	switch shared := s.Facts().Ways.Shared; {
+	case errors.Is(err, ErrNotYet):
+		web.Done(w, r, "/connect", "Saved. It holds once the node has started again; look again in a minute.")
+	case err != nil:
+		s.drawConnect(w, r, err.Error())
 	case on && shared:
 		web.Done(w, r, "/connect", "Devices on your home network can now connect.")
 	case on:

@@ -231,6 +231,12 @@ func TestASwitchThatDidNothingSaysSo(t *testing.T) {
 	b.holds(b.post("/connect/lan", "lan=on", http.StatusUnprocessableEntity), "Nothing was saved.")
 }
 
+func TestASwitchThatWaitsForASlowNodeIsNoFault(t *testing.T) {
+	b := newBox(t)
+	b.failure = ErrNotYet
+	b.post("/connect/lan", "lan=on", http.StatusSeeOther)
+}
+
 func TestTheDetailsSayWhenTheSupplyIsNotWatched(t *testing.T) {
 	const words = "cannot tell if this board"
 	b := newBox(t)
