@@ -2,7 +2,6 @@ package reader
 
 import (
 	"slices"
-	"strings"
 
 	"unseenet-box/appliance/internal/reading"
 	"unseenet-box/internal/article"
@@ -59,7 +58,7 @@ func (s *reader) interest(t reading.Summary) (watched, ignored bool) {
 	}
 	names := t.First.References()
 	if names = names[:min(len(names), 1)]; len(names) == 0 {
-		names = append(strings.Fields(t.First.Get("Supersedes")), t.First.ID.String())
+		names = append(keys.Fields(t.First.Get("Supersedes")), t.First.ID.String())
 	}
 	for _, name := range names {
 		if id, ok := article.ParseID(name); ok {
