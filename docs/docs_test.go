@@ -14,8 +14,8 @@ import (
 // checkout has the Go and Markdown files, by their path from its top.
 var checkout = sync.OnceValues(func() (map[string]string, error) {
 	root, texts := os.DirFS(".."), map[string]string{}
-	return texts, fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, err error) error {
-		if name == ".git" || name == ".cache" {
+	return texts, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		if (name == ".git" || name == ".cache") && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if err != nil || !slices.Contains([]string{".go", ".md"}, path.Ext(name)) {

@@ -63,10 +63,10 @@ func TestSurfaceOfTheEnvironment(t *testing.T) {
 	Surface(t, "environment", lines)
 }
 
-// promised leaves out the packages that only help the tests, such as hwtest.
+// promised is true of every package that another module can import.
 func promised(p built) bool {
 	return strings.HasPrefix(p.ImportPath, module) && !strings.Contains(p.ImportPath, "/internal/") &&
-		p.Name != "main" && !strings.HasSuffix(p.Name, "test") && len(p.GoFiles) > 0
+		p.Name != "main" && len(p.GoFiles) > 0
 }
 
 func TestSurfaceOfTheGoNames(t *testing.T) {
