@@ -44,16 +44,16 @@ func (b *box) foundFamilyGroup() string {
 }
 
 func (p *tab) fillBackup(ownersPassword string) {
-	p.fill("The box's password", ownersPassword)
-	p.fill("A passphrase for this backup", backupPassphrase)
-	p.fill("The passphrase again", backupPassphrase)
+	p.Fill("The box's password", ownersPassword)
+	p.Fill("A passphrase for this backup", backupPassphrase)
+	p.Fill("The passphrase again", backupPassphrase)
 }
 
 func (p *tab) restoreBackup(file []byte, passphrase string) {
 	p.t.Helper()
-	p.fill("The backup's passphrase", passphrase)
-	p.upload("Backup file", file)
-	p.click("Restore")
+	p.Fill("The backup's passphrase", passphrase)
+	p.Upload("Backup file", file)
+	p.Click("Restore")
 }
 
 // commandsBackup is that of a box which has never had a page.
@@ -67,56 +67,56 @@ func commandsBackup(t *testing.T, dir string, args ...string) []byte {
 func TestBackupIsDownloadedAndRestoredOnABlankBox(t *testing.T) {
 	old, p := claimedBox(t, boxOptions{Config: articletest.CheapNode + "name = \"our-house\"\n[operator]\nnotify = \"a-program\"\n"})
 	group := old.foundFamilyGroup()
-	p.visit("/settings/devices")
-	p.click("Turn the tunnel on")
-	p.fill("Name of the device", "Kitchen tablet")
-	p.click("Add device")
+	p.Visit("/settings/devices")
+	p.Click("Turn the tunnel on")
+	p.Fill("Name of the device", "Kitchen tablet")
+	p.Click("Add device")
 
-	p.visit("/settings")
-	p.click("Backup")
-	p.see("No backup has been made yet")
+	p.Visit("/settings")
+	p.Click("Backup")
+	p.See("No backup has been made yet")
 	p.fillBackup("not the password")
-	p.click("Download a backup")
-	p.see("not the box's password")
+	p.Click("Download a backup")
+	p.See("not the box's password")
 	p.check("backup-refused")
 	p.fillBackup(password)
-	name, file := p.download("Download a backup")
+	name, file := p.Download("Download a backup")
 	if !regexp.MustCompile(`^box-backup-[\d-]{10}\.tar\.age$`).MatchString(name) || bytes.Contains(file, []byte("recipe")) {
 		t.Errorf("%s has %d octets", name, len(file))
 	}
-	p.visit("/settings/backup")
-	p.see("The last backup was made", "1 local group and 2 posts")
+	p.Visit("/settings/backup")
+	p.See("The last backup was made", "1 local group and 2 posts")
 	p.check("backup")
-	p.visit("/setup/restore")
-	p.lacks("Backup file")
+	p.Visit("/setup/restore")
+	p.Lacks("Backup file")
 	old.stop()
 
 	blank := startBox(t, boxOptions{})
 	blanksKey := blank.says(`Node key: \S+`)
 	p = blank.holdingTab().withoutScripts()
-	p.click("Restore a backup instead")
+	p.Click("Restore a backup instead")
 	p.check("restore")
 	p.restoreBackup(file, "the wrong passphrase")
-	p.see("does not open this backup")
+	p.See("does not open this backup")
 	p.check("restore-refused")
 	p.restoreBackup(file[:len(file)-1], backupPassphrase)
-	p.see("Nothing was changed", "cut short")
+	p.See("Nothing was changed", "cut short")
 	if _, err := os.Stat(blank.Dir + "/staged"); err == nil || blank.says(`Node key: \S+`) != blanksKey {
 		t.Error("a refused backup left its traces")
 	}
 	p.restoreBackup(file, backupPassphrase)
-	p.see("Your box is back", "[operator] notify")
+	p.See("Your box is back", "[operator] notify")
 	p.check("restore-done")
 	blank.says(regexp.QuoteMeta(old.says(`Node key: \S+`)))
-	p.click("Continue")
-	p.fill("Password", password)
-	p.click("Log in")
+	p.Click("Continue")
+	p.Fill("Password", password)
+	p.Click("Log in")
 
-	p.visit("/settings/devices")
-	p.see("Kitchen tablet")
-	p.visit("/settings/backup")
-	p.see("This box was restored from it")
-	p.visit("/settings/file")
+	p.Visit("/settings/devices")
+	p.See("Kitchen tablet")
+	p.Visit("/settings/backup")
+	p.See("This box was restored from it")
+	p.Visit("/settings/file")
 	if source, _ := evaluate[string](p, "document.querySelector('textarea').value"); !strings.Contains(source, "our-house") || strings.Contains(source, "a-program") {
 		t.Errorf("the settings are:\n%s", source)
 	}
@@ -134,14 +134,14 @@ func TestBackupOfALockedBoxStaysLocked(t *testing.T) {
 	file := commandsBackup(t, filepath.Join(t.TempDir(), "old"))
 	blank := startBox(t, boxOptions{})
 	p := blank.holdingTab()
-	p.visit("/setup/restore")
+	p.Visit("/setup/restore")
 	p.restoreBackup(file, backupPassphrase)
-	p.see("stays locked, now under the backup's passphrase", "had no password")
+	p.See("stays locked, now under the backup's passphrase", "had no password")
 	blank.says("The box is locked")
-	p.click("Continue")
-	p.fill("Passphrase", backupPassphrase)
-	p.click("Unlock")
-	p.see("Forgot the password?") // and no setup, with its choice of a role
+	p.Click("Continue")
+	p.Fill("Passphrase", backupPassphrase)
+	p.Click("Unlock")
+	p.See("Forgot the password?") // and no setup, with its choice of a role
 }
 
 func TestBackupIsRestoredNeitherOverPostsNorWithoutItsBridges(t *testing.T) {
@@ -153,10 +153,10 @@ func TestBackupIsRestoredNeitherOverPostsNorWithoutItsBridges(t *testing.T) {
 	file := commandsBackup(t, dir)
 	b := startBox(t, boxOptions{Config: articletest.CheapNode, Tor: true})
 	p := b.holdingTab()
-	p.visit("/setup/restore")
+	p.Visit("/setup/restore")
 	p.restoreBackup(file, backupPassphrase)
-	p.see("Nothing was changed", "behind bridges")
+	p.See("Nothing was changed", "behind bridges")
 	b.foundFamilyGroup()
 	p.restoreBackup(file, backupPassphrase)
-	p.see("Nothing was changed", "this box is in use")
+	p.See("Nothing was changed", "this box is in use")
 }

@@ -42,24 +42,26 @@ const runAxe = `axe.run(document, {resultTypes: ["violations"], preload: false, 
 
 func (p *tab) become(d device) {
 	p.t.Helper()
-	p.do(chromedp.EmulateViewport(d.width, d.height))
-	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+	p.Do(chromedp.EmulateViewport(d.width, d.height))
+	ctx, cancel := p.Patient()
+	defer cancel()
+	_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: d.scheme}},
 	})
-	p.must(err)
+	p.Must(err)
 }
 
 // check holds the screen to axe-core and to its width on each device. The screen must be one that stays.
 func (p *tab) check(name string) {
 	p.t.Helper()
-	if p.noScripts { // for axe's own timers
-		p.disableScripts(false)
-		defer p.disableScripts(true)
+	if p.NoScripts { // for axe's own timers
+		p.DisableScripts(false)
+		defer p.DisableScripts(true)
 	}
 	axe, err := axeScript()
-	p.must(err)
+	p.Must(err)
 	_, err = evaluate[chromedp.Void](p, string(axe))
-	p.must(err)
+	p.Must(err)
 	for _, d := range []device{narrowest, desktop, phone} {
 		p.become(d)
 		if beyond, err := evaluate[int](p, "document.documentElement.scrollWidth - innerWidth"); err != nil || beyond > 0 {
@@ -69,7 +71,7 @@ func (p *tab) check(name string) {
 			continue
 		}
 		violations, err := evaluate[[]string](p, runAxe)
-		p.must(err)
+		p.Must(err)
 		for _, violation := range violations {
 			p.t.Errorf("%s on the %s: %s", name, d.name, violation)
 		}
@@ -96,11 +98,11 @@ func (p *tab) photograph(name string) {
 	if !strings.Contains(manual(), "screens/"+name+".png") && !p.t.Failed() && os.Getenv("ALL_SCREENS") == "" {
 		return
 	}
-	ctx, cancel := p.patient()
+	ctx, cancel := p.Patient()
 	defer cancel()
 	picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
-	p.must(err)
+	p.Must(err)
 	folder := filepath.Join(root, ".cache", "screens")
-	p.must(os.MkdirAll(folder, 0o755))
-	p.must(os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o644))
+	p.Must(os.MkdirAll(folder, 0o755))
+	p.Must(os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o644))
 }

@@ -39,9 +39,9 @@ func joinedBox(t *testing.T, o boxOptions) *box {
 // logIn ends on the home screen.
 func (p *tab) logIn() *tab {
 	p.t.Helper()
-	p.visit("/login")
-	p.fill("Password", password)
-	p.click("Log in")
+	p.Visit("/login")
+	p.Fill("Password", password)
+	p.Click("Log in")
 	return p
 }
 
@@ -66,7 +66,7 @@ func (b *box) cardCode() string {
 func (b *box) holdingTab() *tab {
 	b.t.Helper()
 	p := b.newTab()
-	p.visit(b.claimLink())
-	p.click("Claim this box")
+	p.Visit(b.claimLink())
+	p.Click("Claim this box")
 	return p
 }

@@ -28,25 +28,25 @@ func TestReaderShowsGatewaysAndWhatTheyBring(t *testing.T) {
 	author := nostrevent.Secret{7}
 	for i, text := range []string{"The plums are ripe.", "The plums are sour."} {
 		e, err := author.Sign(nostrevent.Event{CreatedAt: int64(i + 1), Kind: 9, Content: "The plums are ripe."})
-		p.must(err)
+		p.Must(err)
 		s.post("Orchard gateway", nil, text, "From: Grower", "Message-Kind: chat", "Subject:",
 			"Origin-Network: nostr", "Origin-ID: "+e.ID, "Origin-From: "+author.Npub(), "Origin-Proof: "+string(e.JSON()))
 	}
 
-	p.click("Read")
-	p.click("Gateways to other networks")
-	p.press("Its groups")
-	p.see("Orchard gateway", "1 of 2", "Does not name this gateway")
+	p.Click("Read")
+	p.Click("Gateways to other networks")
+	p.Press("Its groups")
+	p.See("Orchard gateway", "1 of 2", "Does not name this gateway")
 	p.check("reader-gateways")
-	p.click("nostr.pears")
-	p.see("not endorsed", "Stopped")
+	p.Click("nostr.pears")
+	p.See("not endorsed", "Stopped")
 
 	b.unlockStick(p, newStick(t, stickIdentity("Cook")))
-	p.click("Groups")
-	p.click("nostr.plums")
-	p.see("Gatewayed from nostr", "the signature fits", "Possibly altered")
+	p.Click("Groups")
+	p.Click("nostr.plums")
+	p.See("Gatewayed from nostr", "the signature fits", "Possibly altered")
 	p.check("reader-gatewayed")
-	p.click("Say something")
-	p.see("This post leaves Tor")
+	p.Click("Say something")
+	p.See("This post leaves Tor")
 	p.check("person-outside")
 }

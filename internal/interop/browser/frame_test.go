@@ -9,12 +9,12 @@ import (
 
 func TestAMistypedAddressLeadsBack(t *testing.T) {
 	_, p := claimedBox(t, boxOptions{})
-	if status := p.visit("/no/such/page"); status != http.StatusNotFound {
+	if status := p.Visit("/no/such/page"); status != http.StatusNotFound {
 		t.Errorf("status %d", status)
 	}
-	p.see("There is no such page")
+	p.See("There is no such page")
 	p.check("not-found")
-	if status := p.click("Go to the start"); status != http.StatusOK {
+	if status := p.Click("Go to the start"); status != http.StatusOK {
 		t.Errorf("status %d", status)
 	}
 }

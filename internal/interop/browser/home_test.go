@@ -90,60 +90,60 @@ func TestHomeFollowsTheFirstFillAndExplainsAKilledNode(t *testing.T) {
 	source, release := homeSource(t)
 	b, p := claimedBox(t, boxOptions{Config: fmt.Sprintf("%s[network]\nsources = [%q]\n", articletest.CheapNode, source)})
 	b.Board.Sense(hw.Reading{Celsius: 48})
-	p.see("The box is fetching posts for the first time.", " of 400 posts, in 1 group so far")
+	p.See("The box is fetching posts for the first time.", " of 400 posts, in 1 group so far")
 	b.homeLight(hw.Starting)
-	p.until("the chart has the posts that were fetched", func() bool {
-		figures := regexp.MustCompile(`(?s)([1-9]\d+) of 400 posts.*New posts\s+(\d+) in 24 hours`).FindStringSubmatch(p.text())
+	p.Until("the chart has the posts that were fetched", func() bool {
+		figures := regexp.MustCompile(`(?s)([1-9]\d+) of 400 posts.*New posts\s+(\d+) in 24 hours`).FindStringSubmatch(p.Text())
 		return figures != nil && figures[1] == figures[2]
 	})
 	p.check("home-filling")
 	release()
-	p.see("All is well.", "400 in 24 hours", "1 of 1", "Upkeep of the store")
+	p.See("All is well.", "400 in 24 hours", "1 of 1", "Upkeep of the store")
 	b.homeLight(hw.Well)
 	p.check("home")
 
 	// This comes first: after a few failed starts the page rightly says something graver.
-	p.must(syscall.Kill(b.homeNode(), syscall.SIGKILL))
-	p.see("The node was started again after a stop", "400 in 24 hours")
+	p.Must(syscall.Kill(b.homeNode(), syscall.SIGKILL))
+	p.See("The node was started again after a stop", "400 in 24 hours")
 
 	// With a file in its store's place, the node cannot come back.
 	store, pid := filepath.Join(b.Dir, "store"), b.homeNode()
 	exchange := func() {
-		p.must(unix.Renameat2(unix.AT_FDCWD, store+".away", unix.AT_FDCWD, store, unix.RENAME_EXCHANGE))
+		p.Must(unix.Renameat2(unix.AT_FDCWD, store+".away", unix.AT_FDCWD, store, unix.RENAME_EXCHANGE))
 	}
-	p.must(os.WriteFile(store+".away", nil, 0o600))
+	p.Must(os.WriteFile(store+".away", nil, 0o600))
 	exchange()
-	p.must(syscall.Kill(pid, syscall.SIGKILL))
-	p.see("The node, which keeps and serves the posts, has stopped.", "The box starts it again by itself.")
+	p.Must(syscall.Kill(pid, syscall.SIGKILL))
+	p.See("The node, which keeps and serves the posts, has stopped.", "The box starts it again by itself.")
 	b.homeLight(hw.NeedsAttention)
 	p.check("home-down")
-	p.click("See the log")
-	p.see("was killed")
-	p.click("Read")
-	p.see("Reading is paused")
+	p.Click("See the log")
+	p.See("was killed")
+	p.Click("Read")
+	p.See("Reading is paused")
 	p.check("reader-paused")
 	exchange()
-	p.see("alt.garden")
-	p.click("Home")
-	p.see("400 in 24 hours")
+	p.See("alt.garden")
+	p.Click("Home")
+	p.See("400 in 24 hours")
 }
 
 func TestHomeAtRest(t *testing.T) {
 	t.Parallel()
 	b, p := claimedBox(t, boxOptions{})
 	b.Board.Sense(hw.Reading{Celsius: 48})
-	p.press("More about this box")
-	p.see("All is well.", "0 in 24 hours", "48 °C")
+	p.Press("More about this box")
+	p.See("All is well.", "0 in 24 hours", "48 °C")
 	p.withoutScripts().visit("/?span=month")
-	p.see("The last month", "in 30 days")
-	p.press("The same as a table")
-	p.press("More about this box")
-	p.see(time.Now().UTC().Format("2006"), "This box is unattended", "48 °C")
+	p.See("The last month", "in 30 days")
+	p.Press("The same as a table")
+	p.Press("More about this box")
+	p.See(time.Now().UTC().Format("2006"), "This box is unattended", "48 °C")
 	p.check("home-details")
 
 	b.Board.Sense(hw.Reading{UnderVoltage: true})
-	p.visit("/")
-	p.see("The power supply is too weak.")
+	p.Visit("/")
+	p.See("The power supply is too weak.")
 	b.homeLight(hw.NeedsAttention)
 }
 
@@ -159,26 +159,26 @@ func TestHomeHasTheOwnerConfirmTheClock(t *testing.T) {
 	}
 	_, p := claimedBox(t, boxOptions{Dir: dir})
 	p.withoutScripts().visit("/")
-	p.see("its clock", "new posts are turned away")
+	p.See("its clock", "new posts are turned away")
 	p.check("home-clock")
-	p.click("Check the date")
-	p.see(time.Now().UTC().Format("2006"), "cannot be undone")
+	p.Click("Check the date")
+	p.See(time.Now().UTC().Format("2006"), "cannot be undone")
 	p.check("home-confirm")
-	p.click("Yes, the date is right")
-	p.see("The clock is confirmed.")
-	p.see("All is well.")
+	p.Click("Yes, the date is right")
+	p.See("The clock is confirmed.")
+	p.See("All is well.")
 }
 
 func TestHomeSaysHowToConnect(t *testing.T) {
 	t.Parallel()
 	b, p := claimedBox(t, boxOptions{Tor: true})
-	p.click("Connect an app")
-	p.see("unseenet node-add "+b.Node, "your household’s secret", "set use_metamail 0", "Set up the tunnel")
-	if strings.Contains(p.text(), ".onion") {
+	p.Click("Connect an app")
+	p.See("unseenet node-add "+b.Node, "your household’s secret", "set use_metamail 0", "Set up the tunnel")
+	if strings.Contains(p.Text(), ".onion") {
 		t.Error("the onion address is shown unasked")
 	}
-	p.press("Show the onion address")
-	p.see(".onion, port 119")
+	p.Press("Show the onion address")
+	p.See(".onion, port 119")
 	p.check("connect")
 
 	// All of 127.0.0.0/8 is this machine's, and only a port that is open to the network answers beside 127.0.0.1.
@@ -190,8 +190,8 @@ func TestHomeSaysHowToConnect(t *testing.T) {
 		button, says string
 		open         bool
 	}{{"Turn on for the home network", "can now connect", true}, {"Turn off", "can no longer connect", false}} {
-		p.click(c.button)
-		if p.see(c.says); open() != c.open {
+		p.Click(c.button)
+		if p.See(c.says); open() != c.open {
 			t.Errorf("after %q, the port's being open is not %t", c.button, c.open)
 		}
 	}

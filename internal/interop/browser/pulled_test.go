@@ -12,9 +12,9 @@ func TestAScreenThatWasLeftOpenGoesWithItsStick(t *testing.T) {
 	b, p := claimedBox(t, boxOptions{Config: articletest.CheapNode})
 	s := newStick(t, stickIdentity("Gardener"))
 	b.unlockStick(p, s)
-	p.visit("/me/mail/new")
-	p.see("Gardener")
+	p.Visit("/me/mail/new")
+	p.See("Gardener")
 	s.Plugged.Pull()
-	p.see("Plug in your stick")
-	p.lacks("Gardener")
+	p.See("Plug in your stick")
+	p.Lacks("Gardener")
 }

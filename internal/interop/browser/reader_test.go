@@ -88,7 +88,7 @@ func (s *readerStock) picture(alt string) []string {
 
 func (p *tab) readerHolds(what, script string) {
 	p.t.Helper()
-	p.until(what, func() bool {
+	p.Until(what, func() bool {
 		holds, _ := evaluate[bool](p, script)
 		return holds
 	})
@@ -96,8 +96,8 @@ func (p *tab) readerHolds(what, script string) {
 
 func TestReaderBrowsesThreadsAndChats(t *testing.T) {
 	b, tab := claimedBox(t, boxOptions{Config: articletest.CheapNode + "key_bound = \"none\"\n[blobs]\nenabled = true\n"})
-	tab.click("Read")
-	tab.see("no groups yet")
+	tab.Click("Read")
+	tab.See("no groups yet")
 
 	s := stockOf(t, b)
 	s.found("alt.family", `"type":"closed"`)
@@ -118,50 +118,50 @@ func TestReaderBrowsesThreadsAndChats(t *testing.T) {
 	s.react("Cook", s.say("Grower", "I can bring **plums**. Many plums."), "😂")
 	s.say("Gardener", "See !rec.gardens for why :wink:")
 
-	tab.click("Read")
-	tab.see("alt.family", "Encrypted", "Beds, borders")
+	tab.Click("Read")
+	tab.See("alt.family", "Encrypted", "Beds, borders")
 	tab.check("reader-groups")
-	tab.click("alt.kitchen")
-	tab.see("Soup at seven?", "😂 1")
+	tab.Click("alt.kitchen")
+	tab.See("Soup at seven?", "😂 1")
 	tab.check("reader-chat")
 	s.say("Grower", "On my way")
-	tab.see("On my way")
+	tab.See("On my way")
 
 	tab.withoutScripts().click("Groups")
-	tab.click("alt.family")
-	tab.see("This group is encrypted")
+	tab.Click("alt.family")
+	tab.See("This group is encrypted")
 	tab.check("reader-encrypted")
-	tab.click("Groups")
-	tab.fill("Find a group", "Balconies")
-	tab.click("Search")
-	tab.lacks("alt.kitchen")
-	tab.click("rec.gardens")
-	tab.see("Read this first", "2 replies")
+	tab.Click("Groups")
+	tab.Fill("Find a group", "Balconies")
+	tab.Click("Search")
+	tab.Lacks("alt.kitchen")
+	tab.Click("rec.gardens")
+	tab.See("Read this first", "2 replies")
 	tab.check("reader-threads")
-	tab.click("About and charter")
-	tab.see("No selling", "Drop this group")
+	tab.Click("About and charter")
+	tab.See("No selling", "Drop this group")
 	tab.check("reader-about")
-	tab.click("rec.gardens")
-	tab.click("Too many plums")
-	tab.see("a kilo of sugar", "edited", "😄")
-	tab.lacks("salt")
-	tab.press("The tree in August")
+	tab.Click("rec.gardens")
+	tab.Click("Too many plums")
+	tab.See("a kilo of sugar", "edited", "😄")
+	tab.Lacks("salt")
+	tab.Press("The tree in August")
 	tab.readerHolds("the picture is shown", "document.querySelector('.file img').naturalWidth == 480")
 	tab.check("reader-thread")
-	tab.click("edited")
-	tab.see("Signed with the key")
+	tab.Click("edited")
+	tab.See("Signed with the key")
 	tab.check("reader-post")
-	tab.click("ed25519:")
+	tab.Click("ed25519:")
 	tab.check("reader-identity")
-	tab.click("Feed")
-	tab.see("Nothing has been asked yet")
+	tab.Click("Feed")
+	tab.See("Nothing has been asked yet")
 	tab.check("reader-look-up")
-	tab.click("Ask and open")
-	tab.see("This group is not on the box")
+	tab.Click("Ask and open")
+	tab.See("This group is not on the box")
 	tab.check("reader-missing")
-	tab.visit("/read/open?address=unseenet:" + url.QueryEscape(plums.Group+"?m="+strings.Trim(plums.ID.String(), "<>")))
-	tab.click("recipes.example")
-	tab.see("leaves Tor", "https://recipes.example/plum-jam")
+	tab.Visit("/read/open?address=unseenet:" + url.QueryEscape(plums.Group+"?m="+strings.Trim(plums.ID.String(), "<>")))
+	tab.Click("recipes.example")
+	tab.See("leaves Tor", "https://recipes.example/plum-jam")
 	tab.check("reader-away")
 }
 
@@ -198,12 +198,12 @@ func TestReaderShowsAHostileArticleHarmlessly(t *testing.T) {
 		"From: Gardener "+gardener+"\u202e"+endless[:100], "Origin-Network: "+attack, "Origin-From: "+endless)
 	s.post("mallory", first, attack, "From: "+attack, "Content-Type: text/html")
 
-	tab.click("Read")
+	tab.Click("Read")
 	tab.check("reader-hostile-groups")
-	tab.click("alt.www")
+	tab.Click("alt.www")
 	tab.check("reader-hostile-threads")
-	tab.click("2 replies")
-	tab.see("<script>window.ran=1</script>", "[image: remote]", "↗ 127.0.0.1", "script (javascript:window.ran=1)", "backwards")
+	tab.Click("2 replies")
+	tab.See("<script>window.ran=1</script>", "[image: remote]", "↗ 127.0.0.1", "script (javascript:window.ran=1)", "backwards")
 	tab.check("reader-hostile")
 	for what, script := range map[string]string{
 		"nothing ran":              "window.ran === undefined",
@@ -215,9 +215,9 @@ func TestReaderShowsAHostileArticleHarmlessly(t *testing.T) {
 	} {
 		tab.readerHolds(what, script)
 	}
-	tab.click("bank.example")
-	tab.see("leaves Tor", other.Addr().String())
-	for _, address := range tab.requests() {
+	tab.Click("bank.example")
+	tab.See("leaves Tor", other.Addr().String())
+	for _, address := range tab.Requests() {
 		if !strings.HasPrefix(address, b.URL+"/") {
 			t.Errorf("the browser asked for %s", address)
 		}

@@ -67,20 +67,20 @@ func (b *box) plug(s *stick) { s.Plugged = b.Board.Plug("ANNAS-STICK", s.Root) }
 func (b *box) unlockStick(p *tab, s *stick) {
 	b.t.Helper()
 	b.plug(s)
-	p.visit("/sticks")
-	p.fill("The stick's passphrase", rig.Passphrase)
-	p.click("Unlock")
-	p.see("afe to remove", "Eject and lock")
+	p.Visit("/sticks")
+	p.Fill("The stick's passphrase", rig.Passphrase)
+	p.Click("Unlock")
+	p.See("afe to remove", "Eject and lock")
 }
 
 // ejectStick leaves the tab at /sticks, and takes the stick out.
 func (p *tab) ejectStick(s *stick) {
 	p.t.Helper()
-	p.visit("/me/")
-	p.click("Eject and lock")
-	p.until("the stick is ejected", s.Plugged.Ejected)
-	p.until("the page says so", func() bool {
-		text := p.text()
+	p.Visit("/me/")
+	p.Click("Eject and lock")
+	p.Until("the stick is ejected", s.Plugged.Ejected)
+	p.Until("the page says so", func() bool {
+		text := p.Text()
 		return strings.Contains(text, "Safe to remove") && !strings.Contains(text, "What changed")
 	})
 	s.Plugged.Pull()

@@ -35,6 +35,8 @@ type Tab struct {
 	base      string
 	downloads string
 	patience  time.Duration
+	// NoScripts has a live screen refreshed while it is waited for.
+	NoScripts bool
 
 	mu    sync.Mutex
 	asked []string
@@ -128,7 +130,7 @@ func (p *Tab) Visit(address string) int {
 func (p *Tab) control(kind, words string) string {
 	p.t.Helper()
 	script := fmt.Sprintf("(%s)(%s, %s)", finder, quote(kind), quote(words))
-	p.Until(fmt.Sprintf("there is a %s %q", kind, words), func() bool {
+	p.untilShown(fmt.Sprintf("there is a %s %q", kind, words), func() bool {
 		found, _ := Evaluate[bool](p, "!!"+script)
 		return found
 	})
@@ -143,7 +145,9 @@ func quote(text string) string {
 // Click follows a link or sends a form, waits for the next page, and gives its status.
 func (p *Tab) Click(words string) int {
 	p.t.Helper()
-	return p.Navigate(chromedp.Evaluate[chromedp.Void](p.control("button", words) + ".click()"))
+	// A live part may be without it for a moment.
+	return p.Navigate(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(
+		"(function press() { const e = %s; if (e) e.Click(); else setTimeout(press, 50) })()", p.control("button", words))))
 }
 
 // Press is a click that leads to no other page, as on a summary.
@@ -153,10 +157,11 @@ func (p *Tab) Press(words string) {
 }
 
 // Fill sets an input or a text area by its label, or picks a select's option by its text.
+// The focus keeps live.js from swapping the field away.
 func (p *Tab) Fill(label, value string) {
 	p.t.Helper()
 	p.Do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(
-		"((e, v) => { e.value = e.options ? [...e.options].find(o => o.text.includes(v)).value : v })(%s, %s)", p.control("field", label), quote(value))))
+		"((e, v) => { e.focus({preventScroll: true}); e.value = e.options ? [...e.options].find(o => o.text.includes(v)).value : v })(%s, %s)", p.control("field", label), quote(value))))
 }
 
 // Value is what a field holds.
@@ -207,17 +212,35 @@ func (p *Tab) Text() string {
 // Until waits for a condition.
 func (p *Tab) Until(what string, holds func() bool) {
 	p.t.Helper()
-	for deadline := time.Now().Add(p.patience); !holds(); time.Sleep(50 * time.Millisecond) {
+	// Each look costs the browser work, so a long wait looks seldom.
+	for deadline, pause := time.Now().Add(p.patience), 20*time.Millisecond; !holds(); pause = min(pause*5/4, time.Second/2) {
+		time.Sleep(pause)
 		if time.Now().After(deadline) {
 			p.Must(fmt.Errorf("waited in vain until %s", what))
 		}
 	}
 }
 
-// See waits until the page shows all the words, without reloading it.
+// untilShown refreshes only a live screen that has no scripts to do so, as its reader would.
+func (p *Tab) untilShown(what string, holds func() bool) {
+	p.t.Helper()
+	p.Until(what, func() bool {
+		if holds() {
+			return true
+		}
+		if p.NoScripts {
+			if here, _ := Evaluate[string](p, "document.body.dataset.every ? location.href.split('#')[0] : ''"); here != "" {
+				p.Visit(here)
+			}
+		}
+		return false
+	})
+}
+
+// See waits until the page shows all the words.
 func (p *Tab) See(words ...string) {
 	p.t.Helper()
-	p.Until(fmt.Sprintf("the page says %q", words), func() bool {
+	p.untilShown(fmt.Sprintf("the page says %q", words), func() bool {
 		text := p.Text()
 		return !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(text, w) })
 	})

@@ -40,7 +40,7 @@ func (c *community) journey(t *testing.T) {
 	c.chooseSource()
 	c.awaitWell()
 	c.Visit("/connect")
-	c.See(".onion")
+	c.See("is public", ".onion")
 	c.Lacks(hidden)
 
 	step(t, "they set up a gateway on the page")

@@ -106,6 +106,7 @@ func (h *household) claim(t *testing.T) {
 
 func (h *household) address(t *testing.T) string {
 	h.Visit("/connect")
+	h.Press("Show the onion address")
 	return rig.Find(t, `([a-z2-7]{56}\.onion)`, h.Text())
 }
 
