@@ -39,7 +39,7 @@ func (h *household) sourceHas(id string) {
 func TestPostsOfAWholeDayLeaveTheBox(t *testing.T) {
 	const config = articletest.CheapNode + "[blobs]\nenabled = true\n"
 	h := newHousehold(t, config, config)
-	textHolds(t, rig.Run(t, rig.Reference(t, "python", "testdata/day.py", t.TempDir(), h.atBox.node)), "the day is over")
+	textHolds(t, rig.Run(t, rig.Reference(t, "python", "-B", "testdata/day.py", t.TempDir(), h.atBox.node)), "the day is over")
 	source, arrived := readerOf(t, h.source.Addr), 0
 	h.atBox.must(readerOf(t, h.atBox.node).List("NEWNEWS * 20260101 000000 GMT", 230, 1000, func(id string) error {
 		arrived++

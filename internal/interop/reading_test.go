@@ -116,7 +116,7 @@ func TestThePageShowsWhatTheReferenceClientReads(t *testing.T) {
 	box := rig.StartBox(t, rig.Node{Config: articletest.CheapNode, Args: []string{"--http", page}})
 	browser := readersBrowser{t, box.Claim(t), "http://" + page}
 	var reads [2]referenceRead
-	if err := json.Unmarshal([]byte(rig.Run(t, rig.Reference(t, "python", "testdata/reading.py", t.TempDir(), box.Addr))), &reads); err != nil {
+	if err := json.Unmarshal([]byte(rig.Run(t, rig.Reference(t, "python", "-B", "testdata/reading.py", t.TempDir(), box.Addr))), &reads); err != nil {
 		t.Fatal(err)
 	}
 	group, room := reads[0].Group, reads[1].Group

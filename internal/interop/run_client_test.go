@@ -14,7 +14,7 @@ func TestRunServesTwoPeopleThroughADay(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			node := start(t, rig.Node{Config: articletest.CheapNode + "\n[blobs]\nenabled = true\n"})
-			textHolds(t, rig.Run(t, rig.Reference(t, "python", "testdata/day.py", t.TempDir(), node.Addr)), "the day is over")
+			textHolds(t, rig.Run(t, rig.Reference(t, "python", "-B", "testdata/day.py", t.TempDir(), node.Addr)), "the day is over")
 		})
 	}
 }

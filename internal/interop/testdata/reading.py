@@ -5,39 +5,21 @@ It prints, as JSON, what a newcomer's `read` then shows of the group and of the 
 
 import asyncio
 import json
-import multiprocessing
 import os
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
-from unseenet.cli import client_main
+from commands import forked, unseenet
 from unseenet.client.session import Session
 from unseenet.core.vault import Vault
 
 folder, node = Path(sys.argv[1]), sys.argv[2]
-printed = folder / "printed"
-
-
-def forked(work: Callable[[], None]) -> None:
-    """Each step is a process of its own, which need not load the client again."""
-    child = multiprocessing.get_context("fork").Process(target=work)
-    child.start()
-    child.join()
-    assert child.exitcode == 0
 
 
 def run(who: str, *args: str) -> str:
     """Run the command line, and give the first Message-ID or Group ID that it prints."""
-
-    def command() -> None:
-        sys.argv = ["unseenet", "--vault", str(folder / who), "--json", *args]
-        sys.stdout = printed.open("w", encoding="utf-8")
-        sys.exit(client_main())
-
-    forked(command)
-    return next(iter(re.findall(r"<\w+@unseenet>|alt\.\w+@\w{16}", printed.read_text(encoding="utf-8"))), "")
+    return next(iter(re.findall(r"<\w+@unseenet>|alt\.\w+@\w{16}", unseenet(folder / who, "--json", *args))), "")
 
 
 def found(name: str, *options: str) -> str:
@@ -79,8 +61,4 @@ withdraw("Ben", room, run("Ben", "post", room, "--kind", "chat", "--body", "Wron
 run("Ada", "post", room, "--edit", line, "--body", "Dinner at seven")
 
 # The page has seen none of the earlier versions, so it is held to a client that has not either.
-reads = []
-for name in group, room:
-    run("Cy", "read", name)
-    reads.append(json.loads(printed.read_text(encoding="utf-8")))
-print(json.dumps(reads))
+print(json.dumps([json.loads(unseenet(folder / "Cy", "--json", "read", name)) for name in (group, room)]))
