@@ -50,6 +50,7 @@ func untilPutOff(t *testing.T, c *onntp.Client, articles []*article.Article) int
 }
 
 func TestFullDiskDefersAndRecovers(t *testing.T) {
+	t.Parallel()
 	root, articles := smallDisk(t), corpus(t, "alt.full", 600, 60000)
 	box := start(t, filepath.Join(root, "data"))
 	c := dial(t, box)
@@ -89,6 +90,7 @@ func TestFullDiskDefersAndRecovers(t *testing.T) {
 }
 
 func TestOperatorCanEmptyAFullDisk(t *testing.T) {
+	t.Parallel()
 	root, hog, wanted := smallDisk(t), corpus(t, "alt.hog", 600, 60000), corpus(t, "alt.wanted", 50, 60000)
 	box := start(t, filepath.Join(root, "data"))
 	c := dial(t, box)

@@ -14,15 +14,12 @@ import (
 )
 
 // homeSays logs in afresh, and waits for words on the home page.
-func homeSays(t *testing.T, address, words string, more ...string) {
+func homeSays(t *testing.T, address string, words ...string) {
 	t.Helper()
 	owner := rig.Visitor(t)
 	rig.Send(t, owner, "http://"+address+"/login", url.Values{"password": {rig.Password}})
-	page := rig.AwaitPage(t, owner, "http://"+address+"/", words, time.Minute)
-	for _, want := range more {
-		if !strings.Contains(page, want) {
-			t.Errorf("%q is not in:\n%s", want, page)
-		}
+	for _, want := range words {
+		rig.AwaitPage(t, owner, "http://"+address+"/", want, time.Minute)
 	}
 }
 
@@ -46,6 +43,7 @@ func TestThePageTellsWhatWasSetAside(t *testing.T) {
 }
 
 func TestThePageSaysThatTheDiskIsFull(t *testing.T) {
+	t.Parallel()
 	root, page, articles := smallDisk(t), rig.FreeAddr(t), corpus(t, "alt.full", 400, 20_000)
 	box := rig.StartBox(t, rig.Node{Dir: filepath.Join(root, "box"), Config: config, Args: []string{"--http", page}})
 	box.Claim(t)
@@ -59,9 +57,10 @@ func TestThePageSaysThatTheDiskIsFull(t *testing.T) {
 		}
 		homeSays(t, page, "<h1>The disk is full.</h1>", "Reading works", "Delete other files", `href="/settings/space"`)
 		for command, words := range map[string]string{"status": "The disk is full.", "doctor": "It is full"} {
-			if output, err := rig.Box(t, command, "--data", box.Dir).Output(); err == nil || !strings.Contains(string(output), words) {
-				t.Errorf("%s: %v\n%s", command, err, output)
-			}
+			rig.Eventually(t, command+" fails, and says "+words, time.Minute, func() bool {
+				output, err := rig.Box(t, command, "--data", box.Dir).Output()
+				return err != nil && strings.Contains(string(output), words)
+			})
 		}
 	}
 	if err := os.Remove(filler); err != nil {

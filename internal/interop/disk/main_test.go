@@ -6,6 +6,7 @@ package disk_test
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -17,7 +18,10 @@ import (
 	"unseenet-box/internal/onntp"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "6") // the parallel tests mostly wait
+	rig.Main(m)
+}
 
 const config = articletest.CheapNode + "require_peer_auth = false\n"
 

@@ -127,6 +127,7 @@ func TestPowerCutLeavesTheOldSettingOrTheNew(t *testing.T) {
 }
 
 func TestOwnerFreesAFullDiskFromThePage(t *testing.T) {
+	t.Parallel()
 	root, hog, wanted := smallDisk(t), corpus(t, "alt.hog", 600, 60000), corpus(t, "alt.wanted", 20, 60000)
 	box := startPaged(t, filepath.Join(root, "data"), false)
 	box.send("/settings/file", url.Values{"text": {config}, "version": hiddenField(box.get("/settings/file"), "version")})

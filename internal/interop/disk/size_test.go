@@ -125,6 +125,7 @@ func peer(name, address, more string) string {
 }
 
 func TestFirstFillStaysUnderTheSize(t *testing.T) {
+	t.Parallel()
 	const size = 8_000_000
 	all := history(t, 3000, 16000)
 	shuffled := slices.Clone(all)
@@ -177,6 +178,7 @@ func TestSmallDiskLooksAfterItself(t *testing.T) {
 }
 
 func TestRFC0012Section5_ArchiveServesReadersAndItsArchivePeer(t *testing.T) {
+	t.Parallel()
 	all := history(t, 60, 100)
 	old, recent := all[1:55], all[57:]
 	first := start(t, "")

@@ -41,6 +41,7 @@ func (b dockingBox) makeIdentity(person *http.Client) {
 
 // A spare and a restored copy are placed by the same steps. Those after the first whole vault are any docking's.
 func TestAFirstVaultIsWholeOrAbsentAtEveryStep(t *testing.T) {
+	t.Parallel()
 	for _, pulled := range []bool{true, false} {
 		t.Run(map[bool]string{true: "pulled", false: "killed"}[pulled], func(t *testing.T) {
 			t.Parallel()

@@ -155,6 +155,7 @@ func shutDown(folder *os.File) error {
 
 // To the stick, a power cut is a pull: it keeps what was synced.
 func TestAStickPulledOrADeskKilledAtEveryStep(t *testing.T) {
+	t.Parallel()
 	for _, pulled := range []bool{true, false} {
 		t.Run(map[bool]string{true: "pulled", false: "killed"}[pulled], func(t *testing.T) {
 			t.Parallel()
