@@ -93,8 +93,8 @@ func (s soak) run(t testing.TB) *table {
 			}
 		})
 	}
-	// There are more than the time allows, so the feed ends with the rest.
-	posts := series{name: "soak", posts: 2*count + batchSize, first: first.Add(fillSpan / 2), span: fillSpan / 2}
+	// There are more than the time allows, with two minutes to spare, so the feed ends with the rest.
+	posts := series{name: "soak", posts: 2*count + 120*soakRate, first: first.Add(fillSpan / 2), span: fillSpan / 2}
 	// A key that signs twice gets a table, so these keep turning the tables over.
 	rude, key := series{name: "rude", posts: posts.posts / rudeShare, first: posts.first, span: posts.span, perKey: 2}, node.key(t)
 	keepUp("the feed", func() error { return node.pace(ctx, feeder, key, c.stream(posts), c.stream(rude)) })

@@ -78,8 +78,12 @@ type cost struct{ wall, cpu time.Duration }
 func (f family) costOf(work func()) cost {
 	before, began := f.cpu(), time.Now()
 	work()
-	wall := time.Since(began)
-	return cost{wall, f.cpu() - before}
+	wall, after := time.Since(began), f.cpu()
+	// The time of a thread that is still running may not have been booked yet, and a rate would be infinite.
+	for ; after == before && time.Since(began) < wall+patience; after = f.cpu() {
+		time.Sleep(time.Millisecond)
+	}
+	return cost{wall, after - before}
 }
 
 func (c cost) perCPUSecond(count int) float64 { return float64(count) / c.cpu.Seconds() }

@@ -69,7 +69,12 @@ func TestTheBoxAnswersToItsNameAloneAndSaysGoodbye(t *testing.T) {
 	b, _ := r.plugBox(`"Settings": {"network": {"name": "Attic.local"}}`)
 	address := b.at(r.net)
 	r.resolves(address, "ATTIC", address)
-	if answer := r.dig(address, "attic.local", "AAAA"); !regexp.MustCompile(`NOERROR(?s:.*)attic\.local\.\s+10\s+IN\s+NSEC\s+attic\.local\. A\n`).MatchString(answer) {
+	var answer string
+	rig.Eventually(t, "the box answers a question for AAAA", limit, func() bool {
+		answer = r.dig(address, "attic.local", "AAAA")
+		return strings.Contains(answer, "status:")
+	})
+	if !regexp.MustCompile(`NOERROR(?s:.*)attic\.local\.\s+10\s+IN\s+NSEC\s+attic\.local\. A\n`).MatchString(answer) {
 		t.Errorf("asked for AAAA:\n%s", answer)
 	}
 	lacks(t, r.dig(address, "_services._dns-sd._udp.local", "PTR"), "status:")

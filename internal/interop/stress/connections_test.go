@@ -151,9 +151,10 @@ func (b *box) servesBlob(data []byte) {
 	must(b.t, err)
 	defer conn.Close()
 	r := bufio.NewReader(conn)
+	// While others wait for room, the box rightly sheds a client that pauses between a file and its article.
+	rest := string(data) + "POST\r\n" + string(a.Raw) + ".\r\nBLOB " + id + "\r\n"
 	for _, step := range [][2]string{
-		{"", "200"}, {fmt.Sprint("BLOBPOST ", id, " ", len(data), "\r\n"), "345"}, {string(data), "245"},
-		{"POST\r\n", "340"}, {string(a.Raw) + ".\r\n", "240"}, {"BLOB " + id + "\r\n", "226"},
+		{"", "200"}, {fmt.Sprint("BLOBPOST ", id, " ", len(data), "\r\n"), "345"}, {rest, "245"}, {"", "340"}, {"", "240"}, {"", "226"},
 	} {
 		must(b.t, conn.SetDeadline(time.Now().Add(patience)))
 		_, err := io.WriteString(conn, step[0])

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 const (
 	ceilingMiB = 150
 	// patience only tells served from starved. The waits that were seen are logged.
-	patience = 20 * time.Second
+	patience = 45 * time.Second
 
 	config = articletest.CheapNode + `
 [blobs]

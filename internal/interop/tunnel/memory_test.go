@@ -55,6 +55,7 @@ func memory(t *testing.T, l *lan) {
 		var all sync.WaitGroup
 		for range 24 {
 			s := h.session(f)
+			must(t, s.SetDeadline(time.Now().Add(5*patience))) // for all 24, which share the tunnel
 			all.Go(func() { _, _ = io.WriteString(s, commands+"QUIT\r\n") })
 			all.Go(func() {
 				defer s.Close()

@@ -112,9 +112,9 @@ func theBoxAlone(t *testing.T, l *lan) {
 	service, err := net.Listen("tcp", ":2222")
 	must(t, err)
 	defer service.Close()
-	if !h.reaches(other.address()+":2222") || !h.reaches(boxSecond4+":2222") {
-		t.Fatal("the targets do not answer even without the tunnel")
-	}
+	rig.Eventually(t, "the targets answer without the tunnel", patience, func() bool {
+		return h.reaches(other.address()+":2222") && h.reaches(boxSecond4+":2222")
+	})
 
 	// Both devices do all that they can to be routed.
 	inner, _, _ := net.SplitHostPort(f.node)
@@ -171,6 +171,13 @@ func killed(t *testing.T, l *lan) {
 	b, h, f := connected(t, l)
 	h.session(f)
 	b.Kill()
+	rig.Eventually(t, "its child has let go of the port and the folder", patience, func() bool {
+		c, err := net.Dial("tcp", b.Addr)
+		if err == nil {
+			_ = c.Close()
+		}
+		return err != nil
+	})
 	b.Process = rig.StartBox(t, b.Node)
 	rig.Eventually(t, "the device is back", patience, func() bool { return h.reaches(f.node) })
 	h.session(f).ask("DATE", "111 ")
