@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/blob"
+	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/keys"
 )
 
@@ -164,6 +166,9 @@ func blobCases(d *duel) {
 	}
 	stage("a fifth staged file", "445 limit", file(10))
 
+	rig.Eventually(d.t, "midnight, when quotas begin anew, is not near", 3*time.Minute, func() bool {
+		return time.Until(time.Now().Truncate(day).Add(day)) > time.Minute
+	})
 	g = d.group().carried(files)
 	quota := func(name, want string, g group, by keys.Private, size int) string {
 		f := file(size)

@@ -99,22 +99,38 @@ func stateCases(d *duel) {
 	d.post("the state turned on again", "441 group: removed by its owner", version(g, 2, 0))
 }
 
+// expiring gives a group that has a post, and whose last manifest ends within that time.
+// If that ran out on its way to a node, the group is set aside for one with longer to live.
+func (d *duel) expiring(life time.Duration) (g group, post, last specimen) {
+	g = d.keyBound("names").carried()
+	post = d.given(g.article(alice))
+	end := time.Now().Add(life).Truncate(time.Second)
+	last = g.manifest(`"serial":5,"expires":"` + manifest.FormatExpires(end) + `"`)
+	d.offered = append(d.offered, last)
+	if reference, box := d.both(func(s side) answer { return s.post(last) }); reference.brief != taken || box.brief != taken {
+		if time.Now().Before(end) || life > 30*time.Second {
+			d.t.Fatalf("not taken by both: %s\n%.600s", contrast(reference, box), last.raw)
+		}
+		d.apart[g.id] = true
+		return d.expiring(2 * life)
+	}
+	return g, post, last
+}
+
 // expiryCases lets three groups run out, and gives the cases for when they have (UN-RFC 0029 section 5).
 func expiryCases(d *duel) (afterExpiry func()) {
 	var groups [3]group
 	var posts, last [3]specimen
 	for i := range groups {
-		groups[i] = d.keyBound("names").carried()
-		posts[i] = d.given(groups[i].article(alice))
-	}
-	for i, g := range groups {
-		last[i] = d.given(g.manifest(`"serial":5,"expires":"` + manifest.FormatExpires(time.Now().Add(8*time.Second)) + `"`))
+		groups[i], posts[i], last[i] = d.expiring(3 * time.Second)
 	}
 	return func() {
-		rig.Eventually(d.t, "the groups expire", time.Minute, func() bool {
-			reference, box := d.both(func(s side) answer { return s.reader.ask("GROUP " + groups[2].id) })
-			return reference.brief == "411" && box.brief == "411"
-		})
+		for _, g := range groups {
+			rig.Eventually(d.t, "the group expires", time.Minute, func() bool {
+				reference, box := d.both(func(s side) answer { return s.reader.ask("GROUP " + g.id) })
+				return reference.brief == "411" && box.brief == "411"
+			})
+		}
 		g := groups[0]
 		d.ask("XUN-MANIFESTS of an expired group", "296 1: 411", "XUN-MANIFESTS\r\n"+block(g.id))
 		d.post("a post in an expired group", notCarried, g.article(alice))

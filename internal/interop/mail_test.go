@@ -111,8 +111,14 @@ func TestPrivatePostsGoEveryWayBetweenTheBoxAndTheReference(t *testing.T) {
 	node, err := onntp.Dial(t.Context(), onntp.Direct, box.Addr, time.Minute)
 	s.must(err)
 	defer node.Close()
-	lapsed, expiry := articletest.Key("lapsed"), time.Now().Add(5*time.Second)
-	s.must(node.Post(articletest.Manifest(t, lapsed, "inbox", time.Now(), fmt.Sprintf(`"type":"inbox","expires":%q`, manifest.FormatExpires(expiry))).Raw))
+	lapsed := articletest.Key("lapsed")
+	var expiry time.Time
+	rig.Eventually(t, "an inbox arrives before it expires", time.Minute, func() bool {
+		expiry = time.Now().Add(5 * time.Second).Truncate(time.Second)
+		err = node.Post(articletest.Manifest(t, lapsed, "inbox", time.Now(), fmt.Sprintf(`"type":"inbox","expires":%q`, manifest.FormatExpires(expiry))).Raw)
+		return err == nil || time.Now().Before(expiry)
+	})
+	s.must(err)
 
 	type party struct{ Key, Inbox, Seed string }
 	begin := func(vault, steps string) (who party) {
@@ -178,7 +184,7 @@ func TestPrivatePostsGoEveryWayBetweenTheBoxAndTheReference(t *testing.T) {
 		}
 	}
 	rig.Send(t, p.person, p.base+"/me/eject", nil)
-	rig.Eventually(t, "the desk has ended", time.Minute, func() bool { return sticksDesk(box) == "" })
+	rig.Eventually(t, "the desk has ended", time.Minute, func() bool { return childRunning(box, "desk") == 0 })
 	pull()
 
 	s.client(newer, to+mailReading+fmt.Sprintf(`

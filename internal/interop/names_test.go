@@ -34,7 +34,7 @@ func TestTheReferenceRegistrarRenewsANameForTheBox(t *testing.T) {
 				textHolds(t, says("/me/", "Safe to remove"), news)
 				pull()
 				says("/sticks", "Plug in your stick")
-				rig.Eventually(t, "the desk has ended", time.Minute, func() bool { return sticksDesk(box) == "" })
+				rig.Eventually(t, "the desk has ended", time.Minute, func() bool { return childRunning(box, "desk") == 0 })
 			}
 
 			if got := reference("grant", fmt.Sprint(age)); !strings.HasPrefix(got, "annabel 1 ") {

@@ -46,6 +46,16 @@ func childrenOf(pid int) (children []int) {
 	return children
 }
 
+// childRunning gives the child of a box that runs that command, or 0. Go makes others for a moment.
+func childRunning(box *rig.Process, command string) int {
+	for _, pid := range childrenOf(box.Pid()) {
+		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.HasSuffix(string(line), "\x00"+command+"\x00") {
+			return pid
+		}
+	}
+	return 0
+}
+
 func startWithPage(t *testing.T) (box *rig.Process, page ownersPage, child int) {
 	t.Helper()
 	address := rig.FreeAddr(t)
@@ -73,7 +83,7 @@ func TestPageStaysUpAndSaysWhyTheNodeIsDown(t *testing.T) {
 	box, page, child := startWithPage(t)
 	plantGroup(t, box.Addr, "alt.garden", "")
 	const posts = "<dt>Posts</dt><dd>2</dd>"
-	textHolds(t, page.says("/", "All is well."), posts, " used, ", "This box is locked", shownKey(t, box.Dir))
+	textHolds(t, page.says("/", posts), "All is well.", " used, ", "This box is locked", shownKey(t, box.Dir))
 	page.says("/connect", "node-add "+box.Addr)
 
 	// With a file in its store's place, the node cannot come back.
@@ -88,7 +98,7 @@ func TestPageStaysUpAndSaysWhyTheNodeIsDown(t *testing.T) {
 	textHolds(t, page.says("/", "not a directory"), "has stopped.</h1>", "/settings/log")
 	page.says("/connect", "when the node is running")
 	statusIs(t, box.Dir, 1, "has stopped")
-	textHolds(t, box.Output(), "the node was killed")
+	logSays(t, box, "the node was killed")
 
 	// It may try again at any moment, and must not find the place empty.
 	if err := unix.Renameat2(unix.AT_FDCWD, store+".away", unix.AT_FDCWD, store, unix.RENAME_EXCHANGE); err != nil {

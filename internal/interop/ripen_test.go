@@ -131,14 +131,17 @@ func TestTheReferenceTakesAChainThatWasResumedAfterAKill(t *testing.T) {
 
 	cmd, said := begin()
 	_, _ = cmd.Process.Signal(os.Interrupt), cmd.Wait()
-	if stoppedAt := shownIterations(t, said.String()); stoppedAt <= killedAt || stoppedAt != kept() || cmd.ProcessState.ExitCode() != 1 {
+	lastWords := said.String()[max(0, strings.Index(said.String(), "stopped at")):] // a slow start shows its progress first
+	if stoppedAt := shownIterations(t, lastWords); stoppedAt <= killedAt || stoppedAt != kept() || cmd.ProcessState.ExitCode() != 1 {
 		t.Fatalf("Ctrl-C after t = %d: %s", killedAt, said)
 	}
 
 	// Of two at once, one works and the other watches.
 	printing, said := begin()
+	_ = printing.Process.Signal(syscall.SIGSTOP) // or it may be done before the other has begun
 	saving, _ := begin("--save", saved)
-	peak := 0
+	peak := peakKiB(printing.Process.Pid)
+	_ = printing.Process.Signal(syscall.SIGCONT)
 	rig.Eventually(t, "both have ended", proverPatience, func() bool {
 		now := max(peakKiB(printing.Process.Pid), peakKiB(saving.Process.Pid))
 		peak = max(peak, now)
@@ -173,7 +176,7 @@ func TestTheReferenceTakesAChainThatWasResumedAfterAKill(t *testing.T) {
 
 func TestABoxRipensInAProcessOfItsOwn(t *testing.T) {
 	t.Parallel()
-	box := rig.StartBox(t, rig.Node{Plain: true})
+	box := rig.StartBox(t, rig.Node{Program: rig.BinaryInMemory(t)})
 	textHolds(t, rig.Run(t, rig.Box(t, "ripen", "--data", box.Dir)), shownKey(t, box.Dir)+" (the node key) is not ripe, and has not begun.", "0% of level 0; about ")
 	box.Stop()
 	if _, err := os.Stat(filepath.Join(box.Dir, "ripening")); err == nil {
@@ -186,13 +189,13 @@ func TestABoxRipensInAProcessOfItsOwn(t *testing.T) {
 	var done int
 	for _, end := range []func(*rig.Process){(*rig.Process).Kill, (*rig.Process).Stop} {
 		box = rig.StartBox(t, node)
-		rig.Eventually(t, "the prover runs", time.Minute, func() bool { return len(childrenOf(box.Pid())) == 1 })
-		prover := childrenOf(box.Pid())[0]
+		rig.Eventually(t, "the prover runs", time.Minute, func() bool { return childRunning(box, "prover") != 0 })
+		prover := childRunning(box, "prover")
 		awaitLowest(t, prover)
 		awaitCheckpoint(t, box.Dir, size)
 		shown := rig.Run(t, rig.Box(t, "ripen", "--data", box.Dir))
 		textHolds(t, shown, "another process is ripening it", " of work left, at ")
-		textHolds(t, box.Output(), "tells everybody this box's onion address", "it has no onion address")
+		logSays(t, box, "tells everybody this box's onion address", "it has no onion address")
 		if peak := peakKiB(prover); shownIterations(t, shown) <= done || peak == 0 || peak > 32<<10 {
 			t.Errorf("after t = %d, with a peak of %d KiB: %s", done, peak, shown)
 		}

@@ -41,7 +41,7 @@ func TestRunWithoutTorsProgramServesLocallyAndDialsNobody(t *testing.T) {
 	node.Config += fmt.Sprintf("[network]\nsources = [%q]\n", source)
 	box = rig.StartBox(t, node)
 	textHolds(t, claimPage(t, box, page).says("/", "is not installed.</h1>"), "apt install tor")
-	textHolds(t, box.Output(), "the program tor is missing", "serves this machine meanwhile")
+	logSays(t, box, "the program tor is missing", "serves this machine meanwhile")
 	reader := readerOf(t, box.Addr)
 	if _, err := reader.Group(group); err != nil {
 		t.Error(err)

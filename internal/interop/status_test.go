@@ -56,7 +56,7 @@ func TestStatusOfABareBoxAndAStoppedOne(t *testing.T) {
 	box := rig.StartBox(t, rig.Node{Config: fmt.Sprintf("%s[network]\nsources = [%q]\n", articletest.CheapNode, source.Addr)})
 	statusIs(t, box.Dir, 4, "0 working, 0 waiting, 1 failing")
 	rig.StartBox(t, source.Node)
-	textHolds(t, statusIs(t, box.Dir, 0, "All is well."), "2 articles, 1 group", "1 working")
+	textHolds(t, statusIs(t, box.Dir, 0, "2 articles, 1 group"), "All is well.", "1 working") // all is well while it fills, too
 
 	box.Stop()
 	before := folderDigest(t, box.Dir)
@@ -105,6 +105,14 @@ func TestToolsGetWhatIsDescribedForAToken(t *testing.T) {
 		}
 		return string(body)
 	}
+	// A node that is slow to give its figures is told of without them.
+	withFigures := func(path, figure string) (answer string) {
+		rig.Eventually(t, path+" has "+figure, time.Minute, func() bool {
+			answer = get(path, token, http.StatusOK)
+			return strings.Contains(answer, figure)
+		})
+		return answer
+	}
 	doc, err := openapi3.NewLoader().LoadFromData([]byte(get("/api/v1/openapi.json", token, http.StatusOK)))
 	if err != nil {
 		t.Fatal(err)
@@ -113,7 +121,7 @@ func TestToolsGetWhatIsDescribedForAToken(t *testing.T) {
 		get(path, "", http.StatusUnauthorized)
 		textLacks(t, get(path, token, http.StatusOK), "garden", group[len(group)-16:], box.Addr, box.Dir, shownKey(t, box.Dir))
 	}
-	for _, answer := range []string{get("/api/v1/status", token, http.StatusOK), statusIs(t, box.Dir, 0, `"articles": 2`, "--json")} {
+	for _, answer := range []string{withFigures("/api/v1/status", `"articles"`), statusIs(t, box.Dir, 0, `"articles": 2`, "--json")} {
 		var status map[string]any // as the validator wants it
 		if err := json.Unmarshal([]byte(answer), &status); err != nil {
 			t.Fatal(err)
@@ -122,8 +130,8 @@ func TestToolsGetWhatIsDescribedForAToken(t *testing.T) {
 			t.Errorf("%v in %s", err, answer)
 		}
 	}
-	metrics := get("/metrics", token, http.StatusOK)
-	textHolds(t, metrics, "\nunseenet_articles 2\n", "\nunseenet_articles_taken_total 2\n", `unseenet_health{level="well"} 1`)
+	metrics := withFigures("/metrics", "\nunseenet_articles 2\n")
+	textHolds(t, metrics, "\nunseenet_articles_taken_total 2\n", `unseenet_health{level="well"} 1`)
 	if problems, err := promlint.New(strings.NewReader(metrics)).Lint(); err != nil || len(problems) > 0 {
 		t.Error(problems, err)
 	}
@@ -144,9 +152,14 @@ func TestDoctorNamesEachProblemChangesNothingAndGivesNothingAway(t *testing.T) {
 	listen := rig.FreeAddr(t)
 	doctor := func(exit int, flags []string, lines ...string) {
 		t.Helper()
-		cmd := rig.Box(t, append([]string{"doctor", "--data", box.Dir, "--listen", listen, "--http", "off"}, flags...)...)
-		cmd.Env = []string{"PATH=/nowhere"}
-		output, got := outcomeOf(cmd)
+		var output string
+		var got int
+		rig.Eventually(t, "the node answers the doctor in time", time.Minute, func() bool {
+			cmd := rig.Box(t, append([]string{"doctor", "--data", box.Dir, "--listen", listen, "--http", "off"}, flags...)...)
+			cmd.Env = []string{"PATH=/nowhere"}
+			output, got = outcomeOf(cmd)
+			return !strings.Contains(strings.Join(strings.Fields(output), " "), "does not answer")
+		})
 		if got != exit {
 			t.Errorf("the exit status is %d:\n%s", got, output)
 		}

@@ -32,16 +32,6 @@ func sticksMount(t *testing.T, stick, point string) (pull func()) {
 	return pull
 }
 
-// sticksDesk gives the desk's folder in /proc, or "".
-func sticksDesk(box *rig.Process) string {
-	for _, pid := range childrenOf(box.Pid()) {
-		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); bytes.HasSuffix(line, []byte("\x00desk\x00")) {
-			return fmt.Sprint("/proc/", pid)
-		}
-	}
-	return ""
-}
-
 func TestSticksOfTheReferenceAreDockedAndPairedAndLeaveNoSecretBehind(t *testing.T) {
 	t.Parallel()
 	media, stick, photos, page := t.TempDir(), t.TempDir(), t.TempDir(), rig.FreeAddr(t)
@@ -74,7 +64,7 @@ func TestSticksOfTheReferenceAreDockedAndPairedAndLeaveNoSecretBehind(t *testing
 	textHolds(t, says("/me/", "Safe to remove"), "Renewed: inbox")
 	rig.Send(t, person, base+"/me/pairing", url.Values{"name": {"the blue one"}})
 
-	desk := sticksDesk(box)
+	desk := fmt.Sprint("/proc/", childRunning(box, "desk"))
 	if limits := s.read(desk + "/limits"); !regexp.MustCompile(`core file size +0 +0`).Match(limits) {
 		t.Errorf("the desk may dump its core:\n%s", limits)
 	}
@@ -87,7 +77,7 @@ func TestSticksOfTheReferenceAreDockedAndPairedAndLeaveNoSecretBehind(t *testing
 	s.must(err)
 	pull()
 	says("/me/", "Plug in your stick")
-	rig.Eventually(t, "the desk has ended", time.Minute, func() bool { return sticksDesk(box) == "" })
+	rig.Eventually(t, "the desk has ended", time.Minute, func() bool { return childRunning(box, "desk") == 0 })
 
 	s.client(vault, `
 		assert (await served("inbox"))["serial"] == 2 and await s.renew_key_bound() == []
