@@ -48,6 +48,7 @@ type testGateway struct {
 	routes    *web.Routes
 	community atomic.Bool
 	starts    atomic.Int32
+	last      atomic.Pointer[supervise.Options]
 	stop      func()
 }
 
@@ -72,6 +73,7 @@ func startGatewayAt(t *testing.T, b *Box, community bool, node string, dial onnt
 		Records: g.kept, Folder: b.folder().Gateway(), Community: g.community.Load, Node: func() string { return node },
 		Clock: func(context.Context) (time.Time, error) { return time.Now(), nil }, DockBusy: func() bool { return false },
 		Process: func(ctx context.Context, o supervise.Options) error {
+			g.last.Store(&o)
 			g.starts.Add(1)
 			world := gateway.Options{Now: time.Now, DialNode: dial, DialOut: dial}
 			return gatewaying.Serve(ctx, hurried(t, o.Order), o.Files[0], world, func(bool) *slog.Logger { return b.Log })
@@ -273,6 +275,9 @@ func TestWhoWroteEachExportComesBackFromABackup(t *testing.T) {
 		_, err := old.kept.Read("gateway-saved-2")
 		return errors.Is(err, fs.ErrNotExist)
 	})
+	old.last.Load().Changed(supervise.Status{Why: "it crashed"})
+	rig.Eventually(t, "it is started again without the backup", time.Minute, func() bool { return !bytes.Contains(old.last.Load().Order, []byte("abc123")) })
+	old.awaitRunning()
 	old.want("/do/stop", url.Values{"key": {author}}, http.StatusSeeOther, "")
 
 	passphrase := func() (string, error) { return keyPassphrase, nil }

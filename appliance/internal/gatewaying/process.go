@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"unseenet-box/appliance/internal/supervise"
@@ -97,11 +98,16 @@ func (m *Manager) live(ctx context.Context, node string) (failure error) {
 		return err
 	}
 	var process sync.WaitGroup
+	var stale atomic.Bool // the order has a backup, which would undo what the operator has changed since
 	process.Go(func() {
 		defer stop()
 		failure = m.o.Process(ctx, supervise.Options{
 			Name: "gateway", Order: line, Files: []*os.File{word.File}, Now: m.o.Now, Log: m.o.Log,
-			Changed: func(s supervise.Status) { m.noteDown(s.Why) },
+			Changed: func(s supervise.Status) {
+				if m.noteDown(s.Why); s.Why != "" && stale.Load() {
+					stop()
+				}
+			},
 		})
 	})
 	for ctx.Err() == nil {
@@ -110,8 +116,10 @@ func (m *Manager) live(ctx context.Context, node string) (failure error) {
 		}
 		pause := time.Second / 4
 		if v := m.Look(ctx); v.Status != nil {
-			if pause = lookEvery; saved != nil && forgetRestored(m.o.Records) == nil {
-				saved = nil
+			if pause = lookEvery; saved != nil {
+				if stale.Store(true); forgetRestored(m.o.Records) == nil {
+					saved = nil
+				}
 			}
 			m.adopt(v)
 			m.publishIfDue(m.View())
