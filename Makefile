@@ -13,7 +13,7 @@ SHARING := ./appliance ./node ./hw/... ./gateway ./gateway/internal/home \
 	$(addprefix ./node/internal/,peering rules server store upstream) $(addprefix ./internal/,schedule onntp postage keys interop)
 LONG := TenYears|EveryWrite|AnyFileDamaged|ManyTimesTheSize|^TestDifferential|^TestFormats|^TestImport|^TestDock[^T]|^TestKeys|Ripen|Chain|Backup
 LONG := $(LONG)|FirstFill|WhileItFills|Pipelined|InAnyOrder|Backlog|NotWaitForEver|HaveALimit|EvensOut|Section4_|PullResumes|PulledAtEachStep|Restore
-LONG := $(LONG)|WithTheModel|IndexToo|IndexNear|SimulatedDisk|OrderOfArrival|7_1_Limits|WhatTheSourceAsks|WholeDay|^TestDemo|^TestDoctor|^TestEveryRelease|^TestSurfaceOf
+LONG := $(LONG)|WithTheModel|IndexToo|IndexNear|SimulatedDisk|OrderOfArrival|7_1_Limits|WhatTheSourceAsks|WholeDay|^TestDemo|^TestDoctor|^TestEveryRelease|^TestSurfaceOf|ThroughADay/reference
 # These hold a version to what earlier releases offered and stored.
 PROMISING = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test(SurfaceOf|EveryRelease)' ./*)))
 

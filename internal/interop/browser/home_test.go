@@ -134,7 +134,7 @@ func TestHomeAtRest(t *testing.T) {
 	b.Board.Sense(hw.Reading{Celsius: 48})
 	p.Press("More about this box")
 	p.See("All is well.", "0 in 24 hours", "48 °C")
-	p.withoutScripts().visit("/?span=month")
+	p.withoutScripts().Visit("/?span=month")
 	p.See("The last month", "in 30 days")
 	p.Press("The same as a table")
 	p.Press("More about this box")
@@ -158,7 +158,7 @@ func TestHomeHasTheOwnerConfirmTheClock(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, p := claimedBox(t, boxOptions{Dir: dir})
-	p.withoutScripts().visit("/")
+	p.withoutScripts().Visit("/")
 	p.See("its clock", "new posts are turned away")
 	p.check("home-clock")
 	p.Click("Check the date")

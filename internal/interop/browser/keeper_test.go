@@ -126,7 +126,7 @@ func TestKeeper(t *testing.T) {
 	p.See("Your box is back")
 	blank.says(regexp.QuoteMeta(b.says(`Node key: \S+`)))
 	p.Click("Continue")
-	p.logIn().see("The stick “The red one” should be plugged in")
+	p.logIn().See("The stick “The red one” should be plugged in")
 	p.Visit("/settings/keeper")
 	p.See("Its posts take 4.1 kB")
 }

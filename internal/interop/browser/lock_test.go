@@ -40,7 +40,7 @@ func TestABoxLockedDuringItsSetupHasKeysThatNeverLayOpen(t *testing.T) {
 	if again := b.says(keyLine); locked == open || again != locked {
 		t.Errorf("open %s, locked %s, after a restart %s", open, locked, again)
 	}
-	p.logIn().see("Step 5 of 5")
+	p.logIn().See("Step 5 of 5")
 	if kept, err := os.ReadFile(filepath.Join(b.Dir, "page.pem")); err != nil || string(kept) != string(certificate) {
 		t.Errorf("the certificate that the browser accepted is gone (%v)", err)
 	}

@@ -127,7 +127,7 @@ func TestReaderBrowsesThreadsAndChats(t *testing.T) {
 	s.say("Grower", "On my way")
 	tab.See("On my way")
 
-	tab.withoutScripts().click("Groups")
+	tab.withoutScripts().Click("Groups")
 	tab.Click("alt.family")
 	tab.See("This group is encrypted")
 	tab.check("reader-encrypted")

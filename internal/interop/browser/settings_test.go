@@ -32,7 +32,7 @@ func TestSettingsApplyWithoutARestartOrJavaScript(t *testing.T) {
 	if settingsPost(b, group) == nil {
 		t.Fatal("a new box took a cheap article")
 	}
-	p.withoutScripts().visit("/settings")
+	p.withoutScripts().Visit("/settings")
 	p.check("settings")
 	p.Click("Posting and visitors")
 	p.Fill("Postage", "lots")

@@ -66,7 +66,7 @@ func TestTunnelAddAndRevokeADevice(t *testing.T) {
 	p.See("The device is revoked", "My phone")
 	p.Lacks("tablet</b>", "&lt;b&gt;")
 
-	p.withoutScripts().click("Use from outside the home")
+	p.withoutScripts().Click("Use from outside the home")
 	p.See("does not hide where the box is")
 	p.Fill("name or address", "192.168.1.1")
 	p.Click("Allow use from outside")

@@ -52,7 +52,7 @@ func TestAnOwnerLearnsOfAFailedUpdateAndInstallsTheNext(t *testing.T) {
 	p.Click("Install it now")
 	p.See("Version 1.2.0 is ready to be tried.")
 	p.check("updates")
-	p.withoutScripts().click("Discard it")
+	p.withoutScripts().Click("Discard it")
 	p.See("The update was discarded.")
 	p.Visit("/settings/restart")
 	p.check("settings-power")

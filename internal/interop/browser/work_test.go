@@ -23,10 +23,10 @@ func TestWorkShowsItsStepsAndThenLeadsOn(t *testing.T) {
 	p.Fill("The stick's passphrase", rig.Passphrase)
 	p.Click("Unlock")
 	p.See("Syncing your stick")
-	p.withoutScripts().visit("/me/work/1") // so that it stays, should the box give the source up meanwhile
+	p.withoutScripts().Visit("/me/work/1") // so that it stays, should the box give the source up meanwhile
 	p.See("You can go on to other pages", `Looking up "Gardener"`)
 	p.check("sticks-work")
-	p.withScripts().visit("/me/work/1")
+	p.withScripts().Visit("/me/work/1")
 	p.Must(silent.Close())
 	p.See("What changed")
 }

@@ -28,16 +28,23 @@ func Visitor(t testing.TB) *http.Client {
 // Send posts a form, follows the redirects, and fails the test unless they end well. It gives the last page and its path.
 func Send(t testing.TB, visitor *http.Client, address string, form url.Values) (page, path string) {
 	t.Helper()
-	response, err := visitor.PostForm(address, form)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusOK {
-		t.Fatalf("%s: %s (%v)\n%s", address, response.Status, err, body)
-	}
-	return string(body), response.Request.URL.Path
+	Eventually(t, "the box has started", startLimit, func() bool {
+		response, err := visitor.PostForm(address, form)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		page, path = string(body), response.Request.URL.Path
+		if response.Request.Method == http.MethodPost && response.Header.Get("Retry-After") != "" && response.StatusCode == http.StatusServiceUnavailable {
+			return false // nothing was saved
+		}
+		if err != nil || response.StatusCode != http.StatusOK {
+			t.Fatalf("%s: %s (%v)\n%s", address, response.Status, err, body)
+		}
+		return true
+	})
+	return page, path
 }
 
 // SetUp claims the box at base with a link's key or the card's code, and leaves each step as it is offered.
