@@ -17,8 +17,9 @@ const (
 )
 
 var (
-	errKiss = errors.New("the time server asks to be left alone")
-	errFar  = errors.New("the time server is unsure of the time")
+	errKiss    = errors.New("the time server asks to be left alone")
+	errGarbled = errors.New("the time server's answer makes no sense")
+	errFar     = errors.New("the time server is unsure of the time")
 )
 
 // Query asks a real server. The request holds nothing but a random number, which the answer must repeat.
@@ -33,7 +34,13 @@ func Query(ctx context.Context, server netip.Addr) (time.Duration, error) {
 }
 
 // query goes by the machine's clock if now is nil.
-func query(conn net.Conn, now func() time.Time) (time.Duration, error) {
+func query(conn net.Conn, now func() time.Time) (offset time.Duration, err error) {
+	// The library panics on some answers, such as one whose poll interval is 2^-128 s.
+	defer func() {
+		if recover() != nil {
+			offset, err = 0, errGarbled
+		}
+	}()
 	answer, err := ntp.QueryWithOptions("server", ntp.QueryOptions{
 		Timeout: queryLimit, GetSystemTime: now,
 		Dialer: func(string, string) (net.Conn, error) { return conn, nil },

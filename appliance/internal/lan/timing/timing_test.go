@@ -215,6 +215,17 @@ func TestUnsoundAnswersAreRefused(t *testing.T) {
 	}
 }
 
+func TestNoIntervalInAnAnswerEndsTheProgram(t *testing.T) {
+	const poll, precision = 2, 3
+	for _, field := range []int{poll, precision} {
+		packet := answer(time.Unix(2e9, 0))
+		packet[field] = 0x80
+		if _, err := exchange(time.Unix(0, 0), packet, true); !errors.Is(err, errGarbled) {
+			t.Errorf("octet %d: %v", field, err)
+		}
+	}
+}
+
 func FuzzQuery(f *testing.F) {
 	f.Add(answer(time.Unix(2e9, 0)))
 	f.Fuzz(func(t *testing.T, packet []byte) {
