@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 
 	"golang.org/x/net/proxy"
@@ -65,6 +66,9 @@ func (toTor) DialContext(ctx context.Context, network, address string) (net.Conn
 // explain puts Tor's refusals in words (socks-extensions, "Extended error codes"). The
 // SOCKS library gives a code only as text.
 func explain(err error) error {
+	if errors.Is(err, os.ErrDeadlineExceeded) { // whose words name Tor's socket
+		return fmt.Errorf("the node was not reached through Tor in time; it may be down (%w)", os.ErrDeadlineExceeded)
+	}
 	var why string
 	switch code, _ := strings.CutPrefix(err.Error(), "unknown error "); code {
 	case "unknown code: 240", "host unreachable":

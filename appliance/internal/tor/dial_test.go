@@ -1,6 +1,7 @@
 package tor
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -83,6 +84,27 @@ func TestTorsRefusalsArePutInWords(t *testing.T) {
 	}
 	dial, _ := DialerAt(torconf.Endpoint{Network: "unix", Address: filepath.Join(t.TempDir(), "gone")}, rand.Reader)
 	if _, err := dial(t.Context(), address+".onion:119"); !errors.Is(err, onntp.ErrTorDown) {
+		t.Error(err)
+	}
+}
+
+func TestATorThatFindsNoWayIsPutInWords(t *testing.T) {
+	silent := torconf.Endpoint{Network: "unix", Address: filepath.Join(t.TempDir(), "socks")}
+	l, err := net.Listen(silent.Network, silent.Address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		if conn, err := l.Accept(); err == nil {
+			t.Cleanup(func() { _ = conn.Close() })
+			_, _ = conn.Read(make([]byte, 1))
+		}
+	}()
+	dial, _ := DialerAt(silent, rand.Reader)
+	if _, err := dial(ctx, address+".onion:119"); err == nil || strings.Contains(err.Error(), silent.Address) {
 		t.Error(err)
 	}
 }
