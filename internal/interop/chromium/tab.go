@@ -147,7 +147,7 @@ func (p *Tab) Click(words string) int {
 	p.t.Helper()
 	// A live part may be without it for a moment.
 	return p.Navigate(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(
-		"(function press() { const e = %s; if (e) e.Click(); else setTimeout(press, 50) })()", p.control("button", words))))
+		"(function press() { const e = %s; if (e) e.click(); else setTimeout(press, 50) })()", p.control("button", words))))
 }
 
 // Press is a click that leads to no other page, as on a summary.

@@ -40,6 +40,8 @@ func (b *Box) Dial(t *testing.T) (c *onntp.Client) {
 
 // Feed is a peer that sends articles on one connection until that breaks.
 type Feed struct {
+	// Slow has it rest between batches, which leaves an emulated board some time for other work.
+	Slow   atomic.Bool
 	client *onntp.Client
 	count  atomic.Int64
 	ended  chan struct{}
@@ -60,6 +62,9 @@ func (b *Box) StartFeed(t *testing.T, group string) *Feed {
 	go func() {
 		defer close(f.ended)
 		for f.err == nil {
+			if f.Slow.Load() {
+				time.Sleep(2 * time.Second)
+			}
 			var batch []*article.Article
 			for range 16 {
 				a := articletest.Post(b.story, author, manifest.Group, time.Now(), fmt.Sprint(len(f.taken), len(batch), strings.Repeat("a line of text\n", 500)))

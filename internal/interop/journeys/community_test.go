@@ -52,7 +52,7 @@ func (c *community) journey(t *testing.T) {
 	c.passOfSecond(t)
 	c.reloadUntil("/", "1 request to join")
 	c.Click("See the requests")
-	c.See("Next door", helper.String())
+	c.See("A gateway asks to help", helper.String())
 	c.Click("Approve")
 	c.Click("Admit it")
 	c.See("Admitting a gateway: done")
@@ -138,7 +138,6 @@ state = "state.sqlite"
 gateway_key = "gateway.key"
 group_key = "group.key"
 group_owner = %q
-name = "Next door"
 host = "gateway.example"
 operator = %[1]q
 contact = "inbox@%s"

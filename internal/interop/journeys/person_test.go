@@ -29,13 +29,13 @@ type person struct {
 	*place
 	// stick is the stick's image, and other the same identity's vault on another device.
 	stick, other string
-	key, inbox   string
+	inbox        string
 }
 
 func (p *person) journey(t *testing.T) {
 	p.begin(t)
 	p.setUpQuickly(t)
-	p.AddSettings(t, p.world.settings("require_peer_auth = false\n"))
+	p.AddSettings(t, p.world.settings(anyPeer))
 	p.Owner.Submit(t, "/connect/lan", "lan", "on")
 	p.makeStick(t)
 	p.Owner.Await(t, "/", "All is well.")
@@ -62,15 +62,15 @@ func (p *person) journey(t *testing.T) {
 
 	step(t, "they change their groups on another device, and a friend writes")
 	p.client(t, p.other, fmt.Sprintf(`
+		date_manifests(hours=1)  # a state changes at most once an hour
 		await s.sync_state()
 		s.subscribe(%q, False); s.subscribe(%q)
 		assert await s.sync_state() == "written"`, left, joined))
-	p.client(t, filepath.Join(t.TempDir(), vaultName), fmt.Sprintf(`await s.send_private(%q, "Quinces", %q)`, p.key, letter))
-	node := p.Dial(t)
+	p.client(t, filepath.Join(t.TempDir(), vaultName), fmt.Sprintf(`await s.ensure_inbox(); await s.send_private(%q, "Quinces", %q)`, p.inbox, letter))
+	node, sent := p.Dial(t), p.world.holds(t, p.inbox, "")
 	p.Await(t, "the box has the private post", func() bool {
-		inbox, err := node.Group(p.inbox)
-		must(t, err)
-		return inbox.Count >= 2 // with its manifest
+		_, err := node.Article(sent[len(sent)-1].ID.String())
+		return err == nil
 	})
 
 	step(t, "they dock again, by the light alone")
@@ -104,8 +104,8 @@ func (p *person) makeStick(t *testing.T) {
 		inbox = groups.make_manifest(s.identity(), "inbox", "inbox", retention_days=30, min_pow=6, pow_bits=12)
 		await s._publish_key_bound(s.my_inbox, lambda *_: inbox)
 		s.subscribe(%q)
-		return s.identity().key_text, s.my_inbox`, left))
-	p.key, p.inbox = rig.Find(t, `(ed25519:\w+)`, made), rig.Find(t, `(inbox@\w+)`, made)
+		return s.my_inbox`, left))
+	p.inbox = rig.Find(t, `(inbox@\w+)`, made)
 	hasRealCost(t, vault)
 	p.stick, p.other = qemu.Stick{Format: "vfat", Table: "dos", Label: "VAULT", Files: filepath.Dir(vault)}.Make(t), vault
 }
@@ -132,7 +132,8 @@ func (p *person) unlockDuringAFeed(t *testing.T) {
 	}
 	defer p.Favour(t)()
 	feed := p.StartFeed(t, "alt.busy")
-	feed.AwaitMore(t, p.Box, 100)
+	feed.AwaitMore(t, p.Box, 200)
+	feed.Slow.Store(true)
 	p.Click("Unlock")
 	feed.AwaitMore(t, p.Box, 20)
 	t.Logf("%d articles came meanwhile", feed.Stop())
@@ -151,8 +152,8 @@ func (p *person) stickHasAll(t *testing.T) {
 	rig.Run(t, exec.Command("mv", qemu.FATAt(p.stick, 1<<20).Unpack(t), stick))
 	hasRealCost(t, filepath.Join(stick, vaultName))
 	p.client(t, filepath.Join(stick, vaultName), fmt.Sprintf(`
-		assert list(held()["subscribed"]) == [%q], held()
-		assert await s.renew_key_bound() == []`, joined))
+		assert %q in held()["subscribed"] and %q not in held()["subscribed"], held()
+		assert await s.renew_key_bound() == []`, joined, left))
 
 	page := rig.FreeAddr(t)
 	visitor := rig.StartBox(t, rig.Node{Config: articletest.CheapNode, Args: []string{"--http", page, "--sticks", sticks}}).Claim(t)

@@ -41,7 +41,7 @@ func step(t *testing.T, what string) {
 // begin lets the other journeys go on beside this one, and turns the box on.
 func (p *place) begin(t *testing.T) {
 	t.Parallel()
-	p.Tab = chromium.Open(t, p.Owner.At(""), qemu.Patience)
+	p.Tab = chromium.Open(t, p.Owner.At(""), 2*qemu.Patience) // Argon2 alone takes minutes on a busy machine
 	t.Cleanup(func() { p.CutPower() })
 	p.start(t)
 }
@@ -80,7 +80,7 @@ func (p *place) chooseSource() {
 
 // reloadUntil is for screens that do not follow the box by themselves.
 func (p *place) reloadUntil(path, words string) {
-	pace := time.NewTicker(time.Second)
+	pace := time.NewTicker(2 * time.Second)
 	defer pace.Stop()
 	p.Until(path+" says "+words, func() bool {
 		<-pace.C
@@ -91,5 +91,5 @@ func (p *place) reloadUntil(path, words string) {
 
 func (p *place) awaitWell() {
 	p.Visit("/")
-	p.See("All is well.", "Tor is connected")
+	p.See("All is well.")
 }

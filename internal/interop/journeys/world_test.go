@@ -22,6 +22,9 @@ import (
 	"unseenet-box/internal/onntp"
 )
 
+// anyPeer lets a test hand a node what is dated back, or a feed.
+const anyPeer = "require_peer_auth = false\n"
+
 // world is all that lies beyond the homes' routers: Tor, a time server, and a reference node at an onion address.
 type world struct {
 	host  string
@@ -37,7 +40,7 @@ func newWorld(t *testing.T) *world {
 	emulated.ServeTime(t, w.host)
 	w.tor = tornet.Start(t, w.host)
 	w.tellOptions(t)
-	w.node = rig.StartReference(t, rig.Node{Tor: true, Config: articletest.CheapNode, Args: []string{"--tor", string(w.tor.Wrap(t, ""))}})
+	w.node = rig.StartReference(t, rig.Node{Tor: true, Config: articletest.CheapNode + anyPeer, Args: []string{"--tor", string(w.tor.Wrap(t, ""))}})
 	w.onion = tornet.OnionOf(t, w.node)
 	return w
 }

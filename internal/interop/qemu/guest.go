@@ -181,7 +181,7 @@ func (g *Guest) Favour(t testing.TB) (stop func()) {
 			}
 		}
 	}
-	renice(-8)
+	renice(-4)
 	return func() { renice(0) }
 }
 
