@@ -34,7 +34,7 @@ type Box struct {
 func New(t *testing.T, name, settings string) *Box {
 	t.Helper()
 	b := &Box{story: t, Name: name, Home: newHome(t, name), Card: NewCard(t, settings)}
-	b.Machine = qemu.Machine{Tap: name, BIOS: uBoot, Args: []string{"-rtc", "base=1970-01-01T00:00:01"}}
+	b.Machine = qemu.Machine{OneThread: true, Tap: name, BIOS: uBoot, Args: []string{"-rtc", "base=1970-01-01T00:00:01"}}
 	b.Owner = NewVisitor(t, b)
 	return b
 }

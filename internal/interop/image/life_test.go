@@ -22,6 +22,7 @@ func TestABoxFromItsFirstStart(t *testing.T) {
 	b := newBox(t, "life", emulated.Pins+fmt.Sprintf("[network]\ntime_servers = [%q]\n", timeServer))
 	photos := qemu.Stick{Format: "vfat", Table: "dos", Label: "PHOTOS", Files: folderOf(t, map[string]string{"DCIM/1.jpg": "a photo"})}.Make(t)
 	photosBefore := emulated.Digest(t, photos)
+	b.Machine.OneThread = false
 	b.PowerOn(photos)
 	b.SetLink(t, false)
 

@@ -26,6 +26,8 @@ const Patience = 5 * time.Minute
 type Machine struct {
 	// Pi is the Raspberry Pi 3, whose Kernel may be U-Boot. The other is `virt`, with 512 MB, a watchdog and GPIO.
 	Pi bool
+	// OneThread has the two cores of `virt` take turns. That costs the host a sixth less, but makes the light's short flashes uneven.
+	OneThread bool
 	// BIOS, Kernel, Initrd, DeviceTree and Card are files.
 	BIOS, Kernel, Initrd, DeviceTree, Card string
 	CommandLine                            string
@@ -109,8 +111,12 @@ func (m Machine) args(dir string) []string {
 		add(m.Card, "-drive", "if=sd,id=card,format=raw,cache=unsafe,file="+m.Card)
 		add(m.Tap, "-device", "usb-net"+port)
 	} else {
+		threads := "multi"
+		if m.OneThread {
+			threads = "single"
+		}
 		// With ACPI and a BIOS the machine has no GPIO.
-		args = append(args, "-accel", "tcg", "-M", "virt,acpi=off", "-cpu", "cortex-a53", "-smp", "2", "-m", "512",
+		args = append(args, "-accel", "tcg,thread="+threads, "-M", "virt,acpi=off", "-cpu", "cortex-a53", "-smp", "2", "-m", "512",
 			"-serial", console, "-device", "qemu-xhci", "-device", "i6300esb")
 		add(m.Card, "-drive", "if=none,id=card,format=raw,cache=unsafe,file="+m.Card, "-device", "virtio-blk-pci,drive=card,romfile=")
 		add(m.Tap, "-device", "virtio-net-pci,romfile="+port)
