@@ -113,6 +113,9 @@ func (s *station) checkBlank(ctx context.Context) error {
 	if s.chosen.Joined || s.box.folder().UsedTor() {
 		return inUse
 	}
+	if s.box.folder().HasSafetyCopies() {
+		return errors.New("this box is in use, and its safety copies of sticks would be lost; finish setting it up, make a backup of it, and reset it first")
+	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	posts, err := s.openExport(ctx)

@@ -3,6 +3,7 @@ package appliance
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -184,5 +185,22 @@ func TestBridgesAreForgottenNeitherInTheSetupNorByAFailedSave(t *testing.T) {
 	s.records.Close()
 	if save() == nil || !h.box.bridged() {
 		t.Error("settings that were not saved have ended them")
+	}
+}
+
+func TestABoxWithASafetyCopyIsNotBlank(t *testing.T) {
+	h := newTestHost(t)
+	s, _ := h.begin()
+	restore := func() string {
+		_, err := s.restore(t.Context(), strings.NewReader(""), "")
+		return fmt.Sprint(err)
+	}
+	h.must(os.MkdirAll(filepath.Join(h.dir.SafetyCopies(), "kept"), 0o700))
+	if refusal := restore(); strings.Contains(refusal, "safety copies") {
+		t.Errorf("with empty folders: %s", refusal)
+	}
+	h.must(os.WriteFile(filepath.Join(h.dir.SafetyCopies(), "kept", "copy"), []byte("sealed"), 0o600))
+	if refusal := restore(); !strings.Contains(refusal, "safety copies") {
+		t.Errorf("with a copy: %s", refusal)
 	}
 }

@@ -64,6 +64,16 @@ func (f Folder) Certificate() string { return f.join("page.pem") }
 // SafetyCopies holds vaults as they were before a docking.
 func (f Folder) SafetyCopies() string { return f.join("safety-copies") }
 
+// HasSafetyCopies tells whether there is a file among them, or may be.
+func (f Folder) HasSafetyCopies() bool {
+	has := false
+	_ = filepath.WalkDir(f.SafetyCopies(), func(_ string, entry fs.DirEntry, err error) error {
+		has = has || !errors.Is(err, fs.ErrNotExist) && (err != nil || !entry.IsDir())
+		return nil
+	})
+	return has
+}
+
 // Keeper holds the private posts that are kept for the household.
 func (f Folder) Keeper() string { return f.join("keeper") }
 
