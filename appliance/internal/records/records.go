@@ -116,7 +116,7 @@ func (f *Folder) read(name string) (file, content []byte, err error) {
 		file, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			absent++
-		} else if errors.Is(err, fs.ErrPermission) {
+		} else if keptFromReading(err) {
 			return nil, nil, err
 		} else if content, ok := f.open(name, file); ok {
 			return file, content, nil
@@ -126,6 +126,11 @@ func (f *Folder) read(name string) (file, content []byte, err error) {
 		return nil, nil, fs.ErrNotExist
 	}
 	return nil, nil, fmt.Errorf("the box's %s cannot be read: %w", name, ErrDamaged)
+}
+
+// keptFromReading tells an error that says nothing of the file. Callers write over a damaged record, as they must after a failing card's EIO.
+func keptFromReading(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
 }
 
 func (f *Folder) open(name string, file []byte) ([]byte, bool) {

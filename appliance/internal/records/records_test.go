@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -79,6 +80,20 @@ func TestAWriteThatWasCutBetweenTheTwinsIsFinished(t *testing.T) {
 	f.Mend()
 	must(t, os.Remove(f.twins("settings")[0]))
 	holds(t, f, "settings", "new")
+}
+
+func TestTooManyOpenFilesAreNoDamage(t *testing.T) {
+	f := open(t, t.TempDir(), 1)
+	must(t, f.Write("devices", []byte("phone")))
+	var limit syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
+	_, err := f.Read("devices")
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+	if !errors.Is(err, syscall.EMFILE) || errors.Is(err, ErrDamaged) {
+		t.Error(err)
+	}
+	holds(t, f, "devices", "phone")
 }
 
 func TestNamesAndRemove(t *testing.T) {
