@@ -89,6 +89,13 @@ func (m *Manager) look(ctx context.Context) (string, error) {
 	if m.mu.Unlock(); err != nil {
 		return "", err
 	}
+	// What the box has staged by itself and is no longer on offer must not start at the next power cut, nor bar its successor.
+	if v := m.View(); v.Unasked && v.Staged.Version != "" && v.Staged.Version != version {
+		if err := m.o.Updater.Discard(ctx); err != nil {
+			return "", err
+		}
+		_ = m.Refresh(ctx) // or else the next tick does
+	}
 	m.note(func(s *Saved) {
 		if now := m.o.Now(); version == "" {
 			s.Found = Found{}

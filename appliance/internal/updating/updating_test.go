@@ -226,6 +226,24 @@ func TestWhatReplacesAReleaseGetsItsOwnWait(t *testing.T) {
 	})
 }
 
+func TestALookTakesBackWhatWasStagedUnaskedOnlyIfItIsNoLongerOnOffer(t *testing.T) {
+	for offered, staged := range map[string]string{"1.0.0": "", "1.1.0": "1.1.0", "1.2.0": ""} {
+		onBox(t, func(b *box) {
+			b.gate <- struct{}{}
+			b.wait(time.Until(b.follow("1.1.0", true).Found.Due) + time.Minute)
+			b.inUse.Store(true)
+			<-b.gate
+			b.wait(time.Hour)
+			b.expect("1.1.0", false)
+			b.publish(offered)
+			b.must(b.Look())
+			if v := b.wait(0); v.Staged.Version != staged || v.Unasked != (staged != "") || v.Planned != (offered == "1.2.0") {
+				b.t.Errorf("with %s on offer, %+v", offered, v)
+			}
+		})
+	}
+}
+
 func TestWhatTheOwnerDiscardedDoesNotComeBack(t *testing.T) {
 	onBox(t, func(b *box) {
 		b.follow("1.1.0", true)
