@@ -1,7 +1,9 @@
 package person
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -149,14 +151,23 @@ type rulesView struct {
 	Text    web.Field
 	Remarks []string
 	Used    string
+	// Shown is the digest of the saved rules that the person has seen. Others are those that came meanwhile.
+	Shown, Others string
+}
+
+var errOtherRules = errors.New("your rules were changed elsewhere while this form was open; save again to replace them with these")
+
+func rulesDigest(text string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(person.Lines(text))))
 }
 
 func (p *part) rules(w http.ResponseWriter, r *http.Request) {
-	p.showRules(w, r, p.Vault().Preferences(vault.Identity{}).FeedRules, nil)
+	text := p.Vault().Preferences(vault.Identity{}).FeedRules
+	p.showRules(w, r, text, rulesView{Shown: rulesDigest(text)}, nil)
 }
 
-func (p *part) showRules(w http.ResponseWriter, r *http.Request, text string, refusal error) {
-	view := rulesView{Text: web.Field{Name: "rules", Label: "Your rules, one to a line", Type: "textarea", Value: text, Problem: problem(refusal)}}
+func (p *part) showRules(w http.ResponseWriter, r *http.Request, text string, view rulesView, refusal error) {
+	view.Text = web.Field{Name: "rules", Label: "Your rules, one to a line", Type: "textarea", Value: text, Problem: problem(refusal)}
 	frame := p.frame("Feed rules")
 	if refusal != nil {
 		frame.Problem = "the rules were not saved; see below"
@@ -170,17 +181,23 @@ func (p *part) showRules(w http.ResponseWriter, r *http.Request, text string, re
 
 // saveRules keeps the text as it was written, with the lines that cannot be used (UN-RFC 0051 section 6).
 func (p *part) saveRules(w http.ResponseWriter, r *http.Request) {
-	text := person.Lines(r.PostFormValue("rules"))
+	text, view := person.Lines(r.PostFormValue("rules")), rulesView{Shown: r.PostFormValue("shown")}
 	err := p.change(r.Context(), func(v *vault.Vault, now time.Time) error {
 		if len(text) > person.MaxRulesSize {
 			return fmt.Errorf("these are %d bytes, and %d fit; shorten them", len(text), person.MaxRulesSize)
 		}
 		s := v.Preferences(vault.Identity{})
-		s.FeedRules = text
+		switch typed, saved := rulesDigest(text), rulesDigest(s.FeedRules); {
+		case view.Shown == "" || view.Shown == saved || typed == saved:
+			s.FeedRules = text
+		case view.Shown != typed: // a form that was left as it was keeps what a sync has brought
+			view.Shown, view.Others = saved, s.FeedRules
+			return errOtherRules
+		}
 		return v.SetPreferences(vault.Identity{}, s, now)
 	})
 	if err != nil {
-		p.showRules(w, r, text, err)
+		p.showRules(w, r, text, view, err)
 		return
 	}
 	web.Done(w, r, youPath+"/rules", "Saved.")

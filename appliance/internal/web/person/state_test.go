@@ -159,6 +159,28 @@ func TestAnOpenFormUndoesNothingThatASyncHasBrought(t *testing.T) {
 	}
 }
 
+func TestRulesThatASyncHasBroughtAreShownBeforeAnOpenFormReplacesThem(t *testing.T) {
+	const path = "/me/you/rules"
+	s := start(t, desktest.Options{})
+	s.sitting(s.ann(), func(b *desktest.Browser) {
+		page := b.Post(path, form(b.Get(path), "rules", "+1 if seen\r\n")...).Says("Saved.")
+		b.Post("/me/sync")
+		b.Settle()
+		s.Wait(2 * time.Hour)
+		s.publish(`"settings":{"feed_rules":"+2 if seen","at":"` + state.Time(s.Now()) + `"}`)
+		s.Wait(2 * time.Hour)
+		b.Post("/me/sync")
+		b.Settle()
+		s.Wait(2 * time.Hour)
+		b.Post(path, form(page, "rules", "+1 if seen\r\n")...).Says("Saved.", "\n+2 if seen")
+		page = b.Post(path, form(page, "rules", strings.Repeat("#", 2049))...).Says("2049 bytes")
+		page = b.Post(path, form(page, "rules", "+3 if seen")...).Says("were changed elsewhere", "+2 if seen", "\n+3 if seen")
+		b.Get(path).Says("\n+2 if seen")
+		b.Post(path, form(page, "rules", "+3 if seen")...).Says("Saved.")
+	})
+	s.is(s.network("settings", "feed_rules"), `"+3 if seen"`)
+}
+
 func TestGroupsAreShownOnlyAfterTheFetchBySection73(t *testing.T) {
 	fetch := make(chan struct{})
 	s := start(t, desktest.Options{Dial: func(ctx context.Context, address string) (net.Conn, error) {
