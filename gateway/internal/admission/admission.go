@@ -74,7 +74,8 @@ type Desk struct {
 	// posting is held while the inbox is read or the outbox sent, which all networks share.
 	posting sync.Mutex
 	// publishing is held from reading a manifest until its successor is served.
-	publishing chan struct{}
+	publishing  chan struct{}
+	warnOfDrops sync.Once
 
 	mu sync.Mutex // guards what follows, and is never held while the network is waited for
 	book

@@ -92,8 +92,16 @@ func (d *Desk) makeRoom() {
 	}
 	least := slices.MinFunc(all, func(a, b request) int { return cmp.Or(worth(a)-worth(b), a.Date.Compare(b.Date)) })
 	if d.requests.Delete(least.ID); least.open() {
-		d.count(func(t *tally) { t.Dropped++ })
+		d.noteDropped()
 	}
+}
+
+// noteDropped warns once in a run, so that a flood does not fill the log too.
+func (d *Desk) noteDropped() {
+	d.count(func(t *tally) { t.Dropped++ })
+	d.warnOfDrops.Do(func() {
+		d.o.Log.Warn("the desk is full, and drops old requests or posts for new ones; answer or dismiss what it holds")
+	})
 }
 
 // openRequests has those first that have gone unchecked the longest.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -213,6 +214,9 @@ func TestRequestComesThroughWhileTheOtherNetworkIsDown(t *testing.T) {
 
 func TestFloodIsBounded(t *testing.T) {
 	inWorld(t, func(w *world) {
+		var log strings.Builder
+		w.ann.options.Log = slog.New(slog.NewTextHandler(&log, nil))
+		w.ann.restart()
 		_, member := w.asked()
 		time.Sleep(time.Hour)
 		// Past the node, whose own limits would slow the flood down.
@@ -226,6 +230,7 @@ func TestFloodIsBounded(t *testing.T) {
 		w.ann.pass()
 		s := w.ann.pass()
 		same(w, "mail and dropped", fmt.Sprint(len(s.Mail), s.Dropped), "200 9")
+		same(w, "warnings", strings.Count(log.String(), `level=WARN msg="the desk is full`), 1)
 		same(w, "the member's request stays", slices.ContainsFunc(s.Requests, func(r Request) bool { return r.ID == member.ID }), true)
 		same(w, "letters to the operator", len(w.letters(w.operator)), lettersPerDay+1)
 	})

@@ -109,7 +109,7 @@ func (d *Desk) keep(l home.Letter, note string) {
 	if all := d.allMail(); len(all) >= maxMail {
 		least := slices.MinFunc(all, func(a, b mail) int { return worth(a) - worth(b) })
 		if d.mail.Delete(least.ID); !least.Dismissed {
-			d.count(func(t *tally) { t.Dropped++ })
+			d.noteDropped()
 		}
 	}
 	d.mail.Put(id, mail{Forwarded: l.Sender != nil && *l.Sender == d.o.Operator, Mail: Mail{
