@@ -10,6 +10,7 @@ import (
 	"unseenet-box/gateway/internal/config"
 	"unseenet-box/gateway/internal/home"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/internal/socks"
 	"unseenet-box/internal/torconf"
 )
 
@@ -26,12 +27,17 @@ func connect(o Options, refuse func(error)) (*home.Client, error) {
 		Address: c.Node, Key: o.Keys.Gateway.private(), ChainFile: config.ChainFile(c.GatewayKey), Floor: c.PowBits,
 		Name: c.Title(), About: c.Policy, Now: o.Now, Random: o.Random, Log: o.Log,
 	}
-	var err error
 	switch {
 	case c.SocksPort != "":
-		if how.Socks, err = torconf.ParseEndpoint(c.SocksPort); err != nil {
+		port, err := torconf.ParseEndpoint(c.SocksPort)
+		if err != nil {
 			return nil, fmt.Errorf("[unseenet] socks_port %w", err)
 		}
+		dial, err := socks.At(port, o.Random)
+		if err != nil {
+			return nil, err
+		}
+		how.Dial = heldBack(dial, o.Clock)
 	case o.DialNode != nil:
 		how.Dial = heldBack(o.DialNode, o.Clock)
 	case !onntp.IsOnion(c.Node):

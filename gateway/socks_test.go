@@ -57,10 +57,19 @@ func TestWithASocksPortTheNodeIsReachedThroughItAlone(t *testing.T) {
 	o := options(t, n)
 	o.Config.SocksPort = port.Addr().String()
 	o.DialNode = func(context.Context, string) (net.Conn, error) { return nil, errors.New("dialled directly") }
+	findInbox := func() error {
+		_, err := n.Connect(articletest.Key("reader")).Manifest(t.Context(), manifest.GroupID(manifest.InboxName, o.Keys.Gateway.Public()))
+		return err
+	}
+	doubting, doubt := o, errors.New("it is 1970")
+	doubting.Clock = func() error { return doubt }
+	if err := Once(t.Context(), doubting); !errors.Is(err, doubt) || findInbox() == nil {
+		t.Errorf("the clock is in doubt, and the gateway was not held back: %v", err)
+	}
 	if err := Once(t.Context(), o); err != nil {
 		t.Fatal(err)
 	}
-	_, err = n.Connect(articletest.Key("reader")).Manifest(t.Context(), manifest.GroupID(manifest.InboxName, o.Keys.Gateway.Public()))
+	err = findInbox()
 	mu.Lock()
 	defer mu.Unlock()
 	if err != nil || !slices.Equal(slices.Compact(names), []string{"node"}) {

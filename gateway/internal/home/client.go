@@ -18,17 +18,14 @@ import (
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/ripen"
-	"unseenet-box/internal/socks"
-	"unseenet-box/internal/torconf"
 )
 
 // Options are what a Client works with.
 type Options struct {
 	// Address is the node's host and port.
 	Address string
-	// Socks, if set, is the only way to the node. Otherwise Dial is, or without that a direct connection.
-	Socks torconf.Endpoint
-	Dial  onntp.Dialer
+	// Dial, if set, is the only way to the node. Otherwise that is a direct connection.
+	Dial onntp.Dialer
 
 	Key keys.Private
 	// ChainFile is KEYFILE.state.json. Without one the key cannot ripen, and no manifest is remembered past Close.
@@ -98,8 +95,6 @@ func Connect(o Options) (*Client, error) {
 	}
 	var err error
 	switch {
-	case o.Socks.IsSet():
-		o.Dial, err = socks.At(o.Socks, o.Random)
 	case o.Dial != nil:
 	case onntp.IsOnion(o.Address):
 		err = errors.New("the node has an onion address, which only Tor reaches; set socks_port in [unseenet], usually to 9050")

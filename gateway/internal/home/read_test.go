@@ -2,6 +2,7 @@ package home_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"unseenet-box/gateway/internal/home"
 	"unseenet-box/internal/articletest"
+	"unseenet-box/internal/socks"
 	"unseenet-box/internal/torconf"
 )
 
@@ -188,7 +190,7 @@ func TestANodeThatTricklesIsGivenUp(t *testing.T) {
 
 func TestWithAProxyNothingIsDialledDirectly(t *testing.T) {
 	w := newWorld(t, "")
-	w.options.Address, w.options.Socks = w.node.Listen(), torconf.Endpoint{Network: "unix", Address: t.TempDir() + "/none"}
+	w.options.Address, w.options.Dial = w.node.Listen(), must(socks.At(torconf.Endpoint{Network: "unix", Address: t.TempDir() + "/none"}, rand.Reader))
 	w.restart()
 	if _, err := w.Manifest(t.Context(), w.group); err == nil || w.said() != "" {
 		t.Errorf("the node was reached without Tor: %v", err)
@@ -219,7 +221,7 @@ func TestAnOnionNodeIsNamedToTheProxy(t *testing.T) {
 		go io.Copy(caller, node)     //nolint:errcheck // until either hangs up
 		_, _ = io.Copy(node, caller) // the same
 	}()
-	w.options.Address, w.options.Socks = onion+":119", must(torconf.ParseEndpoint(proxy.Addr().String()))
+	w.options.Address, w.options.Dial = onion+":119", must(socks.At(must(torconf.ParseEndpoint(proxy.Addr().String())), rand.Reader))
 	w.restart()
 	if _, err := w.Manifest(t.Context(), w.group); err != nil || !strings.Contains(<-asked, onion) {
 		t.Error(err)
