@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 type control struct {
@@ -17,6 +18,9 @@ type control struct {
 	Architecture string
 	KiB          int
 }
+
+// DebianVersion has a tilde, since dpkg sorts 1.0.0-rc.1 after 1.0.0, and 1.0.0~rc.1 before.
+func (r release) DebianVersion() string { return strings.ReplaceAll(r.Version, "-", "~") }
 
 func (r release) writeDeb(path string, t target, usr tree) (err error) {
 	files := tree{"usr/share/lintian/overrides/unseenet-box": source("files/lintian")}

@@ -57,7 +57,7 @@ func (r release) sharedFiles() (tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes := fmt.Appendf(nil, "unseenet-box (%s) unstable; urgency=medium\n\n  * Version %[1]s.\n\n -- %s  %s\n", r.Version, r.Maintainer, r.Date.Format(time.RFC1123Z))
+	changes := fmt.Appendf(nil, "unseenet-box (%s) unstable; urgency=medium\n\n  * Version %[1]s.\n\n -- %s  %s\n", r.DebianVersion(), r.Maintainer, r.Date.Format(time.RFC1123Z))
 	files := tree{
 		unitPath:                                  source("files/unseenet-box.service"),
 		"lib/sysusers.d/unseenet-box.conf":        source("files/sysusers.conf"),

@@ -49,7 +49,7 @@ func TestEachPackageAndArchiveHoldsAProgramThatRuns(t *testing.T) {
 	for _, k := range kinds() {
 		t.Run(k.name, func(t *testing.T) {
 			holds(t, checked, filepath.Base(k.deb(t))+": OK", filepath.Base(k.archive(t))+": OK")
-			holds(t, run(t, "dpkg-deb", "--field", k.deb(t)), "Architecture: "+k.debian+"\n", "Version: "+version(t)+"\n", "Depends: tor")
+			holds(t, run(t, "dpkg-deb", "--field", k.deb(t)), "Architecture: "+k.debian+"\n", "Version: "+strings.ReplaceAll(version(t), "-", "~")+"\n", "Depends: tor")
 			root, data := k.unpack(t), t.TempDir()
 			var keys []string
 			for _, prefix := range []string{"/usr", "/usr/local"} {
