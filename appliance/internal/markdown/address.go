@@ -3,6 +3,7 @@ package markdown
 import (
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 
@@ -66,7 +67,7 @@ func ParseOutside(text string) (Outside, bool) {
 	switch u.Scheme {
 	case "news":
 	case "http", "https":
-		if host, err = idna.Lookup.ToASCII(u.Hostname()); err != nil || host == "" {
+		if host, err = idna.Lookup.ToASCII(u.Hostname()); err != nil || host == "" || !utf8.ValidString(u.Hostname()) {
 			return Outside{}, false
 		}
 		u.Host = strings.TrimSuffix(host+":"+u.Port(), ":")

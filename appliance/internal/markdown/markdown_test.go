@@ -241,3 +241,9 @@ func checkAllowed(t *testing.T, text string, style Style) {
 		t.Fatalf("%.80q leaves %v open", text, open)
 	}
 }
+
+func TestAHostThatIsNoTextIsNoLink(t *testing.T) {
+	if got, ok := ParseOutside("https://%d2%d2ü.example/"); ok {
+		t.Errorf("it leads to %+v", got)
+	}
+}

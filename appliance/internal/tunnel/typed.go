@@ -97,6 +97,9 @@ func parseOutside(typed string) (o outside, err error) {
 		}
 		return o, nil
 	}
+	if !utf8.ValidString(o.Host) { // which idna would spell as if it were a name
+		return o, notOne
+	}
 	o.Host, err = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.VerifyDNSLength(true)).ToASCII(strings.TrimSuffix(o.Host, "."))
 	dot := strings.LastIndexByte(o.Host, '.')
 	switch top := o.Host[dot+1:]; {

@@ -20,7 +20,7 @@ func TestOutsideAsPeopleTypeIt(t *testing.T) {
 	}
 	for typed, want := range map[string]string{
 		"": "give your home's", "home": "no name", "a b.example": "no name", "a.example\nPostUp = x": "no name", "203.0.113": "no name", "203.0.113.256": "no name",
-		"me@a.example": "no name", "a.example/x": "no name", "a..example": "no name", strings.Repeat("a.", 200) + "org": "no name",
+		"me@a.example": "no name", "a.example/x": "no name", "a..example": "no name", "\xd2\xd2ü.example": "no name", "%d2%d2ü.example": "no name", strings.Repeat("a.", 200) + "org": "no name",
 		"a.example:0": "a port is", "a.example:65536": "a port is", "192.168.1.1": "only inside", "::1": "only inside", "fe80::1%eth0": "only inside",
 		"box.local": "only inside", "100.64.1.1": "shares that address", "abc.onion": "Tor",
 	} {
