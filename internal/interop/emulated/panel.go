@@ -23,8 +23,8 @@ const (
 	NoLink         = `L` + flash + gap + flash + `L`
 	NoAddress      = `L(` + flash + gap + `){2}` + flash + `L`
 	NeedsAttention = `L(` + flash + gap + `){3}` + flash + `L`
-	StickBusy      = `(fF){3}`
-	SafeToRemove   = `l` + gap + `l`
+	StickBusy      = `([fs][FS]){5}`
+	SafeToRemove   = `(l` + gap + `){3}l`
 	// Well has no letters, since the light does not change.
 	Well = `steady`
 )

@@ -78,6 +78,19 @@ func (v *Visitor) Submit(t *testing.T, path string, form ...string) string {
 	return html.UnescapeString(page)
 }
 
+// Farewell sends a form that ends the box, and does not ask for the page that follows, which may come too late.
+func (v *Visitor) Farewell(t *testing.T, path string) {
+	t.Helper()
+	once := *v.Client
+	once.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	response, err := once.PostForm(v.At(path), nil)
+	must(t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusSeeOther {
+		t.Fatalf("%s: %s", path, response.Status)
+	}
+}
+
 // Await asks once a second, as the page's own script does, until a screen has the words.
 func (v *Visitor) Await(t *testing.T, path, words string) (page string) {
 	t.Helper()

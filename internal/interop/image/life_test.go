@@ -62,7 +62,7 @@ func TestABoxFromItsFirstStart(t *testing.T) {
 	emulated.Step(t, "the light asks for attention, since Tor finds no way out", func(t *testing.T) { b.AwaitLight(t, emulated.NeedsAttention) })
 	emulated.Step(t, "the button held long makes it a new box", b.isResetByButton)
 	emulated.Step(t, "it shuts down and leaves a sound card", func(t *testing.T) {
-		b.Owner.Submit(t, "/settings/shutdown")
+		b.Owner.Farewell(t, "/settings/shutdown")
 		b.Await(t, "the box is off", b.Off)
 		b.IsUnharmed(t)
 		b.Card.OnData(t, "e2fsck", "-f", "-n")

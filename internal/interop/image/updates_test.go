@@ -62,7 +62,7 @@ func TestUpdatesWithoutAClock(t *testing.T) {
 	})
 	emulated.Step(t, "a release whose Tor is broken fails its trial, and the page says why", func(t *testing.T) {
 		b.install(t, brokenVersion)
-		b.AwaitStart(t, func() { b.Owner.Submit(t, updatesPath+"/restart") })
+		b.AwaitStart(t, func() { b.Owner.Farewell(t, updatesPath+"/restart") })
 		b.AwaitStart(t, func() { emulated.Says(t, runs(t, brokenVersion), "is on trial") })
 		why := rig.Find(t, `(Version `+brokenVersion+` failed its trial[^<]*)`, runs(t, firstVersion))
 		t.Log(why)
@@ -75,7 +75,7 @@ func TestUpdatesWithoutAClock(t *testing.T) {
 		b.AwaitStart(t, func() { b.PowerOn() })
 		runs(t, goodVersion)
 		b.Owner.Await(t, updatesPath, "Version "+goodVersion+" was installed, and works.")
-		b.AwaitStart(t, func() { b.Owner.Submit(t, "/settings/reboot") })
+		b.AwaitStart(t, func() { b.Owner.Farewell(t, "/settings/reboot") })
 		runs(t, goodVersion)
 	})
 	if starts := b.Starts(); !slices.Equal(starts, []string{"slot=2", "slot=2", "slot=3 trial=1", "slot=2", "slot=3 trial=1", "slot=3"}) {

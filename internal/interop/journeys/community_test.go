@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,13 +50,13 @@ func (c *community) journey(t *testing.T) {
 
 	step(t, "another gateway asks to help, and is admitted")
 	helper := c.newSecond(t)
+	inbox := "inbox@" + c.key.Fingerprint()
+	c.Await(t, "the box's gateway has an inbox", func() bool { return len(c.world.holds(t, inbox, "")) > 0 })
 	c.passOfSecond(t)
 	c.reloadUntil("/", "1 request to join")
 	c.Click("See the requests")
 	c.See("A gateway asks to help", helper.String())
-	c.Click("Approve")
-	c.Click("Admit it")
-	c.See("Admitting a gateway: done")
+	c.admit()
 	c.Click("club")
 	c.See("Rank 1", helper.String())
 	c.crosses(t, "The peas too", c.key)
@@ -65,10 +66,7 @@ func (c *community) journey(t *testing.T) {
 	c.leave()
 	c.CutPower()
 	c.nostr.Say(t, "club", "cy", "Who has the ladder?")
-	rig.Eventually(t, "the other gateway has taken over", 10*time.Minute, func() bool {
-		c.passOfSecond(t)
-		return len(c.world.holds(t, c.group, "Who has the ladder?")) > 0
-	})
+	c.passOfSecond(t)
 	for line, by := range map[string]keys.Public{"The beans are up": c.key, "The peas too": c.key, "Who has the ladder?": helper} {
 		c.cameOnce(t, line, by)
 	}
@@ -109,6 +107,22 @@ func (c *community) setUpGateway(t *testing.T) {
 	c.Click("club")
 	c.group = rig.Find(t, `(nostr\.club@\w+)`, c.Text())
 	c.leave()
+}
+
+func (c *community) admit() {
+	approve := func() {
+		c.Click("Approve")
+		c.Click("Admit it")
+	}
+	approve()
+	c.Until("it is admitted", func() bool {
+		text := c.Text()
+		if strings.Contains(text, "Admitting a gateway did not work") { // Tor may lose any circuit
+			c.Click("Requests and post")
+			approve()
+		}
+		return strings.Contains(text, "Admitting a gateway: done")
+	})
 }
 
 // newOperator gives somebody with an inbox.

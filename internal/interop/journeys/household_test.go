@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,8 +50,8 @@ func (h *household) journey(t *testing.T) {
 	h.chooseSource()
 
 	step(t, "it fills")
-	h.reloadUntil("/read/g/"+h.group, "Post number 39")
 	h.awaitWell()
+	h.reloadUntil("/read/g/"+h.group, "Post number 39")
 	h.leave()
 	h.AwaitLight(t, emulated.Well)
 	h.onion = h.address(t)
@@ -85,20 +86,20 @@ func (h *household) journey(t *testing.T) {
 	h.restore(t, backup)
 
 	step(t, "all is as it was, for the laptop and for a visitor")
-	h.reloadUntil("/read/g/"+h.group, "Post number 39")
-	h.laptopReads(t, oldest, ours)
-	h.laptopPosts(t, "The new card works")
 	h.awaitWell()
+	h.leave()
+	h.laptopReads(t, oldest, "Post number 39", ours)
+	h.laptopPosts(t, "The new card works")
 	h.isVisited(t)
 	h.IsUnharmed(t)
 }
 
 // claim leaves the browser at the first step of the setup.
 func (h *household) claim(t *testing.T) {
+	stick := qemu.Stick{Format: "vfat"}.Make(t)
 	h.Visit("/")
 	h.Click("I am at the box")
 	h.See("plug in a stick")
-	stick := qemu.Stick{Format: "vfat"}.Make(t)
 	h.Plug(t, stick)
 	h.See("Step 1 of 5")
 	h.Pull(t, stick)
@@ -123,9 +124,13 @@ func (h *household) addLaptop(t *testing.T) {
 	h.laptop.unseenet(t, "node-add", node)
 }
 
+// laptopReads waits, since the box may still be fetching.
 func (h *household) laptopReads(t *testing.T, words ...string) {
 	t.Helper()
-	emulated.Says(t, h.laptop.unseenet(t, "--json", "read", h.group), words...)
+	h.Await(t, fmt.Sprintf("the laptop reads %q", words), func() bool {
+		read := h.laptop.unseenet(t, "--json", "read", h.group)
+		return !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(read, w) })
+	})
 }
 
 // laptopPosts wants the post at the world's node as soon as the box has acknowledged it.
@@ -147,10 +152,11 @@ func (h *household) update(t *testing.T) {
 	h.Click("Install it now")
 	h.See("Version " + nextVersion + " is ready to be tried.")
 	h.Pull(t, stick)
-	h.AwaitStart(t, func() {
-		h.Click("Restart now to try it")
-		h.leave()
-	})
+	before := len(h.Starts())
+	h.Press("Restart now to try it") // the page that follows may come too late
+	h.Await(t, "the box restarts", func() bool { return len(h.Starts()) > before })
+	h.leave()
+	h.AwaitPage(t)
 	h.logIn()
 	h.Visit("/settings/updates")
 	h.See("This box runs version "+nextVersion+".", "Version "+nextVersion+" was installed, and works.")

@@ -42,12 +42,15 @@ func (p *person) journey(t *testing.T) {
 
 	step(t, "they dock a stick whose inbox is about to expire, while Tor is connected and a feed comes in")
 	p.unlockDuringAFeed(t)
-	p.See("afe to remove")
-	for strings.Contains(p.Text(), "not all was done") { // Tor may lose any circuit
-		t.Log(p.Text())
-		p.Click("Try again")
-		p.See("afe to remove")
-	}
+	p.Until("all is done", func() bool {
+		text := p.Text()
+		if strings.Contains(text, "not all was done") { // Tor may lose any circuit
+			t.Log(text)
+			p.Click("Try again")
+			return false
+		}
+		return strings.Contains(text, "Safe to remove")
+	})
 	p.client(t, p.other, `assert (await served("inbox"))["serial"] == 2`)
 
 	step(t, "they pair it, and eject it by the button")
@@ -56,7 +59,11 @@ func (p *person) journey(t *testing.T) {
 	p.Click("Pair with this box")
 	p.See("Paired with this box")
 	p.Click("Overview")
-	p.PressUntil(t, "the stick is ejected", func() bool { return strings.Contains(p.Text(), "synced, saved and locked") })
+	p.See("Safe to remove", "Eject and lock")
+	p.PressUntil(t, "the stick is ejected", func() bool {
+		text := p.Text()
+		return text != "" && !strings.Contains(text, "Eject and lock")
+	})
 	p.leave()
 	p.takeOut(t)
 
@@ -67,11 +74,14 @@ func (p *person) journey(t *testing.T) {
 		s.subscribe(%q, False); s.subscribe(%q)
 		assert await s.sync_state() == "written"`, left, joined))
 	p.client(t, filepath.Join(t.TempDir(), vaultName), fmt.Sprintf(`await s.ensure_inbox(); await s.send_private(%q, "Quinces", %q)`, p.inbox, letter))
-	node, sent := p.Dial(t), p.world.holds(t, p.inbox, "")
-	p.Await(t, "the box has the private post", func() bool {
-		_, err := node.Article(sent[len(sent)-1].ID.String())
-		return err == nil
-	})
+	node := p.Dial(t)
+	for _, group := range []string{p.inbox, strings.Replace(p.inbox, "inbox@", "state@", 1)} {
+		sent := p.world.holds(t, group, "")
+		p.Await(t, "the box has the news of "+group, func() bool {
+			_, err := node.Article(sent[len(sent)-1].ID.String())
+			return err == nil
+		})
+	}
 
 	step(t, "they dock again, by the light alone")
 	p.AwaitLight(t, emulated.Well)
@@ -80,7 +90,7 @@ func (p *person) journey(t *testing.T) {
 	p.stickHasAll(t)
 
 	step(t, "512 MB were enough")
-	p.Owner.Submit(t, "/settings/shutdown")
+	p.Owner.Farewell(t, "/settings/shutdown")
 	p.Await(t, "the box is off", p.Off)
 	t.Log(strings.Join(regexp.MustCompile(`(?m)^init: (process|least memory) .*`).FindAllString(p.Console(), -1), "\n"))
 	rig.Find(t, `process name=desk user=\S+ peak_mb=(2[5-9]|3[0-9])\d limit_mb=3\d\d killed=0`, p.Console())
@@ -134,7 +144,9 @@ func (p *person) unlockDuringAFeed(t *testing.T) {
 	feed := p.StartFeed(t, "alt.busy")
 	feed.AwaitMore(t, p.Box, 200)
 	feed.Slow.Store(true)
-	p.Click("Unlock")
+	p.Press("Unlock")
+	p.AwaitLight(t, emulated.StickBusy)
+	p.See("Eject and lock")
 	feed.AwaitMore(t, p.Box, 20)
 	t.Logf("%d articles came meanwhile", feed.Stop())
 }

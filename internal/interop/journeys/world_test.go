@@ -101,6 +101,9 @@ func (w *world) holds(t *testing.T, group, words string) (found []*article.Artic
 	client := w.dial(t)
 	defer client.Close()
 	numbers, err := client.Group(group)
+	if errors.Is(err, onntp.ErrNoGroup) {
+		return nil
+	}
 	must(t, err)
 	for n := max(numbers.Low, 1); n <= numbers.High; n++ {
 		raw, err := client.Article(fmt.Sprint(n))
