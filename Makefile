@@ -1,7 +1,7 @@
 BINARY := dist/unseenet-box
 RELEASE := GOOS=linux go build -ldflags '-s -w'
 SLOW := test-peering test-stress test-newsreaders test-disk test-tor test-browser test-tunnel test-lan test-image test-journeys test-dist
-SLOW_TEST = go test -tags slow -count=1 -timeout 25m $(TESTFLAGS)
+SLOW_TEST = go test -tags slow -count=1 -timeout 40m $(TESTFLAGS)
 BENCH = go test -tags slow -vet=off -timeout 0 ./internal/bench -run '^$$' -bench
 TOOLS := newsreaders $(addsuffix -tools,backup disk tor browser tunnel lan image guest dist arm gateway)
 FUZZTIME ?= 10s

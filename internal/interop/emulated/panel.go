@@ -10,8 +10,9 @@ import (
 
 const (
 	ledLine, buttonLine = 4, 5
-	// Pins are the card's settings for them.
-	Pins = "[pins]\nled = 4\nbutton = 5\n"
+	// LED and Pins are the card's settings for the first, and for both.
+	LED  = "[pins]\nled = 4\n"
+	Pins = LED + "button = 5\n"
 )
 
 // The light's patterns, in the letters of spell. Flashes are counted and not timed, since a busy guest is late.

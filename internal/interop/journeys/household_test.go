@@ -28,7 +28,7 @@ type household struct {
 const oldest, ours = "Older than the box", "Berries from our garden"
 
 func newHousehold(t *testing.T, w *world) *household {
-	return &household{place: w.newPlace(t, "household", 40), laptop: newLaptop(t)}
+	return &household{place: w.newPlace(t, "household", 40, noButton), laptop: newLaptop(t)}
 }
 
 func (h *household) journey(t *testing.T) {

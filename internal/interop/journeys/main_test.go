@@ -3,7 +3,6 @@
 package journeys_test
 
 import (
-	"flag"
 	"testing"
 
 	"unseenet-box/internal/interop/emulated"
@@ -19,8 +18,6 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	// Each journey waits much, for Tor and for its board.
-	_ = flag.Set("test.parallel", "3")
 	tornet.Install()
 	relay.Install()
 	rig.Install("install-reference-gateway", referenceGatewayVar)
@@ -36,13 +33,14 @@ func build(p *emulated.Publisher) {
 	p.Update(nextVersion, "--overlay", p.Path("overlay"))
 }
 
+// They take turns: an emulated board with Tor uses a third of a core just to keep up with the clock.
 func TestJourneys(t *testing.T) {
-	// Chromium drops its requests whenever an address comes or goes, so all are made before the first browser starts.
+	// Chromium drops its requests whenever an address comes or goes, so each is made before a browser starts.
 	w := newWorld(t)
 	household := newHousehold(t, w)
 	t.Run("household", household.journey)
-	t.Run("person", (&person{place: w.newPlace(t, "person", 41)}).journey)
-	t.Run("community", (&community{place: w.newPlace(t, "community", 42)}).journey)
+	t.Run("person", (&person{place: w.newPlace(t, "person", 41, emulated.Pins)}).journey)
+	t.Run("community", (&community{place: w.newPlace(t, "community", 42, noButton)}).journey)
 }
 
 func must(t *testing.T, err error) {

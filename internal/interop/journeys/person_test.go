@@ -140,7 +140,6 @@ func (p *person) unlockDuringAFeed(t *testing.T) {
 	if emulated.Digest(t, p.stick) != before {
 		t.Error("the stick was written to before it was unlocked")
 	}
-	defer p.Favour(t)()
 	feed := p.StartFeed(t, "alt.busy")
 	feed.AwaitMore(t, p.Box, 200)
 	feed.Slow.Store(true)

@@ -25,8 +25,11 @@ type place struct {
 	cardSettings string
 }
 
-func (w *world) newPlace(t *testing.T, name string, subnet int) *place {
-	p := &place{world: w, cardSettings: emulated.Pins + fmt.Sprintf("[network]\ntime_servers = [%q]\n", w.host)}
+// noButton spares a board the watching of its pin.
+const noButton = emulated.LED + "no_button = true\n"
+
+func (w *world) newPlace(t *testing.T, name string, subnet int, pins string) *place {
+	p := &place{world: w, cardSettings: pins + fmt.Sprintf("[network]\ntime_servers = [%q]\n", w.host)}
 	p.Box = emulated.New(t, name, p.cardSettings)
 	p.Serve(t, subnet)
 	return p
@@ -38,9 +41,8 @@ func step(t *testing.T, what string) {
 	t.Log(time.Now().Format(time.TimeOnly), what)
 }
 
-// begin lets the other journeys go on beside this one, and turns the box on.
+// begin opens the browser, and turns the box on.
 func (p *place) begin(t *testing.T) {
-	t.Parallel()
 	p.Tab = chromium.Open(t, p.Owner.At(""), 2*qemu.Patience) // Argon2 alone takes minutes on a busy machine
 	t.Cleanup(func() { p.CutPower() })
 	p.start(t)
@@ -52,7 +54,10 @@ func (p *place) leave() { p.Do(chromedp.Navigate("about:blank")) }
 func (p *place) start(t *testing.T) {
 	t.Helper()
 	p.leave()
-	p.AwaitStart(t, func() { p.PowerOn() })
+	p.AwaitStart(t, func() {
+		p.PowerOn()
+		p.Favour(t)
+	})
 }
 
 // setUpQuickly is for the journeys that do not begin with the setup.

@@ -173,22 +173,18 @@ func (g *Guest) CutPower() {
 	<-g.exited
 }
 
-// Favour puts the guest ahead of the machine's other work until it is told to stop. It needs root.
-// A starved guest slows by more than its share, so long sums would outlast Patience.
-func (g *Guest) Favour(t testing.TB) (stop func()) {
+// Favour puts the guest ahead of the machine's other work. It needs root.
+// A starved guest slows by more than its share, since keeping up with the clock takes the same.
+func (g *Guest) Favour(t testing.TB) {
 	t.Helper()
-	renice := func(nice int) {
-		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", g.cmd.Process.Pid))
-		for _, thread := range threads {
-			id, err := strconv.Atoi(thread.Name())
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", g.cmd.Process.Pid))
+	for _, thread := range threads {
+		id, err := strconv.Atoi(thread.Name())
+		check(t, err)
+		if err := syscall.Setpriority(syscall.PRIO_PROCESS, id, -6); !errors.Is(err, syscall.ESRCH) {
 			check(t, err)
-			if err := syscall.Setpriority(syscall.PRIO_PROCESS, id, nice); !errors.Is(err, syscall.ESRCH) {
-				check(t, err)
-			}
 		}
 	}
-	renice(-4)
-	return func() { renice(0) }
 }
 
 func (g *Guest) file(name string) string {
