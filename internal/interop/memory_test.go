@@ -19,12 +19,21 @@ func statusKiB(pid int, field string) (kiB int) {
 
 func TestAnIdleNodeStaysUnderItsCeilings(t *testing.T) {
 	t.Parallel()
-	box := rig.StartBox(t, rig.Node{Program: rig.BinaryInMemory(t), Env: []string{"GOMAXPROCS=4"}}) // a Raspberry Pi's
+	// It has a Raspberry Pi's cores, and is unattended: of Argon2's memory, Go now and then keeps a few MiB.
+	box := rig.StartBox(t, rig.Node{Program: rig.BinaryInMemory(t), Env: []string{"GOMAXPROCS=4", "UNSEENET_NODE_PASSPHRASE"}})
 	for field, ceilingMiB := range map[string]float64{"RssAnon:": 7, "VmRSS:": 29} {
 		kiB := float64(statusKiB(box.Pid(), field))
 		t.Logf("%s %.1f MiB", field, kiB/1024)
 		if kiB == 0 || kiB/1024 > ceilingMiB {
 			t.Errorf("%s is not within %v MiB; GODEBUG=inittrace=1 shows what each package costs at the start", field, ceilingMiB)
 		}
+	}
+}
+
+func TestALockedNodeGivesArgon2sMemoryBack(t *testing.T) {
+	t.Parallel()
+	box := rig.StartBox(t, rig.Node{Plain: true, Env: []string{"UNSEENET_INSECURE_FAST_KDF"}})
+	if most, now := statusKiB(box.Pid(), "VmHWM:")>>10, statusKiB(box.Pid(), "RssAnon:")>>10; most < 200 || now > 64 {
+		t.Errorf("it had %d MiB, and keeps %d", most, now)
 	}
 }
