@@ -111,12 +111,12 @@ func (m Machine) args(dir string) []string {
 		add(m.Card, "-drive", "if=sd,id=card,format=raw,cache=unsafe,file="+m.Card)
 		add(m.Tap, "-device", "usb-net"+port)
 	} else {
-		threads := "multi"
+		accel := "tcg" // QEMU then takes a thread for each core, unless Args forbid it
 		if m.OneThread {
-			threads = "single"
+			accel += ",thread=single"
 		}
 		// With ACPI and a BIOS the machine has no GPIO.
-		args = append(args, "-accel", "tcg,thread="+threads, "-M", "virt,acpi=off", "-cpu", "cortex-a53", "-smp", "2", "-m", "512",
+		args = append(args, "-accel", accel, "-M", "virt,acpi=off", "-cpu", "cortex-a53", "-smp", "2", "-m", "512",
 			"-serial", console, "-device", "qemu-xhci", "-device", "i6300esb")
 		add(m.Card, "-drive", "if=none,id=card,format=raw,cache=unsafe,file="+m.Card, "-device", "virtio-blk-pci,drive=card,romfile=")
 		add(m.Tap, "-device", "virtio-net-pci,romfile="+port)
