@@ -4,8 +4,6 @@ package journeys_test
 
 import (
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +11,6 @@ import (
 	"unseenet-box/internal/interop/emulated"
 	"unseenet-box/internal/interop/qemu"
 	"unseenet-box/internal/interop/rig"
-	"unseenet-box/internal/interop/tornet"
 )
 
 const backupPassphrase = "five words make it good"
@@ -175,14 +172,6 @@ func (h *household) restore(t *testing.T, backup []byte) {
 
 // isVisited has a friend's client read at the address that the first card had.
 func (h *household) isVisited(t *testing.T) {
-	vault := filepath.Join(t.TempDir(), "vault")
-	var read string
-	for _, line := range []string{"id-new bo", "node-add " + h.onion, "--json read " + h.group} {
-		read = tornet.Persist(t, func() *exec.Cmd {
-			cmd := rig.Reference(t, "unseenet", append([]string{"--vault", vault}, strings.Fields(line)...)...)
-			cmd.Env = append(cmd.Env, "UNSEENET_TOR_SOCKS="+h.world.tor.Socks)
-			return cmd
-		})
-	}
-	emulated.Says(t, read, oldest, ours)
+	friend := h.world.tor.Person(t, h.onion)
+	emulated.Says(t, friend("--json", "read", h.group), oldest, ours)
 }

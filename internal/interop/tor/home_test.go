@@ -39,17 +39,17 @@ func TestABoxJoinsTheNetworkThroughTorAlone(t *testing.T) {
 	awaitPage("All is well.")
 
 	step(t, "a post leaves")
-	ada := person(t, n, box.Addr)
+	ada := n.Person(t, box.Addr)
 	ada("read", old.Group) // a client that has not seen the manifest pays minutes of postage
 	ada("post", old.Group, "--subject", "Hello", "--body", "Berries from the box")
-	if read := person(t, n, source.Addr)("--json", "read", old.Group); !strings.Contains(read, "Berries from the box") {
+	if read := n.Person(t, source.Addr)("--json", "read", old.Group); !strings.Contains(read, "Berries from the box") {
 		t.Errorf("the source lacks the post that the box acknowledged: %s", read)
 	}
 
 	step(t, "the reference's client visits")
 	onion := tornet.OnionOf(t, box)
 	awaitOnion(t, n.Socks, onion, old)
-	if read := person(t, n, onion)("--json", "read", old.Group); !strings.Contains(read, "Berries from the box") || !strings.Contains(read, "From before the box") {
+	if read := n.Person(t, onion)("--json", "read", old.Group); !strings.Contains(read, "Berries from the box") || !strings.Contains(read, "From before the box") {
 		t.Errorf("read from the onion address: %s", read)
 	}
 

@@ -8,8 +8,6 @@ import (
 	"flag"
 	"net"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -129,23 +127,6 @@ func awaitOnion(t testing.TB, socksPort, onion string, a *article.Article) {
 		return socks.(proxy.ContextDialer).DialContext(ctx, "tcp", address)
 	}
 	rig.Eventually(t, "the article is served at the onion address", patience, func() bool { return serves(t.Context(), dial, onion+":119", a) })
-}
-
-// person gives the reference client's command line, for somebody new who uses one node.
-func person(t testing.TB, n *tornet.Network, node string) func(args ...string) string {
-	t.Helper()
-	vault := filepath.Join(t.TempDir(), "vault")
-	unseenet := func(args ...string) string {
-		t.Helper()
-		return tornet.Persist(t, func() *exec.Cmd {
-			cmd := rig.Reference(t, "unseenet", append([]string{"--vault", vault}, args...)...)
-			cmd.Env = append(cmd.Env, "UNSEENET_TOR_SOCKS="+n.Socks)
-			return cmd
-		})
-	}
-	unseenet("id-new", "ada")
-	unseenet("node-add", node)
-	return unseenet
 }
 
 // claim lets a new box's Tor start, and gives a function that waits for words on its home page.
