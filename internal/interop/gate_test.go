@@ -80,7 +80,7 @@ func TestAForgottenPasswordCostsNoArticle(t *testing.T) {
 	base, group := "http://"+address, plantGroup(t, box.Addr, "alt.garden", "")
 	box.Claim(t)
 	box.Kill()
-	awaitClosed(t, box.Addr) // its child holds the folder too
+	rig.AwaitClosed(t, box.Addr) // its child holds the folder too
 	boxRefuses(t, rig.Box(t, "claim", "--data", box.Dir), "not running", "start it")
 
 	box = rig.StartBox(t, box.Node)

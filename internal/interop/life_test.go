@@ -183,7 +183,7 @@ func TestTheSwitchOpensTheNodeToTheHomeAlone(t *testing.T) {
 	}
 	flip("on", "another program", false)
 	other.Close()
-	awaitClosed(t, other.Addr().String()) // a process that another test is starting may have a copy
+	rig.AwaitClosed(t, other.Addr().String()) // a process that another test is starting may have a copy
 	flip("on", "can now connect", true)
 	page.submit("/settings/restart", nil)
 	rig.Eventually(t, "the switch outlasts a restart", time.Minute, func() bool {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -59,18 +58,6 @@ func logSays(t *testing.T, box *rig.Process, words ...string) {
 	for _, word := range words {
 		rig.Eventually(t, fmt.Sprintf("the box prints %q", word), time.Minute, func() bool { return strings.Contains(box.Output(), word) })
 	}
-}
-
-// awaitClosed waits until the last process that shared a listener has let go of it.
-func awaitClosed(t *testing.T, address string) {
-	t.Helper()
-	rig.Eventually(t, address+" is closed", time.Minute, func() bool {
-		conn, err := net.Dial("tcp", address)
-		if err == nil {
-			conn.Close()
-		}
-		return err != nil
-	})
 }
 
 func shownKey(t *testing.T, dir string) string {

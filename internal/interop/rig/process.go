@@ -56,6 +56,18 @@ func FreeAddr(t testing.TB) string {
 	return net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
 }
 
+// AwaitClosed waits until the last process that shared a listener has let go of it.
+func AwaitClosed(t testing.TB, address string) {
+	t.Helper()
+	Eventually(t, address+" is closed", time.Minute, func() bool {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			_ = conn.Close()
+		}
+		return err != nil
+	})
+}
+
 // StartBox runs the box, without its page unless Args has --http.
 // It returns once the box answers.
 func StartBox(t testing.TB, n Node) *Process {

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -85,11 +84,7 @@ func (b *browser) post(path string, form ...string) string {
 
 func find(t *testing.T, pattern, text string) string {
 	t.Helper()
-	match := regexp.MustCompile(pattern).FindStringSubmatch(text)
-	if match == nil {
-		t.Fatalf("no %s in:\n%s", pattern, text)
-	}
-	return html.UnescapeString(match[1])
+	return html.UnescapeString(rig.Find(t, pattern, text))
 }
 
 // box is claimed, and has its tunnel on. Its owner sits at the machine itself.

@@ -171,13 +171,7 @@ func killed(t *testing.T, l *lan) {
 	b, h, f := connected(t, l)
 	h.session(f)
 	b.Kill()
-	rig.Eventually(t, "its child has let go of the port and the folder", patience, func() bool {
-		c, err := net.Dial("tcp", b.Addr)
-		if err == nil {
-			_ = c.Close()
-		}
-		return err != nil
-	})
+	rig.AwaitClosed(t, b.Addr) // its child holds the folder too
 	b.Process = rig.StartBox(t, b.Node)
 	rig.Eventually(t, "the device is back", patience, func() bool { return h.reaches(f.node) })
 	h.session(f).ask("DATE", "111 ")
