@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -58,8 +57,7 @@ func newGatewayBox(t *testing.T) *Box {
 
 // startGateway reaches neither a node nor a relay.
 func startGateway(t *testing.T, b *Box, community bool) *testGateway {
-	nowhere := func(context.Context, string) (net.Conn, error) { return nil, errors.New("no network") }
-	return startGatewayAt(t, b, community, "127.0.0.1:1119", nowhere)
+	return startGatewayAt(t, b, community, "127.0.0.1:1119", noNetwork)
 }
 
 func startGatewayAt(t *testing.T, b *Box, community bool, node string, dial onntp.Dialer) *testGateway {

@@ -144,12 +144,17 @@ func TestTheOwnerUnpairsALostStick(t *testing.T) {
 	s.Plug().Becomes(sticks.Locked)
 }
 
+// reseal changes the passphrase as another device would.
+func reseal(h *desktest.Home, s *desktest.Stick, passphrase string) {
+	file, err := vault.Seal(rand.Reader, passphrase, vault.Cost{Passes: 1, KiB: 8}, s.Look().Ordered())
+	h.Must(errors.Join(err, os.WriteFile(s.Path, file, 0o600)))
+}
+
 func TestAChangedPassphraseEndsThePairing(t *testing.T) {
 	h := home(t, desktest.Options{})
 	s := stickOf(h, false, "ann")
 	pair(h, s)
-	file, err := vault.Seal(rand.Reader, "another", vault.Cost{Passes: 1, KiB: 8}, s.Look().Ordered())
-	h.Must(errors.Join(err, os.WriteFile(s.Path, file, 0o600)))
+	reseal(h, s, "another")
 	s.Plug().Becomes(sticks.Failed)
 	shows(h, hw.NeedsAttention)
 	b := h.Browser()
@@ -163,8 +168,7 @@ func TestAChangedPassphraseEndsThePairingAlsoWhenItIsTyped(t *testing.T) {
 	h := home(t, desktest.Options{})
 	s := stickOf(h, false, "ann")
 	pair(h, s)
-	file, err := vault.Seal(rand.Reader, "another", vault.Cost{Passes: 1, KiB: 8}, s.Look().Ordered())
-	h.Must(errors.Join(err, os.WriteFile(s.Path, file, 0o600)))
+	reseal(h, s, "another")
 	s.Condition = hw.Condition{Dirty: true}
 	s.Plug().Becomes(sticks.Failed)
 	expect(t, len(h.Queue.Pairings()), 1)
