@@ -42,16 +42,23 @@ func (p *person) journey(t *testing.T) {
 
 	step(t, "they dock a stick whose inbox is about to expire, while Tor is connected and a feed comes in")
 	p.unlockDuringAFeed(t)
+	retried := false
 	p.Until("all is done", func() bool {
 		text := p.Text()
 		if strings.Contains(text, "not all was done") { // Tor may lose any circuit
 			t.Log(text)
 			p.Click("Try again")
+			retried = true
 			return false
 		}
 		return strings.Contains(text, "Safe to remove")
 	})
-	p.client(t, p.other, `assert (await served("inbox"))["serial"] == 2`)
+	if !retried { // the page tells of the last try alone
+		p.See("Renewed: inbox")
+	}
+	p.client(t, p.other, `
+		assert (await served("inbox"))["serial"] == 2
+		assert (await network_state())["contacts"][key(1)]["name"] == "a contact"`)
 
 	step(t, "they pair it, and eject it by the button")
 	p.Click("Pairing")
@@ -113,6 +120,7 @@ func (p *person) makeStick(t *testing.T) {
 		date_manifests(days=-700)
 		inbox = groups.make_manifest(s.identity(), "inbox", "inbox", retention_days=30, min_pow=6, pow_bits=12)
 		await s._publish_key_bound(s.my_inbox, lambda *_: inbox)
+		s.add_contact(key(1), "a contact")
 		s.subscribe(%q)
 		return s.my_inbox`, left))
 	p.inbox = rig.Find(t, `(inbox@\w+)`, made)
