@@ -38,17 +38,17 @@ func (s *Store) notice(err error) error {
 	return err
 }
 
-// tend mends what has just been found, and reports whether it did. While an Update runs
-// the reader may be inside it, so then the work is left to the background.
-func (s *Store) tend() bool {
+// tend mends what has just been found. While an Update runs the reader may be inside it,
+// so then the work is left to the background.
+func (s *Store) tend() {
 	if !s.suspects.fresh.Load() && !s.broken.Load() {
-		return false
+		return
 	}
 	if s.updating.Load() {
 		idle.Wake(s.wanted.mending)
-		return false
+		return
 	}
-	return s.mend() == nil
+	_ = s.mend() // an index that is still damaged fails its next use
 }
 
 func (s *Store) mend() error {

@@ -21,7 +21,7 @@ func (r reads) run(fn func(*view)) error {
 		return r.tx.look(fn)
 	}
 	err := r.s.look(fn)
-	if r.s.tend() && errors.Is(err, index.ErrDamaged) {
+	if r.s.tend(); errors.Is(err, index.ErrDamaged) { // the background may have been the one to rebuild it
 		return r.s.look(fn)
 	}
 	return err
