@@ -21,7 +21,7 @@ func TestARunningTorIsUsed(t *testing.T) {
 	const password = `open "sesame" \ æ`
 	n, port, socks := network(t), rig.FreeAddr(t), rig.FreeAddr(t)
 	socket := filepath.Join(n.Dir, "control")
-	hashed := rig.Find(t, `(16:\w+)`, rig.Run(t, exec.Command(tornet.Program("tor"), "--hash-password", password)))
+	hashed := rig.Find(t, `(?m)^(16:[0-9A-F]+)$`, rig.Run(t, exec.Command(tornet.Program("tor"), "--hash-password", password)))
 	run := func() func() {
 		return n.Run(t, "running", "SocksPort "+socks, "ControlPort "+port, "ControlSocket "+socket, "CookieAuthentication 1", "HashedControlPassword "+hashed)
 	}

@@ -108,6 +108,7 @@ func (n *Network) log(name string) string { return filepath.Join(n.Dir, name+".l
 // Run starts a Tor of the network, and gives what ends it sooner than the tests do.
 func (n *Network) Run(t testing.TB, name string, lines ...string) (stop func()) {
 	t.Helper()
+	rig.Run(t, n.command(t, name, lines, "--verify-config")) // else a slip there shows only as a long wait
 	cmd := n.command(t, name, lines)
 	must(t, cmd.Start())
 	return func() {
