@@ -23,7 +23,7 @@ var (
 
 // BenchmarkGrowth is `make bench-growth`.
 func BenchmarkGrowth(b *testing.B) {
-	g := growth{load: *articlesFlag, keep: *keepFlag, rows: chosen(b, "-rows", *rowsFlag, growthRows())}
+	g := growth{load: *articlesFlag, rounds: rounds, keep: *keepFlag, rows: chosen(b, "-rows", *rowsFlag, growthRows())}
 	for text := range strings.SplitSeq(*sizesFlag, ",") {
 		var s size
 		if _, _ = fmt.Sscanf(text, "%d+%d", &s.articles, &s.keyBound); s.articles < 100 || s.keyBound < 0 {
@@ -34,7 +34,7 @@ func BenchmarkGrowth(b *testing.B) {
 	g.run(b).print(os.Stdout)
 }
 
-func growthRows() []string { return []string{"cost", "reconcile", "turnover"} }
+func growthRows() []string { return []string{"read", "cost", "reconcile", "turnover"} }
 
 // size is what a store holds: articles, and key-bound groups.
 type size struct{ articles, keyBound int }
@@ -50,9 +50,10 @@ func (s size) String() string {
 type growth struct {
 	sizes []size
 	// load is how many articles are fed to each, and read from it.
-	load int
-	keep string
-	rows []string
+	load   int
+	rounds int
+	keep   string
+	rows   []string
 }
 
 // The articles of a filled store are dated from 82 days ago to 2, in the order of their arrival.
@@ -85,24 +86,40 @@ func (g growth) run(t testing.TB) *table {
 		{"The same: most anonymous memory, MiB", "turnover-MiB", atMost(80)},
 		{"On the disk, MiB", "disk-MiB", goal{}},
 	}
+	var stores []*filled
 	c := newCorpus()
-	for i, s := range g.sizes {
-		step(t, fmt.Sprint(s.articles), func(t testing.TB) {
-			f := &filled{corpus: c, column: column{results, s.String()}, size: s, load: g.load, dir: t.TempDir()}
-			if g.keep != "" {
-				f.dir = filepath.Join(g.keep, fmt.Sprint(s.articles, "+", s.keyBound))
+	for _, s := range g.sizes {
+		f := &filled{corpus: c, column: column{results, s.String()}, size: s, load: g.load, dir: t.TempDir()}
+		if g.keep != "" {
+			f.dir = filepath.Join(g.keep, fmt.Sprint(s.articles, "+", s.keyBound))
+		}
+		if !f.step(t, "fill", f.fill) {
+			return results
+		}
+		stores = append(stores, f)
+	}
+	if slices.Contains(g.rows, "read") {
+		step(t, "read", func(t testing.TB) { g.readInTurns(t, stores) })
+	}
+	for i, f := range stores {
+		for j, measure := range []func(testing.TB){f.cost, f.reconcile, f.turnover} {
+			if name := growthRows()[1+j]; slices.Contains(g.rows, name) && (name == "cost" || i == len(stores)-1) {
+				f.step(t, name, measure)
 			}
-			if !step(t, "fill", f.fill) {
-				return
-			}
-			for j, measure := range []func(testing.TB){f.cost, f.reconcile, f.turnover} {
-				if name := growthRows()[j]; slices.Contains(g.rows, name) && (name == "cost" || i == len(g.sizes)-1) {
-					step(t, name, measure)
-				}
-			}
-		})
+		}
 	}
 	return results
+}
+
+func (g growth) readInTurns(t testing.TB, stores []*filled) {
+	for _, f := range stores {
+		newCard(t, f.dir)
+	}
+	for round := range g.rounds {
+		for _, f := range stores {
+			f.step(t, "turn", func(t testing.TB) { f.read(t, round) })
+		}
+	}
 }
 
 // filled is a store of one size. It is measured on copies, and so stays as it is.
@@ -114,6 +131,10 @@ type filled struct {
 	dir  string
 	// held are the posts in the order of their arrival, and newest those at the end of the largest group.
 	held, newest []article.ID
+}
+
+func (f *filled) step(t testing.TB, name string, do func(testing.TB)) bool {
+	return step(t, fmt.Sprint(name, "/", f.articles), do)
 }
 
 // fill takes up a store that was kept. Its list of Message-IDs is written last, and so marks it as whole.
@@ -161,18 +182,29 @@ func (f *filled) startTimed(t testing.TB, dir, figure string, o nodeOptions) *se
 	return s
 }
 
-func (f *filled) cost(t testing.TB) {
-	posts, c := f.take(series{name: "load", posts: f.load}), newCard(t, f.dir)
+// some are other articles in each round, if the store has that many.
+func (f *filled) some(round int) []article.ID {
 	some := make([]article.ID, min(f.load, len(f.held)))
-	for i, n := range seeded("read").Perm(len(f.held))[:len(some)] {
+	for i, n := range seeded(fmt.Sprint("read", round)).Perm(len(f.held))[:len(some)] {
 		some[i] = f.held[n]
 	}
-	most := watchMemory(t)
-	s := f.startTimed(t, f.dir, "start-s", nodeOptions{})
+	return some
+}
+
+func (f *filled) read(t testing.TB, round int) {
+	some, s := f.some(round), f.startTimed(t, f.dir, "start-s", nodeOptions{})
 	f.note(t, "article-us", 1e6/s.serves(t, some).perCPUSecond(len(some)))
 	median, first := s.over(t, f.groups[0], f.newest)
 	f.note(t, "over-ms", milliseconds(median))
 	f.note(t, "first-over-ms", milliseconds(first))
+}
+
+func (f *filled) cost(t testing.TB) {
+	posts, some, c := f.take(series{name: "load", posts: f.load}), f.some(0), newCard(t, f.dir)
+	most := watchMemory(t)
+	s := startNode(t, box, f.dir, nodeOptions{})
+	s.serves(t, some)
+	s.over(t, f.groups[0], f.newest)
 
 	// The image is copied as soon as the last article is acknowledged, before the checkpoint.
 	fed := s.feed(t, posts).cpu

@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 	rig.Main(m)
 }
 
+// rounds is how often those that are compared take turns at a short measurement, since a machine's speed drifts within minutes.
+const rounds = 5
+
 // BenchmarkPeers is `make bench`.
 func BenchmarkPeers(b *testing.B) {
 	if *articlesFlag < 100 {
@@ -38,7 +41,7 @@ func BenchmarkPeers(b *testing.B) {
 	}
 	comparison{
 		servers: chosen(b, "-servers", *serversFlag, serverNames()), rows: chosen(b, "-rows", *rowsFlag, rowNames()),
-		articles: *articlesFlag, realKDF: true, repeats: 9,
+		articles: *articlesFlag, realKDF: true, repeats: 9, rounds: rounds,
 	}.run(b).print(os.Stdout)
 	fmt.Print("An idle box with Tor (at most 20 MB written a day) takes an hour to measure:\n",
 		"go test -tags slow -timeout 0 ./internal/interop/tor -run '^$' -bench IdleWrites -benchtime 60x\n\n")

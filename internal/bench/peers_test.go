@@ -12,13 +12,14 @@ import (
 	"time"
 )
 
-// comparison puts the servers under the same loads, one after another.
+// comparison puts the servers under each load, one after another.
 type comparison struct {
 	servers, rows []string
 	articles      int
 	realKDF       bool
 	// repeats is how often a short measurement may be made again.
 	repeats int
+	rounds  int
 }
 
 // repeated adds up runs of a measurement until they have lasted long enough to even out the machine's moods.
@@ -34,24 +35,24 @@ func (c comparison) repeated(enough time.Duration, measure func() cost) (total c
 type measurement struct {
 	name    string
 	servers []string
-	// filled is set if it needs the store that the feed leaves.
-	filled  bool
-	measure func(*subject, testing.TB)
+	// filled is set if it needs the store that the feed leaves, and short if it is made in each round.
+	filled, short bool
+	measure       func(*subject, testing.TB)
 }
 
 func measurements() []measurement {
 	all, nodes := serverNames(), []string{box, reference}
 	return []measurement{
-		{"feed", all, true, nil},
-		{"strangers", []string{box}, false, (*subject).strangers},
-		{"idle", all, true, (*subject).idle},
-		{"article", all, true, (*subject).article},
-		{"over", all, true, (*subject).over},
-		{"pull", nodes, false, (*subject).pullSmall},
-		{"whole", []string{box}, true, (*subject).pullWhole},
-		{"far", []string{box}, true, (*subject).pullFar},
-		{"wear", all, true, (*subject).wear},
-		{"post", all, true, (*subject).post}, // after the others, since it adds to the store
+		{name: "feed", servers: all, filled: true},
+		{name: "strangers", servers: []string{box}, measure: (*subject).strangers},
+		{name: "idle", servers: all, filled: true, measure: (*subject).idle},
+		{name: "article", servers: all, filled: true, short: true, measure: (*subject).article},
+		{name: "over", servers: all, filled: true, short: true, measure: (*subject).over},
+		{name: "pull", servers: nodes, measure: (*subject).pullSmall},
+		{name: "whole", servers: []string{box}, filled: true, measure: (*subject).pullWhole},
+		{name: "far", servers: []string{box}, filled: true, measure: (*subject).pullFar},
+		{name: "wear", servers: all, filled: true, measure: (*subject).wear},
+		{name: "post", servers: all, filled: true, short: true, measure: (*subject).post}, // last, since it adds to the store
 	}
 }
 
@@ -94,8 +95,8 @@ func comparedRows() []row {
 // loads are the same for every server. Each is made when it is first needed.
 type loads struct {
 	*corpus
-	manifests         []post
-	fed, posted, worn func() []post
+	manifests []post
+	fed, worn func() []post
 }
 
 // subject is one server's turn.
@@ -108,6 +109,18 @@ type subject struct {
 	start func(testing.TB) *server
 	// owner outlasts the steps, as that store must.
 	owner testing.TB
+	// The feed has been tried, and has filled the store.
+	tried, filled bool
+	round         int
+}
+
+func (s *subject) takeTurn(t testing.TB, m measurement) {
+	if m.filled && !s.tried {
+		s.tried, s.filled = true, step(t, "feed/"+s.name, s.feed)
+	}
+	if (s.filled || !m.filled) && m.measure != nil {
+		step(t, m.name+"/"+s.name, func(t testing.TB) { m.measure(s, t) })
+	}
 }
 
 func (c comparison) run(t testing.TB) *table {
@@ -119,23 +132,20 @@ func (c comparison) run(t testing.TB) *table {
 	once := func(name string, count int) func() []post {
 		return sync.OnceValue(func() []post { return l.take(series{name: name, posts: count}) })
 	}
-	l.fed, l.posted, l.worn = once("feed", c.articles), once("post", c.articles/5), once("wear", wornCount(c.articles))
+	l.fed, l.worn = once("feed", c.articles), once("wear", wornCount(c.articles))
+	var subjects []*subject
 	for _, name := range c.servers {
-		wanted := slices.DeleteFunc(measurements(), func(m measurement) bool {
-			return !slices.Contains(c.rows, m.name) || !slices.Contains(m.servers, name)
-		})
-		if len(wanted) == 0 {
-			continue
-		}
-		step(t, name, func(t testing.TB) {
-			s := &subject{comparison: c, loads: l, column: column{results, name}, owner: t}
-			fill := sync.OnceValue(func() bool { return step(t, "feed", s.feed) })
-			for _, m := range wanted {
-				if (!m.filled || fill()) && m.measure != nil {
-					step(t, m.name, func(t testing.TB) { m.measure(s, t) })
+		subjects = append(subjects, &subject{comparison: c, loads: l, column: column{results, name}, owner: t})
+	}
+	for _, m := range measurements() {
+		for round := range c.rounds {
+			for _, s := range subjects {
+				if slices.Contains(c.rows, m.name) && slices.Contains(m.servers, s.name) && (round == 0 || m.short) {
+					s.round = round
+					s.takeTurn(t, m)
 				}
 			}
-		})
+		}
 	}
 	if slices.Contains(c.servers, box) {
 		c.compareWork(t, results)
@@ -212,7 +222,7 @@ func (s *subject) over(t testing.TB) {
 }
 
 func (s *subject) post(t testing.TB) {
-	posts, server := s.posted(), s.start(t)
+	posts, server := s.take(series{name: fmt.Sprint("post", s.round), posts: s.articles / 5}), s.start(t)
 	took := server.post(t, posts, 16)
 	server.readBack(t, posts)
 	s.note(t, "post/cpu-s", took.perCPUSecond(len(posts)))

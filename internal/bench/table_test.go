@@ -23,9 +23,11 @@ type table struct {
 	what    string
 	columns []string
 	// judged are the columns that the goals are for. The worst of them counts.
-	judged  []string
-	rows    []row
+	judged []string
+	rows   []row
+	// A figure is the median of its samples.
 	figures map[cell]float64
+	samples map[cell][]float64
 }
 
 type cell struct{ column, figure string }
@@ -59,9 +61,11 @@ type column struct {
 // note also shows the figure in the step's line, for whoever watches the run.
 func (c column) note(t testing.TB, figure string, value float64) {
 	if c.figures == nil {
-		c.figures = map[cell]float64{}
+		c.figures, c.samples = map[cell]float64{}, map[cell][]float64{}
 	}
-	c.figures[cell{c.name, figure}] = value
+	at := cell{c.name, figure}
+	c.samples[at] = append(c.samples[at], value)
+	c.figures[at] = percentile(c.samples[at], 50)
 	if b, ok := t.(*testing.B); ok {
 		b.ReportMetric(value, figure)
 	}

@@ -19,8 +19,8 @@ func TestEveryRowGetsItsFigures(t *testing.T) {
 		judged string
 		absent []string
 	}{
-		"box":    {comparison{servers: []string{box}, rows: rows, articles: 100}.run, box, []string{"sha/cpu-s", "plain/cpu-s", "prover/cpu-s"}},
-		"growth": {growth{sizes: []size{{200, 100}}, load: 100, rows: growthRows()}.run, "200 + 100", nil},
+		"box":    {comparison{servers: []string{box}, rows: rows, articles: 100, rounds: 1}.run, box, []string{"sha/cpu-s", "plain/cpu-s", "prover/cpu-s"}},
+		"growth": {growth{sizes: []size{{200, 100}}, load: 100, rounds: 1, rows: growthRows()}.run, "200 + 100", nil},
 		"soak":   {soak{duration: 2 * time.Second, stock: 100}.run, "to 2s", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -38,11 +38,21 @@ func TestEveryRowGetsItsFigures(t *testing.T) {
 
 func TestThePeersTakeTheLoad(t *testing.T) {
 	t.Parallel()
-	results := comparison{servers: []string{reference, inn}, rows: []string{"feed"}, articles: 100}.run(t)
+	results := comparison{servers: []string{reference, inn}, rows: []string{"feed"}, articles: 100, rounds: 1}.run(t)
 	for _, name := range results.columns {
 		if rate := results.figures[cell{name, "feed/cpu-s"}]; rate <= 0 {
 			t.Errorf("%s took %v articles a CPU second", name, rate)
 		}
+	}
+}
+
+func TestAFigureIsTheMedianOfItsRounds(t *testing.T) {
+	c := column{&table{}, "a"}
+	for _, value := range []float64{5, 900, 7, 1, 6} {
+		c.note(t, "x", value)
+	}
+	if got := c.figures[cell{"a", "x"}]; got != 6 {
+		t.Error(got)
 	}
 }
 
