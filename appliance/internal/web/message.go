@@ -4,8 +4,10 @@ import (
 	"encoding/base64"
 	"net/http"
 	"strings"
+	"time"
 )
 
+// messageCookie has one name everywhere, since a desk sets it from behind a proxy.
 const messageCookie = "said"
 
 // Done ends a form that worked: it leads to a screen, which shows the message once.
@@ -14,7 +16,7 @@ func Done(w http.ResponseWriter, r *http.Request, to, message string) {
 	const longest = 2000 // browsers keep 4,096 octets of a cookie
 	if message != "" {
 		message = strings.ToValidUTF8(message[:min(len(message), longest)], "")
-		setMessage(w, r, base64.RawURLEncoding.EncodeToString([]byte(message)), 120)
+		setCookie(w, r, messageCookie, base64.RawURLEncoding.EncodeToString([]byte(message)), 2*time.Minute)
 	}
 	http.Redirect(w, r, to, http.StatusSeeOther)
 }
@@ -24,14 +26,7 @@ func takeMessage(w http.ResponseWriter, r *http.Request) string {
 	if err != nil || Polling(r) {
 		return ""
 	}
-	setMessage(w, r, "", -1)
+	setCookie(w, r, messageCookie, "", 0)
 	message, _ := base64.RawURLEncoding.DecodeString(cookie.Value) // at worst it is empty
 	return string(message)
-}
-
-func setMessage(w http.ResponseWriter, r *http.Request, value string, seconds int) {
-	http.SetCookie(w, &http.Cookie{
-		Name: messageCookie, Value: value, Path: "/", MaxAge: seconds,
-		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: r.TLS != nil,
-	})
 }

@@ -98,7 +98,7 @@ func (c claimScreens) prove(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	c.grant(tied(r, secret))
-	setCookie(w, r, sessionCookie, secret)
+	sessionCookie.Set(w, r, secret, cookieLife)
 	web.Done(w, r, c.onward(), "")
 }
 
@@ -109,7 +109,7 @@ func (c claimScreens) beginWait(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if c.hand.await(sessionSecret(r), tied(r, fresh), c.o.Now()) {
-		setCookie(w, r, sessionCookie, fresh)
+		sessionCookie.Set(w, r, fresh, cookieLife)
 	}
 	web.Done(w, r, "/claim/wait", "")
 }

@@ -51,7 +51,7 @@ func (g *Gate) addLogin() {
 func (g *Gate) logOut(w http.ResponseWriter, r *http.Request) {
 	own := digestOf(sessionSecret(r))
 	g.o.Server.sessions.end(func(key digest, _ session) bool { return key == own })
-	setCookie(w, r, sessionCookie, "")
+	sessionCookie.Set(w, r, "", cookieLife)
 	web.Done(w, r, "/login", "You are logged out.")
 }
 

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -26,9 +25,9 @@ const (
 	cookieLife  = 400 * 24 * time.Hour
 	maxSessions = 64
 
-	sessionCookie = "session"
+	sessionCookie web.Cookie = "session"
 	// knownCookie marks a browser that has logged in before. It lets nobody in.
-	knownCookie = "known"
+	knownCookie web.Cookie = "known"
 )
 
 // session is what a browser has shown. The zero session is a stranger's.
@@ -92,7 +91,7 @@ func tied(r *http.Request, secret string) string {
 	return " " + secret
 }
 
-func sessionSecret(r *http.Request) string { return tied(r, cookie(r, sessionCookie)) }
+func sessionSecret(r *http.Request) string { return tied(r, sessionCookie.Of(r)) }
 
 func (g *Gate) session(r *http.Request) session {
 	return g.o.Server.sessions.use(sessionSecret(r), string(g.password.Load().Salt), g.o.Now())
@@ -105,10 +104,10 @@ func (g *Gate) logIn(w http.ResponseWriter, r *http.Request, p *password) error 
 		return err
 	}
 	g.o.Server.sessions.put(tied(r, secret), session{owner: true, salt: string(p.Salt), used: g.o.Now()})
-	setCookie(w, r, sessionCookie, secret)
+	sessionCookie.Set(w, r, secret, cookieLife)
 	if knownAs(r, g.o.Server) == "" {
 		name := fmt.Sprintf("%.8x", digestOf("known "+secret))
-		setCookie(w, r, knownCookie, name+"."+g.o.Server.Certificate.Load().Seal(name))
+		knownCookie.Set(w, r, name+"."+g.o.Server.Certificate.Load().Seal(name), cookieLife)
 	}
 	return nil
 }
@@ -122,35 +121,8 @@ func (g *Gate) draw() (string, error) {
 	return hex.EncodeToString(drawn[:]), nil
 }
 
-// cookieName holds the port, for browsers share cookies between the ports of a host, and two boxes may run on one.
-func cookieName(r *http.Request, name string) string {
-	if name += (&url.URL{Host: r.Host}).Port(); r.TLS != nil {
-		return "__Host-" + name // plain HTTP cannot plant it
-	}
-	return name
-}
-
-func cookie(r *http.Request, name string) string {
-	if c, err := r.Cookie(cookieName(r, name)); err == nil {
-		return c.Value
-	}
-	return ""
-}
-
-// setCookie with no value removes it.
-func setCookie(w http.ResponseWriter, r *http.Request, name, value string) {
-	c := &http.Cookie{
-		Name: cookieName(r, name), Value: value, Path: "/", MaxAge: int(cookieLife / time.Second),
-		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: r.TLS != nil,
-	}
-	if value == "" {
-		c.MaxAge = -1
-	}
-	http.SetCookie(w, c)
-}
-
 func knownAs(r *http.Request, s *Server) string {
-	name, seal, _ := strings.Cut(cookie(r, knownCookie), ".")
+	name, seal, _ := strings.Cut(knownCookie.Of(r), ".")
 	if digestOf(seal) != digestOf(s.Certificate.Load().Seal(name)) {
 		return ""
 	}

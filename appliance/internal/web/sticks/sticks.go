@@ -45,18 +45,11 @@ func Add(routes *web.Routes, o Options) {
 	routes.Handle("POST /settings/sticks/unpair", web.Owner, s.unpair)
 }
 
-const cookieName = "stick"
-
-func cookieOf(r *http.Request) string {
-	if cookie, err := r.Cookie(cookieName); err == nil {
-		return cookie.Value
-	}
-	return ""
-}
+const visitorCookie web.Cookie = "stick"
 
 // Describe sets the viewer's two fields that are about sticks.
 func (o Options) Describe(r *http.Request, v *web.Viewer) {
-	v.Sticks, v.Person = o.Watching && o.Queue.On(), o.Queue.Desk(cookieOf(r), false) != nil
+	v.Sticks, v.Person = o.Watching && o.Queue.On(), o.Queue.Desk(visitorCookie.Of(r), false) != nil
 }
 
 func (s *screens) me(w http.ResponseWriter, r *http.Request) {
@@ -68,7 +61,7 @@ func (s *screens) me(w http.ResponseWriter, r *http.Request) {
 		web.Fail(w, r, http.StatusForbidden, "The stick is locked",
 			"That was not done, because the stick was locked or taken out meanwhile. Unlock it again in a new tab, and then send this page again.")
 	}
-	switch remote := s.Queue.Desk(cookieOf(r), !web.Polling(r)); {
+	switch remote := s.Queue.Desk(visitorCookie.Of(r), !web.Polling(r)); {
 	case remote == nil:
 		locked(w, r)
 	case r.URL.Path == "/me/open": // live.js asks
@@ -97,7 +90,7 @@ type refusal struct {
 }
 
 func (s *screens) show(w http.ResponseWriter, r *http.Request, frame web.Frame, refused refusal) {
-	views := s.Queue.View(cookieOf(r))
+	views := s.Queue.View(visitorCookie.Of(r))
 	page := list{Options: s.Options, On: s.Queue.On(), Owner: web.ViewerOf(r).Owner, Busy: views.Busy, PulledEarly: views.PulledEarly}
 	if s.Notice != nil {
 		page.Warning, page.Link = s.Notice(web.ViewerOf(r))
@@ -146,7 +139,7 @@ func (s *screens) unlock(w http.ResponseWriter, r *http.Request) {
 
 // admit gives this browser, and no other, the desk.
 func admit(w http.ResponseWriter, r *http.Request, visitor, to string) {
-	http.SetCookie(w, &http.Cookie{Name: cookieName, Value: visitor, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: r.TLS != nil})
+	visitorCookie.Set(w, r, visitor, 0)
 	http.Redirect(w, r, to, http.StatusSeeOther)
 }
 
