@@ -3,9 +3,11 @@
 package appliance
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"strings"
 	"time"
 
@@ -14,7 +16,6 @@ import (
 	"unseenet-box/appliance/internal/logcap"
 	"unseenet-box/appliance/internal/system"
 	"unseenet-box/hw"
-	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
 )
 
@@ -40,7 +41,7 @@ type Box struct {
 	Log      *slog.Logger
 	Now      func() time.Time
 	Random   io.Reader
-	Dial     onntp.Dialer
+	Dial     func(ctx context.Context, address string) (net.Conn, error)
 	Board    hw.Board
 
 	// firmware is nil on an ordinary machine.

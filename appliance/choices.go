@@ -63,7 +63,7 @@ func (s *station) loadChoices() (err error) {
 		err = unreachable(c.file, s.options.NoTor)
 	}
 	if err == nil && !s.options.NoTor {
-		err = b.rememberBridges(len(c.Settings.Tor.Bridges) > 0)
+		err = b.rememberBridges(len(c.Settings.Tor().Bridges) > 0)
 	}
 	if err != nil {
 		b.Log.Error("the settings cannot be used, so the node waits; mend them on the box's page", "error", err)
@@ -97,7 +97,7 @@ func (s *station) saveSettings(ctx context.Context, edit func(old []byte) ([]byt
 		}
 		warnings = append(warnings, routeWarnings(c.Settings, s.options.NoTor)...)
 		// The setup does not ask whether lost bridges are still needed. The box waits for the settings' screens, which do.
-		if c.Joined || len(c.Settings.Tor.Bridges) > 0 || !s.box.bridged() {
+		if c.Joined || len(c.Settings.Tor().Bridges) > 0 || !s.box.bridged() {
 			c.Lost = ""
 		}
 		return s.writeSettings(c)
@@ -107,7 +107,7 @@ func (s *station) saveSettings(ctx context.Context, edit func(old []byte) ([]byt
 
 func (s *station) writeSettings(c *choices) (err error) {
 	// The mark goes first and comes last, so that a power cut never leaves it beside settings without bridges.
-	bridges, marked := len(c.Settings.Tor.Bridges) > 0, s.box.bridged()
+	bridges, marked := len(c.Settings.Tor().Bridges) > 0, s.box.bridged()
 	if !bridges && c.Lost == "" {
 		s.box.markBridges(false)
 	}
@@ -152,7 +152,7 @@ var errNeedsReset = errors.New("this box has been on the network as a hidden nod
 func (s *station) setRole(ctx context.Context, r role) error {
 	return s.change(ctx, func(c *choices) error {
 		// A folder that has run without a page was hidden, unless it announced itself.
-		if hidden := c.Joined || s.box.folder().UsedTor() && !c.Settings.Announce.Enabled; hidden && c.Role != communityRole && r == communityRole {
+		if hidden := c.Joined || s.box.folder().UsedTor() && !c.Settings.Announces(); hidden && c.Role != communityRole && r == communityRole {
 			return errNeedsReset
 		}
 		c.Role = r

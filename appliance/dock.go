@@ -35,10 +35,9 @@ type DockOptions struct {
 	Tor, Socks string
 	Passphrase func() (string, error)
 	Progress   func(step string)
+	// JSON has the report written for programs, failures included.
+	JSON bool
 }
-
-// DockReport is what a docking did, failures included.
-type DockReport = dock.Report
 
 // DockNode reads the value of --node. Only an onion address may leave its port out.
 func DockNode(text string) (string, error) {
@@ -55,8 +54,26 @@ func DockNode(text string) (string, error) {
 	return text, nil
 }
 
-// Dock syncs and renews the identities in a vault. If there is a data folder, it gets a safety copy.
-func (b *Box) Dock(ctx context.Context, o DockOptions) DockReport {
+// Dock syncs and renews the identities in a vault, and reports to Out. If there is a data folder, it gets a safety copy.
+func (b *Box) Dock(ctx context.Context, o DockOptions) (err error) {
+	report := b.dock(ctx, o)
+	text := []byte(report.Text(b.Now()))
+	if o.JSON {
+		if text, err = report.JSON(); err != nil {
+			return err
+		}
+	}
+	switch _, err := b.Out.Write(text); {
+	case report.Error != nil:
+		return errors.New(report.Error.Message)
+	case !report.OK:
+		return errors.New("not everything could be done; the report says what, and why")
+	default:
+		return err
+	}
+}
+
+func (b *Box) dock(ctx context.Context, o DockOptions) dock.Report {
 	options := dock.Options{
 		Path: o.Path, Passphrase: o.Passphrase, SpareKiB: machine.SpareKiB(),
 		Node: o.Node, Dial: b.Dial, Patience: directPatience, IfUnreachable: "start the box, or name another node with --node",

@@ -159,7 +159,7 @@ func (d *doctor) checkSettings() diagnosis {
 	if len(warnings) > 0 {
 		return noted("They can be used, with "+web.Count(int64(len(warnings)), "warning")+linesIn(strings.Join(warnings, "\n"))+".", where)
 	}
-	return passed(fmt.Sprintf("They can be used: %s, %s.", web.Count(int64(len(s.Peers)), "peer"), web.Count(int64(len(s.Tor.Bridges)), "bridge")))
+	return passed(fmt.Sprintf("They can be used: %s, %s.", web.Count(int64(len(s.Peers())), "peer"), web.Count(int64(len(s.Tor().Bridges)), "bridge")))
 }
 
 // linesIn takes from findings only the number with which the first begins.

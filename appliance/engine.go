@@ -143,7 +143,7 @@ func (e *engine) prepare(ctx context.Context, old, c choices) (nodeOrder, error)
 	}
 	order.Hidden = c.Role != communityRole
 	may := c.Joined && c.Lost == ""
-	if e.tor != nil && (!may || !reflect.DeepEqual(old.Settings.Tor, c.Settings.Tor)) {
+	if e.tor != nil && (!may || !reflect.DeepEqual(old.Settings.Tor(), c.Settings.Tor())) {
 		e.stopTor()
 		e.setTor(nil, func() {})
 	}

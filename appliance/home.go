@@ -185,7 +185,7 @@ func (s *station) machineNews(time.Time) (news home.News) {
 func (s *station) homeFacts() home.Facts {
 	state := s.state()
 	ways := home.Ways{Here: state.Node.Address, Shared: state.Shared, Fixed: !s.listen.loopback()}
-	if t := state.Settings.Tor; !t.Socks.IsSet() || t.Control.IsSet() {
+	if t := state.Settings.Tor(); !t.Socks.IsSet() || t.Control.IsSet() {
 		ways.Onion = state.Onion
 	}
 	if t := s.home.tunnel(); t.On && t.Box.IsValid() {
@@ -198,7 +198,7 @@ func (s *station) homeFacts() home.Facts {
 		}
 	}
 	return home.Facts{
-		Name: state.Settings.Name, Version: s.updates.release(), NodeKey: state.NodeKey,
+		Name: state.Settings.Name(), Version: s.updates.release(), NodeKey: state.NodeKey,
 		Locked: state.Locked, Community: state.Role == communityRole, Ways: ways, Machine: s.machineStatus(),
 	}
 }

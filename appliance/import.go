@@ -29,7 +29,7 @@ func (b *Box) Import(ctx context.Context, from string) error {
 	}
 	if b.Config == "" {
 		b.warn(fmt.Sprintf("a box that runs without --config keeps posts for %d days, and has no peers or blobs; "+
-			"if the old node has a node.toml, give it here and to run", settings.Retention/manifest.Day))
+			"if the old node has a node.toml, give it here and to run", settings.Retention()/manifest.Day))
 	}
 	k, passphrase, err := b.takeOverKeys(from)
 	if err != nil {

@@ -44,7 +44,7 @@ func (s *station) addKeeper() error {
 // registrars are the groups of name certificates that every node carries (UN-RFC 0055 section 4).
 func (s *station) registrars() []string {
 	settings, _ := s.settings()
-	return slices.DeleteFunc(hierarchy.Infrastructure(settings.Carries.RootList), func(group string) bool { return !strings.HasPrefix(group, "unseenet.names@") })
+	return slices.DeleteFunc(hierarchy.Infrastructure(settings.RootList()), func(group string) bool { return !strings.HasPrefix(group, "unseenet.names@") })
 }
 
 // remind keeps the keeper's clock and the light up to date.

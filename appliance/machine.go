@@ -113,7 +113,7 @@ func (h *host) check(ctx context.Context) health.Checks {
 	if s := m.living.Load(); s != nil {
 		c.Seen = new(s.look(ctx).Observations)
 		chosen := s.choicesNow()
-		t := chosen.Settings.Tor
+		t := chosen.Settings.Tor()
 		c.Bridged, c.OtherTor = len(t.Bridges) > 0, t.Control.IsSet() || t.Socks.IsSet()
 	}
 	c.Locked, c.AwaitsOwner = h.isLocked(), m.awaiting.Load()

@@ -65,8 +65,8 @@ func (b *Box) network(order torOrder) (network, error) {
 
 // directPeers are those that the owner has let out of Tor (UN-RFC 0064 section 2.2).
 func directPeers(s node.Settings) (addresses []string) {
-	for _, peer := range s.Peers {
-		if s.Tor.DirectPeers && !onntp.IsOnion(peer.Address) {
+	for _, peer := range s.Peers() {
+		if s.Tor().DirectPeers && !onntp.IsOnion(peer.Address) {
 			addresses = append(addresses, peer.Address)
 		}
 	}
@@ -97,17 +97,17 @@ func unreachable(file []byte, noTor bool) error {
 
 // routeWarnings are of ways that hide less.
 func routeWarnings(s node.Settings, noTor bool) (warnings []string) {
-	for _, peer := range s.Peers {
+	for _, peer := range s.Peers() {
 		switch {
 		case onntp.IsOnion(peer.Address) || noTor:
-		case s.Tor.DirectPeers:
+		case s.Tor().DirectPeers:
 			warnings = append(warnings, fmt.Sprintf("the peer %q is dialled without Tor and without encryption, and learns where this box is", peer.Name))
 		default:
 			warnings = append(warnings, fmt.Sprintf("the peer %q has no onion address, so it is dialled through a Tor exit, which can read along and reaches no private address; "+
 				"to dial it directly, set direct_peers = true in [tor]", peer.Name))
 		}
 	}
-	if noTor && len(s.Tor.Bridges) > 0 {
+	if noTor && len(s.Tor().Bridges) > 0 {
 		warnings = append(warnings, "the bridges are not used, because of --no-tor")
 	}
 	return warnings

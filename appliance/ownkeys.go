@@ -8,6 +8,7 @@ import (
 	"unseenet-box/appliance/internal/ownkey"
 	"unseenet-box/appliance/internal/supervise"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/ripen"
 	"unseenet-box/internal/ripening"
 )
 
@@ -17,8 +18,7 @@ const ProverCommand = "prover"
 // tendKeys ripens, renews and announces the box's own keys, until ctx ends.
 // The node key signs nothing unless the owner announces.
 func (b *Box) tendKeys(ctx context.Context, r *running) {
-	announce := r.settings.Announce
-	if !announce.Enabled {
+	if !r.settings.Announces() {
 		return
 	}
 	key := keys.FromSeed(r.order.NodeSeed)
@@ -31,7 +31,7 @@ func (b *Box) tendKeys(ctx context.Context, r *running) {
 			Now: r.now, Clock: r.clock, Timers: r.timers, Random: b.Random, Log: b.Log,
 		}).Announce(r.node.Announcement)
 	}
-	if _, err := queue.Ripen(ctx, key.Public(), announce.RipenTo); err != nil && ctx.Err() == nil {
+	if _, err := queue.Ripen(ctx, key.Public(), ripen.Level(r.settings.RipenTo())); err != nil && ctx.Err() == nil {
 		b.Log.Warn("the node key has not reached ripen_to, and goes on at the next start", "error", err)
 	}
 }

@@ -226,7 +226,7 @@ func (v *inventory) findWithdrawals() {
 func (v *inventory) findChoices() {
 	state, stranger := v.s.state(), rig.Visitor(v.t)
 	v.add(releasetest.Values(v.t, "profile", state.profile)...)
-	v.add(fmt.Sprintf("node.toml %q", state.file), "the node's name is "+state.Settings.Name)
+	v.add(fmt.Sprintf("node.toml %q", state.file), "the node's name is "+state.Settings.Name())
 	v.until("the page is shown", func() bool { return v.get(stranger, "/login") != "" })
 	v.addIf(v.get(stranger, "/read/") != "", "anybody may read")
 	v.addIf(v.get(stranger, "/metrics") == "" && v.get(stranger, "/metrics", "Authorization", "Bearer "+v.Token) != "", "the token is needed, and works")

@@ -134,7 +134,7 @@ func (s *station) checkBlank(ctx context.Context) error {
 // suit fits a staged box to the way that this one is run.
 func (s *station) suit(staged folder.Folder) error {
 	// Without --config, a box whose settings lack its bridges waits for them by itself.
-	if _, err := os.Stat(staged.Bridged()); err == nil && s.box.Config != "" && len(s.chosen.Settings.Tor.Bridges) == 0 && !s.options.NoTor {
+	if _, err := os.Stat(staged.Bridged()); err == nil && s.box.Config != "" && len(s.chosen.Settings.Tor().Bridges) == 0 && !s.options.NoTor {
 		return errors.New("the old box hid its use of Tor behind bridges, and this one would not; start it with a --config that names them")
 	}
 	// The browser has just been told to trust this one.

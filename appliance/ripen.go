@@ -21,10 +21,10 @@ import (
 
 // RipenOptions say which key to ripen, and how far.
 type RipenOptions struct {
-	// Key is nil for the node key. For another, the folder need not hold a box.
-	Key *keys.Public
-	// Level is Unripe to do no work.
-	Level ripen.Level
+	// Key is an Ed25519 public key, or nil for the node key. For another, the folder need not hold a box.
+	Key *[32]byte
+	// Level is from 0 to 4, or -1 to do no work.
+	Level int
 	// From is the path of a chain to go on from, and Save the path to write the key's to, or "-" to print it.
 	From, Save string
 }
@@ -85,7 +85,8 @@ func (b *Box) Ripen(ctx context.Context, o RipenOptions) error {
 			return err
 		}
 	}
-	status, err := b.chains().Status(key, o.Level)
+	goal := ripen.Level(o.Level)
+	status, err := b.chains().Status(key, goal)
 	if err != nil {
 		return b.folder().Unusable(err)
 	}
@@ -95,11 +96,11 @@ func (b *Box) Ripen(ctx context.Context, o RipenOptions) error {
 		}
 	}
 	b.tell(keyLine(key, o.Key == nil, status))
-	if status.Chain.Level() < o.Level {
+	if status.Chain.Level() < goal {
 		ripening.Settle(b.Log)
 	}
-	for show := b.progress(o.Level); status.Chain.Level() < o.Level; {
-		if err = b.chains().ProveSegment(ctx, key, o.Level, show); errors.Is(err, ripening.ErrBusy) {
+	for show := b.progress(goal); status.Chain.Level() < goal; {
+		if err = b.chains().ProveSegment(ctx, key, goal, show); errors.Is(err, ripening.ErrBusy) {
 			show(status)
 			idle.Sleep(ctx, time.Second)
 		} else if _, onDisk := errors.AsType[*os.PathError](err); onDisk {
@@ -107,9 +108,9 @@ func (b *Box) Ripen(ctx context.Context, o RipenOptions) error {
 		} else if err != nil && ctx.Err() == nil {
 			return err
 		}
-		if status, err = b.chains().Status(key, o.Level); err != nil {
+		if status, err = b.chains().Status(key, goal); err != nil {
 			return b.folder().Unusable(err)
-		} else if status.Chain.Level() >= o.Level {
+		} else if status.Chain.Level() >= goal {
 			b.tell(fmt.Sprintf("The key has reached level %s.", status.Chain.Level()))
 		} else if ctx.Err() != nil {
 			return fmt.Errorf("stopped at t = %s, which is kept in %s; the same command goes on from there", count(status.Done()), b.Data)

@@ -93,7 +93,7 @@ func (b *Box) runBare(ctx context.Context, o RunOptions, listen endpoint, k keyr
 	b.sayNodeKey(k)
 	order := b.nodeOrder(o, k, file)
 	if !o.NoTor {
-		if err := b.rememberBridges(len(settings.Tor.Bridges) > 0); err != nil {
+		if err := b.rememberBridges(len(settings.Tor().Bridges) > 0); err != nil {
 			return err
 		}
 		t, stop, err := b.startTor(ctx, settings, o.Tor, k)

@@ -16,6 +16,7 @@ import (
 
 	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/desk/desktest"
+	"unseenet-box/appliance/internal/dock"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/releasetest"
 	"unseenet-box/internal/vault"
@@ -87,4 +88,8 @@ func patternsIn(v reflect.Value, seen map[uintptr]bool) (patterns []string) {
 		}
 	}
 	return patterns
+}
+
+func TestSurfaceOfTheDocksReport(t *testing.T) {
+	releasetest.Surface(t, "dock", releasetest.Fields("report", reflect.TypeFor[dock.Report]()))
 }

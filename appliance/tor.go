@@ -25,7 +25,7 @@ func (t boxTor) orderFor(s node.Settings) torOrder {
 }
 
 func (b *Box) torOptions(s node.Settings, program string) tor.Options {
-	t := s.Tor
+	t := s.Tor()
 	return tor.Options{
 		Program: cmp.Or(program, t.Program), TransportProgram: t.TransportProgram, Bridges: t.Bridges,
 		Control: t.Control, Socks: t.Socks, Password: t.Password, Patience: t.Patience,

@@ -46,7 +46,7 @@ func (n *Node) watchContact(ctx context.Context) {
 }
 
 func (n *Node) notify(ctx context.Context) (ran bool, err error) {
-	contact := n.options.Settings.Operator.Contact
+	contact := n.options.Settings.all.Operator.Contact
 	fact, _ := n.store.Fact(notifiedSubject, contact) // without one, every message is new
 	told, _ := strconv.ParseInt(string(fact.Value), 10, 64)
 	if g, _ := n.store.Group(contact); g.High <= told {
@@ -86,7 +86,7 @@ func (n *Node) countMessages(group string, told int64) (all, fresh int, last int
 
 // runNotify uses no shell, and hands on counts but none of our secrets.
 func (n *Node) runNotify(ctx context.Context, all, fresh int) error {
-	words, err := shellquote.Split(n.options.Settings.Operator.Notify)
+	words, err := shellquote.Split(n.options.Settings.all.Operator.Notify)
 	if err != nil || len(words) == 0 {
 		return errors.New("it is empty or has an unclosed quote")
 	}
@@ -95,7 +95,7 @@ func (n *Node) runNotify(ctx context.Context, all, fresh int) error {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "UNSEENET_") }),
-		"UNSEENET_NODE="+n.options.Settings.Name,
+		"UNSEENET_NODE="+n.options.Settings.all.Name,
 		fmt.Sprintf("UNSEENET_CONTACT_MESSAGES=%d", all),
 		fmt.Sprintf("UNSEENET_CONTACT_NEW=%d", fresh))
 	return cmd.Run()

@@ -35,7 +35,7 @@ type Exported struct {
 // Export writes what the node holds and could not fetch again, as the lines of JSON that
 // docs/formats.md describes. It changes nothing, and the node may be serving.
 func (n *Node) Export(ctx context.Context, w io.Writer) (Exported, error) {
-	pulls := slices.ContainsFunc(n.options.Settings.Peers, func(p settings.Peer) bool { return p.Pull != "" })
+	pulls := slices.ContainsFunc(n.options.Settings.all.Peers, func(p settings.Peer) bool { return p.Pull != "" })
 	which := n.judge.Irreplaceable(pulls || n.sources.Any())
 	count, local := Exported{Whole: which.All}, map[string]bool{}
 	out := json.NewEncoder(w)

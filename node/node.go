@@ -21,20 +21,23 @@ import (
 	"unseenet-box/node/internal/peering"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/server"
-	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/sources"
 	"unseenet-box/node/internal/store"
 	"unseenet-box/node/internal/upstream"
 )
 
-// Settings are what node.toml says. Get them from DefaultSettings or ParseSettings.
-type Settings = settings.Settings
+// Clock says whether the time is to be believed.
+type Clock interface {
+	// Believed tells whether things may expire, or be refused for their date.
+	Believed() bool
+	// Changed is closed when Believed next changes, or the time jumps.
+	Changed() <-chan struct{}
+	// Witness is told what another node says the time is.
+	Witness(who string, says time.Time)
+}
 
-// DefaultSettings are those of a node without a node.toml.
-func DefaultSettings() Settings { return settings.Default() }
-
-// ParseSettings reads a node.toml. The warnings are for the operator.
-func ParseSettings(file []byte) (Settings, []string, error) { return settings.Parse(file) }
+// Timer is something that the node needs done from time to time.
+type Timer = schedule.Timer
 
 // Options are all that a node takes from its surroundings.
 type Options struct {
@@ -48,9 +51,9 @@ type Options struct {
 	Software string
 	Now      func() time.Time
 	// Clock says whether Now is to be believed; nil says that it is.
-	Clock *clock.Guard
-	// Timers gets the node's own. The caller runs it while the node serves.
-	Timers *schedule.Scheduler
+	Clock Clock
+	// Timers gets the node's own, unless it is nil. The caller runs them while the node serves.
+	Timers interface{ Add(Timer) }
 	// Dial reaches another node's address, through Tor if Tor is set.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 	Tor  bool
@@ -74,13 +77,14 @@ type Node struct {
 
 // Open opens a node's store, or makes it, and recovers from whatever ended the last run.
 func Open(o Options) (*Node, error) {
+	o.Clock = clock.OrBelieved(o.Clock)
 	n := &Node{options: o}
 	err := n.openStorage()
 	if err != nil {
 		return nil, err
 	}
 	n.sources, err = sources.New(sources.Options{
-		Store: n.store, Judge: n.judge, Settings: &n.options.Settings, Own: keys.FromSeed(o.NodeSeed).Public(),
+		Store: n.store, Judge: n.judge, Settings: &n.options.Settings.all, Own: keys.FromSeed(o.NodeSeed).Public(),
 		Tor: o.Tor, Now: o.Now, Clock: o.Clock, Timers: o.Timers, Random: o.Random, Log: o.Log,
 	})
 	if err != nil {
@@ -100,7 +104,7 @@ func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 	context.AfterFunc(ctx, n.store.Hurry)
 	n.card.Start()
 	waitForPeering, err := peering.Start(ctx, peering.Options{
-		Store: n.store, Judge: n.judge, Settings: &o.Settings, Key: key, Sources: n.sources, Monitor: &n.monitor,
+		Store: n.store, Judge: n.judge, Settings: &o.Settings.all, Key: key, Sources: n.sources, Monitor: &n.monitor,
 		Dial: o.Dial, Now: o.Now, Clock: o.Clock, Random: o.Random, Log: o.Log,
 	})
 	if err != nil {
@@ -111,15 +115,15 @@ func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 	}
 	background.Go(waitForPeering)
 	background.Go(func() { n.card.Run(ctx) })
-	if operator := o.Settings.Operator; operator.Contact != "" && operator.Notify != "" {
+	if operator := o.Settings.all.Operator; operator.Contact != "" && operator.Notify != "" {
 		background.Go(func() { n.watchContact(ctx) })
 	}
 	others := upstream.New(upstream.Options{
-		Store: n.store, Judge: n.judge, Settings: &o.Settings, Sources: n.sources, Dial: o.Dial, Now: o.Now, Log: o.Log,
+		Store: n.store, Judge: n.judge, Settings: &o.Settings.all, Sources: n.sources, Dial: o.Dial, Now: o.Now, Log: o.Log,
 	})
 	defer others.Close()
 	s := server.New(server.Options{
-		Store: n.store, Judge: n.judge, Settings: &o.Settings, Upstream: others, Key: key, Address: o.Address,
+		Store: n.store, Judge: n.judge, Settings: &o.Settings.all, Upstream: others, Key: key, Address: o.Address,
 		Hidden: o.Hidden, Software: o.Software, Now: o.Now, Random: o.Random, Log: o.Log,
 	})
 	serving, servingCtx := errgroup.WithContext(ctx)

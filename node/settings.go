@@ -1,78 +1,73 @@
 package node
 
 import (
-	"bytes"
-	"strings"
+	"math"
+	"time"
 
+	"unseenet-box/internal/manifest"
 	"unseenet-box/node/internal/settings"
 )
 
-// SettingChange sets a key of node.toml to a value as a person types it, or removes the key.
-type SettingChange = settings.Change
+// Settings are what node.toml says. Get them from DefaultSettings, ParseSettings or CheckSettings.
+// They show what matters to the program around the node.
+type Settings struct{ all settings.Settings }
 
-// EditSettings makes changes in a node.toml, which may be empty, and leaves its comments, its order
-// and all else as the owner wrote them. It does not judge the values: ParseSettings does.
-func EditSettings(file []byte, changes ...SettingChange) ([]byte, error) {
-	return settings.Edit(file, changes...)
+// DefaultSettings are those of a node without a node.toml.
+func DefaultSettings() Settings { return Settings{settings.Default()} }
+
+// ParseSettings reads a node.toml. The warnings are for the operator.
+func ParseSettings(file []byte) (s Settings, warnings []string, err error) {
+	s.all, warnings, err = settings.Parse(file)
+	return s, warnings, err
 }
 
-// SettingFinding is a mistake in a node.toml or a warning, with its key and its line.
-type SettingFinding = settings.Finding
-
-// KeepPrograms must see every node.toml that comes through the page, for the page's password must not run
-// programs on the machine. In safe, the keys that name a new one are as in current; refused lists them.
-func KeepPrograms(current, proposed []byte) (safe []byte, refused []SettingFinding, err error) {
-	return settings.KeepPrograms(current, proposed)
+// CheckSettings gives a file's settings if there are no mistakes.
+func CheckSettings(file SettingsFile) (s Settings, mistakes, warnings []SettingFinding) {
+	s.all, mistakes, warnings = settings.Check(file)
+	return s, mistakes, warnings
 }
 
-// What the page needs to show and to change a node.toml.
-type (
-	// SettingsFile is a node.toml that is TOML, whether or not its values are right.
-	SettingsFile = settings.Document
-	// SettingsSection is a group of settings that belong on one screen.
-	SettingsSection = settings.Section
-	// Setting describes one key.
-	Setting = settings.Setting
-	// SettingOption is one of a setting's choices.
-	SettingOption = settings.Option
-	// SettingPlace names a key in a file.
-	SettingPlace = settings.Place
-)
+// Name is the node's.
+func (s Settings) Name() string { return s.all.Name }
 
-// The kinds of Setting that are not one line of text.
-const (
-	SettingSwitch    = settings.Switch
-	SettingChoice    = settings.Choice
-	SettingNumber    = settings.Number
-	SettingParagraph = settings.Paragraph
-	SettingList      = settings.List
-	SettingPassword  = settings.Password
-	SettingProgram   = settings.Program
-)
+// Retention is how long posts are kept, unless the store remembers a longer time.
+func (s Settings) Retention() time.Duration { return s.all.Retention }
 
-// MaxSettings is the largest node.toml, in octets.
-const MaxSettings = settings.MaxFile
+// RootList is the group beside which those lie that every node carries (UN-RFC 0055 section 4).
+func (s Settings) RootList() string { return s.all.Carries.RootList }
 
-// SettingsCatalogue describes every key of node.toml.
-func SettingsCatalogue() []SettingsSection { return settings.Catalogue() }
+// Announces tells whether the node is to be made known.
+func (s Settings) Announces() bool { return s.all.Announce.Enabled }
 
-// SampleSettings is a node.toml that explains every key, and sets none.
-func SampleSettings() string { return settings.Sample() }
+// RipenTo is the level that the key of an announced node is to reach, or -1 for no more than it needs.
+func (s Settings) RipenTo() int { return int(s.all.Announce.RipenTo) }
 
-// OpenSettings reads a node.toml, however an editor saved it, and judges none of its values.
-func OpenSettings(file []byte) (SettingsFile, error) { return settings.Open(file) }
+// Peer is a node that the settings name.
+type Peer struct{ Name, Address string }
 
-// RefusedSettings is the text of a file that was not saved, fit to be shown again: it holds no password.
-// It is "" for what is too large, or no text.
-func RefusedSettings(file []byte) string {
-	text, err := settings.Plain(file)
-	if err != nil || bytes.ContainsRune(text, 0) {
-		return ""
+// Peers are in the order of the file.
+func (s Settings) Peers() (peers []Peer) {
+	for _, peer := range s.all.Peers {
+		peers = append(peers, Peer{peer.Name, peer.Address})
 	}
-	return settings.WithoutTypedPasswords(strings.ToValidUTF8(string(text), "\ufffd"))
+	return peers
 }
 
-// SettingsConsequences says what a change of settings deletes or gives away.
-func SettingsConsequences(before, after Settings) []string {
-	return settings.Consequences(before, after)
+// Tor is for whoever gives the node its Dial.
+func (s Settings) Tor() settings.Tor { return s.all.Tor }
+
+// SettingsConsequences says what a change of settings deletes or gives away. Where before is silent, the store
+// remembers, and card says what. If that is nil, for the node cannot be asked, the worst is assumed.
+func SettingsConsequences(before, after Settings, card *Card) []string {
+	was := before.all
+	if !was.Card.RetentionSaid {
+		was.Retention = math.MaxInt64
+		if card != nil {
+			was.Retention = time.Duration(card.FullDays) * manifest.Day
+		}
+	}
+	if !was.Card.ArchiveSaid {
+		was.Card.Archive = card == nil || card.Archive
+	}
+	return settings.Consequences(was, after.all)
 }

@@ -10,14 +10,14 @@ import (
 func (n *Node) openStorage() (err error) {
 	o := &n.options
 	n.store, err = store.Open(store.Options{
-		Dir: o.Dir, Key: o.StoreKey, Now: o.Now, Believed: o.Clock.Believed, Retention: o.Settings.Retention, Log: o.Log,
+		Dir: o.Dir, Key: o.StoreKey, Now: o.Now, Believed: o.Clock.Believed, Retention: o.Settings.all.Retention, Log: o.Log,
 	})
 	if err != nil {
 		return err
 	}
-	n.judge = rules.New(rules.Options{Store: n.store, Settings: &o.Settings, Now: o.Now, Clock: o.Clock, Log: o.Log})
+	n.judge = rules.New(rules.Options{Store: n.store, Settings: &o.Settings.all, Now: o.Now, Clock: o.Clock, Log: o.Log})
 	n.card, err = card.Open(card.Options{
-		Store: n.store, Judge: n.judge, Settings: &o.Settings, Meter: card.Meter(o.Dir), Now: o.Now, Timers: o.Timers, Log: o.Log,
+		Store: n.store, Judge: n.judge, Settings: &o.Settings.all, Meter: card.Meter(o.Dir), Now: o.Now, Timers: o.Timers, Log: o.Log,
 	})
 	if err != nil {
 		_ = n.store.Close()

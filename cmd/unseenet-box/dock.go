@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +14,6 @@ import (
 func dockCommand() *cobra.Command {
 	var options appliance.DockOptions
 	var data, config string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "dock PATH",
 		Short: "Sync and renew the identities on a stick",
@@ -43,19 +41,19 @@ that is started for the purpose. HOST:PORT is dialled directly.`,
 			options.Path, options.Tor, options.Socks = args[0], torProgram(options.Tor), os.Getenv(appliance.SocksVariable)
 			box := realBox(cmd)
 			box.Data, box.Config, box.Log = data, config, slog.New(slog.DiscardHandler)
-			return runDock(cmd, box, options, asJSON)
+			return runDock(cmd, box, options)
 		},
 	}
 	cmd.Flags().StringVar(&options.Node, "node", "127.0.0.1:1119", "the node to use, as `HOST:PORT` or an onion address")
 	cmd.Flags().StringVar(&data, "data", "", "keep an encrypted copy of the vault, as it was before, under `DIR`")
 	cmd.Flags().StringVar(&config, "config", "", "a node.toml `FILE`, for the bridges or the running Tor in its [tor]")
 	cmd.Flags().StringVar(&options.Tor, "tor", "", torUsage)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "report as JSON, failures too")
+	cmd.Flags().BoolVar(&options.JSON, "json", false, "report as JSON, failures too")
 	_ = cmd.MarkFlagDirname("data") // fails only for a flag that is not there
 	return cmd
 }
 
-func runDock(cmd *cobra.Command, box *appliance.Box, options appliance.DockOptions, asJSON bool) error {
+func runDock(cmd *cobra.Command, box *appliance.Box, options appliance.DockOptions) error {
 	// Tor must not inherit a passphrase.
 	given := os.Getenv("UNSEENET_PASSPHRASE")
 	if err := errors.Join(os.Unsetenv("UNSEENET_PASSPHRASE"), os.Unsetenv(appliance.PassphraseVariable)); err != nil {
@@ -72,26 +70,11 @@ func runDock(cmd *cobra.Command, box *appliance.Box, options appliance.DockOptio
 		return passphrase, nil
 	}
 	options.Progress = func(string) {}
-	if !asJSON {
+	if !options.JSON {
 		options.Progress = func(step string) { cmd.PrintErrln(step + "...") }
 		if !cmd.Flags().Changed("node") {
 			cmd.PrintErrf("Using the box on this machine, at %s. Name another node with --node.\n", options.Node)
 		}
 	}
-	report := box.Dock(cmd.Context(), options)
-	text := []byte(report.Text(time.Now()))
-	if asJSON {
-		var err error
-		if text, err = report.JSON(); err != nil {
-			return err
-		}
-	}
-	switch _, err := cmd.OutOrStdout().Write(text); {
-	case report.Error != nil:
-		return errors.New(report.Error.Message)
-	case !report.OK:
-		return errors.New("not everything could be done; the report says what, and why")
-	default:
-		return err
-	}
+	return box.Dock(cmd.Context(), options)
 }

@@ -16,7 +16,8 @@ import (
 func ripenCommand() *cobra.Command {
 	var (
 		f     boxFlags
-		o     = appliance.RipenOptions{Level: ripen.Unripe}
+		none  = appliance.RipenOptions{Level: int(ripen.Unripe)}
+		o     = none
 		level string
 	)
 	cmd := &cobra.Command{
@@ -35,24 +36,26 @@ at any time: the same command goes on from there.`,
   unseenet-box ripen --level 1
   unseenet-box ripen ed25519:krenhtmntktxddkxlip5oa56psmv27w6k4zwk5hmpjkmbp4674eq --level 2 --save chain.json`,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		Args: cobra.MatchAll(cobra.MaximumNArgs(1), func(cmd *cobra.Command, args []string) (err error) {
+		Args: cobra.MatchAll(cobra.MaximumNArgs(1), func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				key, err := keys.ParsePublic(strings.TrimSpace(args[0]))
 				if err != nil {
 					return fmt.Errorf(`that is no public key (%w); give "ed25519:" and its 52 characters`, err)
 				}
-				o.Key, o.Level, o.Save = &key, 0, cmp.Or(o.Save, "-")
+				o.Key, o.Level, o.Save = (*[32]byte)(&key), 0, cmp.Or(o.Save, "-")
 			}
 			if cmd.Flags().Changed("level") {
-				if o.Level, err = ripen.ParseLevel(level); err != nil || o.Level == ripen.Unripe {
+				goal, err := ripen.ParseLevel(level)
+				if err != nil || goal == ripen.Unripe {
 					return fmt.Errorf("--level takes a number from 0 to %d", ripen.Top)
 				}
+				o.Level = int(goal)
 			}
 			return nil
 		}),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return f.with(cmd, func(box *appliance.Box) error {
-				if o == (appliance.RipenOptions{Level: ripen.Unripe}) {
+				if o == none {
 					return box.ShowRipening(cmd.Context())
 				}
 				return box.Ripen(cmd.Context(), o)

@@ -34,6 +34,21 @@ type Options struct {
 	Log   *slog.Logger
 }
 
+// Belief is as much of a Guard as those need who only go by it.
+type Belief interface {
+	Believed() bool
+	Changed() <-chan struct{}
+	Witness(who string, says time.Time)
+}
+
+// OrBelieved gives b, or for nil a Belief that never doubts.
+func OrBelieved(b Belief) Belief {
+	if b == nil {
+		return (*Guard)(nil)
+	}
+	return b
+}
+
 // Guard is safe for concurrent use. A nil Guard believes the clock.
 type Guard struct {
 	o      Options

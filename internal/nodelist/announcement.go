@@ -85,10 +85,10 @@ type Self struct {
 }
 
 // Says is an announcement's body without its date: when that changes, the node announces itself again.
-func (s Self) Says() (canon.Value, error) {
+func (s Self) Says() (string, error) {
 	address, err := ParseAddress(s.Address)
 	if err != nil || !address.IsOnion() {
-		return canon.Value{}, errors.New("only a node with an onion address can be announced")
+		return "", errors.New("only a node with an onion address can be announced")
 	}
 	body := canon.Object().With("v", canon.Int(1)).With("address", canon.String(address.String())).
 		With("name", canon.String(cut(s.Name, maxName))).With("carries", s.Carries)
@@ -99,12 +99,12 @@ func (s Self) Says() (canon.Value, error) {
 		body = body.With("contact", canon.String(s.Contact))
 	}
 	_, err = checkAnnounced(body)
-	return body, err
+	return string(body.Canonical()), err
 }
 
-// Draft makes the article that the node key is to sign.
-func (s Self) Draft(group string, now time.Time) (article.Message, error) {
-	body, err := s.Says()
+// Draft makes the article that the node key is to sign, from what Self says.
+func Draft(group string, now time.Time, says string) (article.Message, error) {
+	body, err := canon.Parse([]byte(says))
 	if err != nil {
 		return article.Message{}, err
 	}

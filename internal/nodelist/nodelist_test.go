@@ -89,7 +89,11 @@ func TestThePublishedNodesAreWellFormed(t *testing.T) {
 
 func someDraft(t testing.TB) article.Message {
 	self := Self{Name: "blåbær", Address: someOnion + ":119", Carries: canon.Object().With("groups", canon.Array(canon.String("alt.*"))), Contact: "inbox@rfozmgi7rxmiychh"}
-	draft, err := self.Draft("unseenet.nodes.announce@ph5fc5hop5232qsz", time.Date(2026, 12, 1, 13, 0, 0, 0, time.FixedZone("", 3600)))
+	says, err := self.Says()
+	if err != nil {
+		t.Fatal(err)
+	}
+	draft, err := Draft("unseenet.nodes.announce@ph5fc5hop5232qsz", time.Date(2026, 12, 1, 13, 0, 0, 0, time.FixedZone("", 3600)), says)
 	if err != nil {
 		t.Fatal(err)
 	}

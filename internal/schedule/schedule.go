@@ -39,6 +39,9 @@ type Timer struct {
 	Run func(ctx context.Context, now time.Time) (next time.Time, err error)
 }
 
+// Adder is as much of a Scheduler as those need who only have timers.
+type Adder interface{ Add(Timer) }
+
 // Options are what a Scheduler works with.
 type Options struct {
 	Now   func() time.Time

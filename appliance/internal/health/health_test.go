@@ -96,7 +96,7 @@ var (
 	sagging            = ofBoard(func(b *hw.Reading) { b.UnderVoltage = true })
 	worn               = ofNode(func(n *control.Answer) {
 		w := &n.Usage.Card.Wear
-		w.Days = slices.Grow(w.Days, 10)[:10]
+		w.Days = 10
 		w.PerDay, w.Endurance, w.Years = 1e10, 1e12, 0.2
 	})
 )

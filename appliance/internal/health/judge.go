@@ -183,7 +183,7 @@ func wear(o Observations) finding {
 	if o.Board == nil || o.Node == nil {
 		return finding{}
 	}
-	if w := o.Node.Usage.Card.Wear; len(w.Days) < week || w.PerDay == 0 || w.Endurance == 0 || w.Years >= yearsLeft {
+	if w := o.Node.Usage.Card.Wear; w.Days < week || w.PerDay == 0 || w.Endurance == 0 || w.Years >= yearsLeft {
 		return finding{}
 	}
 	return finding{Verdict: Verdict{Level: Attention, Code: CardWorn, Step: BackUp, Sentence: "The card may wear out within half a year.",

@@ -31,37 +31,30 @@ type announced struct {
 
 // Announce makes the node that has this key known from now on (UN-RFC 0055 sections
 // 3.4 and 5.2). node gives the group to post in and what to say, as they are at that time.
-func (k *Key) Announce(node func() (group string, self nodelist.Self)) {
+func (k *Key) Announce(node func() (group, says string, err error)) {
 	saved := note[announced]{k, k.o.Ripener.Record(k.public, "announced", "announced 1")}
 	last := saved.load()
 	k.o.Timers.Add(schedule.Timer{Name: "announce the node, if that is due", Run: func(ctx context.Context, now time.Time) (time.Time, error) {
-		group, self := node()
-		said, err := saying(group, self)
+		group, says, err := node()
 		if err != nil {
 			return time.Time{}, err
 		}
-		if due := last.due(said, now); due.After(now) {
+		if due := last.due(group+" "+says, now); due.After(now) {
 			return now.Add(min(due.Sub(now), lookEvery)), nil
 		}
 		a, err := k.Post(ctx, group, func(now time.Time) (_ article.Message, err error) {
-			_, self = node() // ripening may have taken days
-			if said, err = saying(group, self); err != nil {
+			if _, says, err = node(); err != nil { // ripening may have taken days
 				return article.Message{}, err
 			}
-			return self.Draft(group, now)
+			return nodelist.Draft(group, now, says)
 		})
 		if err != nil {
 			return time.Time{}, err
 		}
-		last = announced{said, a.Date, a.Date.Add(repeatAfter + k.wait(repeatWithin))}
+		last = announced{group + " " + says, a.Date, a.Date.Add(repeatAfter + k.wait(repeatWithin))}
 		k.o.Log.Info("the node is announced", "again", last.Again.Format(time.DateOnly))
 		return now.Add(lookEvery), saved.save(last)
 	}})
-}
-
-func saying(group string, self nodelist.Self) (string, error) {
-	body, err := self.Says()
-	return group + " " + string(body.Canonical()), err
 }
 
 func (a announced) due(said string, now time.Time) time.Time {

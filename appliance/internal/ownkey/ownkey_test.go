@@ -25,8 +25,11 @@ const (
 
 // announce posts one announcement, whatever the timers say.
 func announce(t *testing.T, k *Key, n *farNode) (*article.Article, error) {
-	group, self := n.node.Announcement()
-	return k.Post(t.Context(), group, func(now time.Time) (article.Message, error) { return self.Draft(group, now) })
+	group, says, err := n.node.Announcement()
+	if err != nil {
+		return nil, err
+	}
+	return k.Post(t.Context(), group, func(now time.Time) (article.Message, error) { return nodelist.Draft(group, now, says) })
 }
 
 func paid(a *article.Article) int {

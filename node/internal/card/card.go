@@ -26,7 +26,7 @@ type Options struct {
 	// Meter reads what has been written so far.
 	Meter  func() Reading
 	Now    func() time.Time
-	Timers *schedule.Scheduler
+	Timers schedule.Adder
 	Log    *slog.Logger
 }
 
@@ -62,6 +62,9 @@ func (c *Card) Start() {
 	c.settleRetention()
 	if !c.doubtsSize() {
 		c.report(c.resize())
+	}
+	if c.o.Timers == nil {
+		return
 	}
 	c.o.Timers.Add(schedule.Timer{
 		Name: "upkeep of the store",

@@ -247,9 +247,9 @@ func TestWearIsCountedAcrossRestarts(t *testing.T) {
 			}
 		}
 		w := b.Status().Wear
-		full := w.Days[len(w.Days)-2]
+		full := b.ledger.Days[w.Days-2]
 		years := (32e9*50 - 50*24*hourly) / (24 * hourly) / 365.25
-		if len(w.Days) != keptDays || full.Device != 24*hourly || full.Own != 12*hourly || w.Total != 50*24*hourly || math.Abs(w.Years/years-1) > 0.01 {
+		if w.Days != keptDays || full.Device != 24*hourly || full.Own != 12*hourly || w.Total != 50*24*hourly || math.Abs(w.Years/years-1) > 0.01 {
 			t.Errorf("want %.1f years, got %+v", years, w)
 		}
 		if b.start("[card]\nendurance = \"100 GB\"\n"); math.Abs(b.Status().Wear.Years-1) > 0.02 {

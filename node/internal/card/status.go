@@ -2,7 +2,6 @@ package card
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"unseenet-box/internal/manifest"
@@ -37,8 +36,8 @@ type Status struct {
 
 // Wear is what the card has been through, in octets.
 type Wear struct {
-	// Days are the last on which the node ran, oldest first.
-	Days         []Day
+	// Days counts the last on which the node ran, as far as they are kept.
+	Days         int
 	Today, Total int64
 	// PerDay is the mean for 24 hours of running, and 0 until an hour has been counted.
 	PerDay int64
@@ -67,7 +66,7 @@ func (c *Card) Status() Status {
 }
 
 func (l *ledger) wear(endurance int64) Wear {
-	w := Wear{Days: slices.Clone(l.Days), Today: l.today().written(), Total: l.Total, Endurance: endurance}
+	w := Wear{Days: len(l.Days), Today: l.today().written(), Total: l.Total, Endurance: endurance}
 	var written, seconds float64
 	for _, day := range l.Days[max(0, len(l.Days)-daysInRate):] {
 		written, seconds = written+float64(day.written()), seconds+float64(day.Seconds)

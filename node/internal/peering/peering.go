@@ -33,7 +33,7 @@ type Options struct {
 	Sources  *sources.Set
 	Monitor  *Monitor
 	Dial     onntp.Dialer
-	Clock    *clock.Guard
+	Clock    clock.Belief
 	Now      func() time.Time
 	Random   io.Reader
 	Log      *slog.Logger
@@ -42,7 +42,7 @@ type Options struct {
 // Start works with the peers and sources until ctx ends; wait returns once all has
 // stopped and the queues are saved. Every article accepted after Start returns is offered.
 func Start(ctx context.Context, o Options) (wait func(), err error) {
-	o.Monitor = cmp.Or(o.Monitor, new(Monitor))
+	o.Monitor, o.Clock = cmp.Or(o.Monitor, new(Monitor)), clock.OrBelieved(o.Clock)
 	var peers []*peer
 	var jobs []func(context.Context)
 	asks := map[string]*manifestFetcher{}

@@ -13,6 +13,7 @@ import (
 	"unseenet-box/internal/blob"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/nodelist"
+	"unseenet-box/internal/nodelist/nodelisttest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/sources"
@@ -249,10 +250,7 @@ func ownNetwork(t *testing.T, boxes ...*box) (list, announce *article.Article) {
 
 func announcement(t *testing.T, in *article.Article, b *box) *article.Article {
 	name := b.settings.Name
-	draft, err := nodelist.Self{Name: name, Address: onion(name).String(), Carries: b.judge.CarriesField()}.Draft(in.Group, time.Now())
-	if err != nil {
-		t.Fatal(err)
-	}
+	draft := nodelisttest.Draft(t, nodelist.Self{Name: name, Address: onion(name).String(), Carries: b.judge.CarriesField()}, in.Group, time.Now())
 	return articletest.Sign(t, articletest.Key(name), draft)
 }
 

@@ -10,15 +10,13 @@ import (
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/nodelist"
+	"unseenet-box/internal/nodelist/nodelisttest"
 	"unseenet-box/node/internal/settings"
 )
 
 func (f *fixture) announcement(who string) *article.Article {
 	f.t.Helper()
-	draft, err := nodelist.Self{Name: who, Address: nodelist.Published()[0].Address.String(), Carries: f.Judge.CarriesField()}.Draft(f.group, f.now())
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	draft := nodelisttest.Draft(f.t, nodelist.Self{Name: who, Address: nodelist.Published()[0].Address.String(), Carries: f.Judge.CarriesField()}, f.group, f.now())
 	return articletest.Sign(f.t, articletest.Key(who), draft)
 }
 

@@ -29,7 +29,7 @@ type Options struct {
 	Store    *store.Store
 	Settings *settings.Settings
 	Now      func() time.Time
-	Clock    *clock.Guard
+	Clock    clock.Belief
 	Log      *slog.Logger
 }
 
@@ -38,7 +38,7 @@ type Judge struct {
 	store    *store.Store
 	settings *settings.Settings
 	now      func() time.Time
-	clock    *clock.Guard
+	clock    clock.Belief
 	log      *slog.Logger
 
 	// inHand counts the octets of articles that are parsed and not yet judged.
@@ -67,7 +67,7 @@ const (
 // New makes a Judge.
 func New(o Options) *Judge {
 	j := &Judge{
-		store: o.Store, settings: o.Settings, now: o.Now, clock: o.Clock, log: o.Log,
+		store: o.Store, settings: o.Settings, now: o.Now, clock: clock.OrBelieved(o.Clock), log: o.Log,
 		inHand:      semaphore.NewWeighted(maxInHand),
 		signers:     keys.NewVerifier(),
 		manifests:   newManifestCache(),

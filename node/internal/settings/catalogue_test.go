@@ -54,7 +54,7 @@ func with(t *testing.T, s Setting, value string) (Settings, []Finding) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	settings, mistakes, warnings := doc.Check()
+	settings, mistakes, warnings := Check(doc)
 	return settings, slices.DeleteFunc(append(mistakes, warnings...), func(f Finding) bool { return f.Table != s.Table || f.Key != s.Key })
 }
 

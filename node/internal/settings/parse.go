@@ -42,7 +42,7 @@ func Parse(file []byte) (s Settings, warnings []string, err error) {
 	if err != nil {
 		return Settings{}, nil, err
 	}
-	s, mistakes, doubts := doc.Check()
+	s, mistakes, doubts := Check(doc)
 	for _, doubt := range doubts {
 		warnings = append(warnings, doubt.Error())
 	}
@@ -53,7 +53,7 @@ func Parse(file []byte) (s Settings, warnings []string, err error) {
 }
 
 // Check gives the settings if there are no mistakes.
-func (d Document) Check() (s Settings, mistakes, warnings []Finding) {
+func Check(d Document) (s Settings, mistakes, warnings []Finding) {
 	s, found := d.read()
 	for _, list := range [][]Finding{found.mistakes, found.warnings} {
 		slices.SortStableFunc(list, func(a, b Finding) int { return a.Line - b.Line })

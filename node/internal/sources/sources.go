@@ -41,8 +41,8 @@ type Options struct {
 	// Tor is set if other nodes are reached through Tor. Without, there are only the sources in Settings.
 	Tor    bool
 	Now    func() time.Time
-	Clock  *clock.Guard
-	Timers *schedule.Scheduler
+	Clock  clock.Belief
+	Timers schedule.Adder
 	Random io.Reader
 	Log    *slog.Logger
 	// Published are the nodes to start from, or nil for the network's. The groups that
@@ -83,6 +83,7 @@ type Set struct {
 
 // New does no I/O beyond the store.
 func New(o Options) (*Set, error) {
+	o.Clock = clock.OrBelieved(o.Clock)
 	network := o.Settings.Network
 	s := &Set{o: o, automatic: o.Tor && !network.Chosen, changed: make(chan struct{})}
 	for _, address := range network.Sources {
@@ -105,7 +106,9 @@ func New(o Options) (*Set, error) {
 	if o.Published == nil {
 		s.o.Published = nodelist.Published()
 	}
-	s.load()
+	if s.load(); o.Timers == nil {
+		return s, nil
+	}
 	tomorrow := func(now time.Time) time.Time {
 		s.mu.Lock()
 		defer s.mu.Unlock()

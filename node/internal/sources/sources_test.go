@@ -17,6 +17,7 @@ import (
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/nodelist"
+	"unseenet-box/internal/nodelist/nodelisttest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/node/internal/nodetest"
 	"unseenet-box/node/internal/settings"
@@ -137,10 +138,7 @@ func (w *world) publish(who, group, body string) {
 
 func (w *world) announcement(key, address string) *article.Article {
 	self := nodelist.Self{Name: key, Address: onion("x").String(), Carries: canon.Object().With("groups", canon.Array(canon.String("*")))}
-	draft, err := self.Draft(w.announce, w.now)
-	if err != nil {
-		w.t.Fatal(err)
-	}
+	draft := nodelisttest.Draft(w.t, self, w.announce, w.now)
 	draft.Body = strings.Replace(draft.Body, self.Address, address, 1)
 	return articletest.Sign(w.t, articletest.Key(key), draft)
 }

@@ -10,6 +10,7 @@ import (
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/nodelist"
+	"unseenet-box/internal/nodelist/nodelisttest"
 )
 
 func onion(name string) string { return name + strings.Repeat("2", 56-len(name)) + ".onion" }
@@ -24,8 +25,7 @@ func (w *world) amongStrangers(config string) (box, published *node, strangers [
 	for _, name := range []string{onion("a"), onion("b"), onion("c")} {
 		strangers = append(strangers, w.start(name, config))
 		self := nodelist.Self{Name: "stranger", Address: "onion:" + name, Carries: canon.Object().With("groups", canon.Array(canon.String("*")))}
-		draft, err := self.Draft(group, time.Now())
-		w.must(err)
+		draft := nodelisttest.Draft(w, self, group, time.Now())
 		w.give(articletest.Sign(w, articletest.Key(name), draft), box)
 	}
 	first, _ := box.sources.Current()

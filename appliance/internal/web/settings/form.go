@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"unseenet-box/internal/lazy"
 	"unseenet-box/node"
@@ -61,8 +60,6 @@ type stored struct {
 	node.SettingsFile
 	card node.Card
 }
-
-func days(n int64) time.Duration { return time.Duration(n) * 24 * time.Hour }
 
 func (s stored) value(setting node.Setting, entry int) string {
 	value, given := s.Value(node.SettingPlace{Table: setting.Table, Entry: entry, Key: setting.Key})

@@ -133,8 +133,8 @@ func TestANameWithMarkupStaysText(t *testing.T) {
 			t.Errorf("%s: %s", path, source)
 		}
 	}
-	if b.Running.Name != name {
-		t.Error(b.Running.Name)
+	if b.Running.Name() != name {
+		t.Error(b.Running.Name())
 	}
 }
 

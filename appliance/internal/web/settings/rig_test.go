@@ -38,7 +38,7 @@ type bench struct {
 func newBench(t *testing.T, file string) *bench {
 	b := &bench{T: t, routes: web.NewRoutes(), State: State{File: []byte(file), NodeKey: someKey}}
 	b.Running, _, _ = node.ParseSettings(b.File)
-	b.answer.Usage.Card.FullDays = int64(b.Running.Retention.Hours() / 24)
+	b.answer.Usage.Card.FullDays = int64(b.Running.Retention().Hours() / 24)
 	do := func(what string) func() error { return func() error { b.did = append(b.did, what); return nil } }
 	Add(b.routes, Options{
 		State: func() State { return b.State },

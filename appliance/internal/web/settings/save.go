@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
-	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -114,7 +113,7 @@ func shownFile(file []byte) (node.SettingsFile, string) {
 
 func hasNewWarning(old []byte, warnings []node.SettingFinding) bool {
 	doc, _ := shownFile(old)
-	_, _, before := doc.Check()
+	_, _, before := node.CheckSettings(doc)
 	return slices.ContainsFunc(warnings, func(is node.SettingFinding) bool {
 		return !slices.ContainsFunc(before, func(was node.SettingFinding) bool { return was.Place == is.Place && was.Problem == is.Problem })
 	})
@@ -122,20 +121,12 @@ func hasNewWarning(old []byte, warnings []node.SettingFinding) bool {
 
 func (p *pages) consequences(ctx context.Context, next node.Settings) []string {
 	state := p.State()
-	before := state.Running
-	// The store remembers these where the file is silent. While it cannot be asked, the worst is assumed.
-	answer, up := p.measure(ctx)
-	if !before.Card.RetentionSaid {
-		before.Retention = math.MaxInt64
-		if up {
-			before.Retention = days(answer.Usage.Card.FullDays)
-		}
+	var card *node.Card
+	if answer, up := p.measure(ctx); up {
+		card = &answer.Usage.Card
 	}
-	if !before.Card.ArchiveSaid {
-		before.Card.Archive = answer.Usage.Card.Archive || !up
-	}
-	consequences := node.SettingsConsequences(before, next)
-	if state.Lost != "" && len(next.Tor.Bridges) == 0 {
+	consequences := node.SettingsConsequences(state.Running, next, card)
+	if state.Lost != "" && len(next.Tor().Bridges) == 0 {
 		consequences = append(consequences, "These settings take the place of those that could not be used, and name no bridges. "+
 			"If the box needs bridges, add them first: without them, your internet provider can see that it uses Tor.")
 	}

@@ -38,7 +38,7 @@ type State struct {
 
 // check judges a file as this box would run it.
 func (s State) check(doc node.SettingsFile) (next node.Settings, wrong, warnings []node.SettingFinding) {
-	if next, wrong, warnings = doc.Check(); s.NoTor {
+	if next, wrong, warnings = node.CheckSettings(doc); s.NoTor {
 		wrong = append(wrong, doc.NeedsTor()...)
 	}
 	return next, wrong, warnings
@@ -146,7 +146,7 @@ type index struct {
 func (p *pages) index(w http.ResponseWriter, r *http.Request) {
 	data := index{State: p.State(), Sections: node.SettingsCatalogue()}
 	if doc, err := node.OpenSettings(data.File); err == nil {
-		_, _, warnings := doc.Check()
+		_, _, warnings := node.CheckSettings(doc)
 		for _, warning := range warnings {
 			if !known(warning.Place) {
 				data.Doubts++

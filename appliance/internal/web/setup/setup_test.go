@@ -9,6 +9,7 @@ import (
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -51,6 +52,13 @@ func (b *box) settings() node.Settings {
 	s, _, err := node.ParseSettings(b.Settings)
 	b.must(err)
 	return s
+}
+
+// means tells whether the saved settings say the same to a node as a file.
+func (b *box) means(file string) bool {
+	s, _, err := node.ParseSettings([]byte(file))
+	b.must(err)
+	return reflect.DeepEqual(b.settings(), s)
 }
 
 func (b *box) start() {
@@ -176,12 +184,12 @@ func TestTopicsAreTakenAsPeopleTypeThem(t *testing.T) {
 	b.post("/setup/carry", "carry=some&carries=alt.a@b", "/setup/carry", `value="alt.a@b"`, `id="carries-problem"`)
 	for _, typed := range []string{"comp dk", "Comp, DK", "“comp dk”", " comp;\u00a0dk. "} {
 		b.post("/setup/carry", "carry=some&files=on&carries="+url.QueryEscape(typed), "/setup/join")
-		if s := b.settings(); s.Carries.Groups != "comp,comp.*,dk,dk.*" || !s.Blobs.Enabled {
+		if !b.means("[node]\ncarries = 'comp,comp.*,dk,dk.*'\n[blobs]\nenabled = true") {
 			t.Errorf("%q gives %s", typed, b.Settings)
 		}
 	}
 	b.post("/setup/carry", "carry=all&carries=comp", "/setup/join")
-	if s := b.settings(); s.Carries.Groups != "*" || s.Blobs.Enabled {
+	if !b.means("[node]\ncarries = '*'\n[blobs]\nenabled = false") {
 		t.Errorf("everything is %s", b.Settings)
 	}
 }
@@ -204,7 +212,7 @@ func TestTorStartsOnlyOnceItsBridgesAreSaved(t *testing.T) {
 	}
 	b.readOnly = false
 	b.post("/setup/join", "bridges="+url.QueryEscape("Bridge "+strings.Replace(bridge, " cert", "\r\ncert", 1)+"\r\n"), "/")
-	if bridges := b.joinedWith.Tor.Bridges; len(bridges) != 1 || bridges[0].Line() != bridge {
+	if bridges := b.joinedWith.Tor().Bridges; len(bridges) != 1 || bridges[0].Line() != bridge {
 		t.Errorf("it joined with %s", b.Settings)
 	}
 }
