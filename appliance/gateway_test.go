@@ -195,7 +195,7 @@ func TestAGatewayIsSetUpOnlyWithItsDutiesAndKeepsWhatWasTyped(t *testing.T) {
 	}
 	g.want("/pause", url.Values{"paused": {"on"}}, http.StatusSeeOther, "")
 	g.want("", nil, http.StatusOK, "switched off")
-	g.want("/do/stop", url.Values{"key": {key.String()}}, http.StatusUnprocessableEntity, "is not running")
+	g.want("/do/stop", url.Values{"key": {string(key)}}, http.StatusUnprocessableEntity, "is not running")
 }
 
 func TestAGroupKeyOnAStickIsAskedForAndNeverOnTheBox(t *testing.T) {
@@ -218,7 +218,7 @@ func TestAGroupKeyOnAStickIsAskedForAndNeverOnTheBox(t *testing.T) {
 	g.must(err)
 	record, err := g.kept.Read("gateway")
 	g.must(err)
-	if key.Public().String() != v.Owner || v.KeyOnBox || bytes.Contains(record, []byte("group_key")) || stick.Writes() != 1 || !stick.Ejected() {
+	if string(key.Public()) != v.Owner || v.KeyOnBox || bytes.Contains(record, []byte("group_key")) || stick.Writes() != 1 || !stick.Ejected() {
 		t.Errorf("%+v, after %d writes", v, stick.Writes())
 	}
 	g.awaitRunning()

@@ -66,7 +66,11 @@ func (g *testGateway) do(action, group string, fields ...string) {
 	}
 }
 
-func submitTo(t *testing.T, n *readingtest.Node, to keys.Public, author keys.Private, group, text string) {
+func submitTo(t *testing.T, n *readingtest.Node, own gateway.PublicKey, author keys.Private, group, text string) {
+	to, err := keys.ParsePublic(string(own))
+	if err != nil {
+		t.Fatal(err)
+	}
 	inner := article.Message{Body: string(articletest.Post(t, author, group, time.Now(), text).Raw)}.With("Content-Type", "message/unseenet")
 	letter := inbox.Letter{Inbox: manifest.GroupID(manifest.InboxName, to), To: to, Form: inbox.OneEnvelope, Inner: inner, Sender: &author}
 	draft, oneTime, err := letter.Seal(rand.Reader, time.Now())
@@ -157,8 +161,8 @@ func TestTheGatewaysPageSeesEachActionThrough(t *testing.T) {
 	second.await("the offer", func(_ all, g one) bool { return g.Offer != nil })
 	second.want(page, nil, http.StatusOK, "Take the group over")
 	second.do("accept", group, "passphrase", keyPassphrase)
-	second.await("the new owner", func(_ all, g one) bool { return g.Owner.String() == heir })
-	second.do("remove-gateway", group, "key", s.Key.String(), "passphrase", keyPassphrase)
+	second.await("the new owner", func(_ all, g one) bool { return string(g.Owner) == heir })
+	second.do("remove-gateway", group, "key", string(s.Key), "passphrase", keyPassphrase)
 	first.await("the removal", func(_ all, g one) bool { return !g.Admitted })
 	first.want(page, nil, http.StatusOK, "has removed this gateway")
 	second.want("/pause", url.Values{"paused": {"on"}}, http.StatusSeeOther, "")

@@ -169,7 +169,7 @@ func (v *inventory) findTunnel() {
 
 func (v *inventory) findGateway() {
 	o := v.gateway(func(m *gatewaying.Manager) { v.add(releasetest.Values(v.t, "gateway: settings", m.View().Settings)...) })
-	v.add("gateway: key "+o.Keys.Gateway.Public().String(), "gateway: on Nostr "+o.Keys.Nostr.Npub(), "gateway: group key "+o.GroupKey.Public().String())
+	v.add("gateway: key "+string(o.Keys.Gateway.Public()), "gateway: on Nostr "+o.Keys.Nostr.Npub(), "gateway: group key "+string(o.GroupKey.Public()))
 	answer, err := gateway.Do(v.t.Context(), o, gateway.Request{Action: gateway.Save})
 	v.must(err)
 	v.add(releasetest.Values(v.t, "gateway: journal", answer.Saved)...)

@@ -41,7 +41,7 @@ func TestAUserThatTheHomeserverSpellsOtherwiseIsNotSignedIn(t *testing.T) {
 
 func TestARoomIsLeftUnlessTheSettingsHaveItUnderAnotherAlias(t *testing.T) {
 	o, posts := homeserver(t)
-	o.Config.GroupOwner, o.Config.Groups = Key{3}.Public().String(), []Group{{Network: "matrix", ID: "#tea:x"}}
+	o.Config.GroupOwner, o.Config.Groups = Key{3}.public().String(), []Group{{Network: "matrix", ID: "#tea:x"}}
 	for _, room := range []string{"#chai:x", "#cake:x"} {
 		if _, err := Do(t.Context(), o, Request{Action: Leave, ID: "matrix", Group: room}); err != nil {
 			t.Fatal(err)

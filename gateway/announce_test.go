@@ -30,7 +30,7 @@ func TestRFC0038Section6_2AGatewayAnnouncesItsSettingsWhenItStarts(t *testing.T)
 	a := page.Articles[len(page.Articles)-1]
 	matrix := []gatewayed.Network{{Network: "matrix", Account: "@gateway:x.invalid", Import: true, Requests: true}}
 	got, err := gatewayed.ParseAnnouncement(a)
-	if err != nil || got.Key != o.Keys.Gateway.Public() || got.Name != o.Config.Name || got.Policy != o.Config.Policy ||
+	if err != nil || got.Key != o.Keys.Gateway.public() || got.Name != o.Config.Name || got.Policy != o.Config.Policy ||
 		got.Operator.String() != o.Config.Operator || got.Contact != o.Config.Contact || !slices.Equal(got.Networks, matrix) {
 		t.Errorf("%v, after %v, in\n%s", err, trouble, a.Raw)
 	}

@@ -39,7 +39,7 @@ func (g *gateway) awaitJournal(ctx context.Context, path string, key keys.Secret
 		if !errors.Is(err, ErrInUse) {
 			return j, err
 		}
-		if _, err := Ask(waiting, g.o.socket(), Request{Action: ShowStatus}); err == nil {
+		if _, err := Ask(waiting, g.o.Config.Socket(), Request{Action: ShowStatus}); err == nil {
 			return nil, ErrInUse
 		}
 		if waiting.Err() != nil && ctx.Err() == nil {

@@ -54,7 +54,7 @@ func (g *gateway) carryOver(ctx context.Context) error {
 func (g *gateway) invitationsIn(state takeover.State) (desk admission.Records) {
 	owner, _ := keys.ParsePublic(g.o.Config.GroupOwner) // the reference makes no group without it
 	for _, i := range state.Invitations {
-		r := admission.InvitationRecord{Question: i.Letter, Invitation: Invitation{
+		r := admission.InvitationRecord{Question: i.Letter, Invitation: admission.Invitation{
 			Date: i.At, Network: "matrix", Room: i.Room, Source: i.Source, By: i.By,
 			Group: i.Name, Join: strings.Contains(i.Name, "@"), State: admission.State(i.Status), Reason: i.Reason,
 		}}

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"unseenet-box/gateway/internal/admission"
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/home/hometest"
 	"unseenet-box/gateway/internal/journal"
@@ -61,7 +60,7 @@ func TestAGatewayThatHoldsTheJournalAndNeverAnswersIsGivenUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = held.Close() }()
-	frozen, err := socket.Listen(g.o.socket(), 0o600)
+	frozen, err := socket.Listen(g.o.Config.Socket(), 0o600)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,8 +92,7 @@ func TestAStoppedRipeningSaysHowToGoOn(t *testing.T) {
 }
 
 func TestReportsKeepTheirShape(t *testing.T) {
-	text := func(report any) string {
-		out, err := json.Marshal(report)
+	text := func(out json.RawMessage, err error) string {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -102,8 +100,8 @@ func TestReportsKeepTheirShape(t *testing.T) {
 	}
 	at := time.Date(2030, 1, 2, 4, 4, 5, 6, time.FixedZone("east", 3600))
 	full := Answer{Exports: []GroupExport{{}}, Status: Status{
-		Networks: []NetworkStatus{{}}, Petitions: []Petition{{}}, Invitations: []Invitation{{}}, Mail: []admission.Mail{{}},
-		Groups: []GroupStatus{{Offer: &admission.Offer{}, Status: engine.Status{Group: "g", SetAside: []engine.Aside{{ID: "i", Author: "a", Why: "w", At: at}}}}},
+		Networks: []NetworkStatus{{}}, Petitions: []Petition{{}}, Invitations: []Invitation{{}}, Mail: []Mail{{}},
+		Groups: []GroupStatus{{Offer: &Offer{}, Progress: engine.Progress{Group: "g", SetAside: []engine.Aside{{ID: "i", Author: "a", Why: "w", At: at}}}}},
 	}}
 	for got, want := range map[string]string{
 		text(Answer{}.DeskReport()):    `{"requests":[],"invitations":[],"posts":[],"desk_error":""}`,

@@ -4,7 +4,7 @@ package gateway
 
 import "unseenet-box/gateway/internal/config"
 
-// The parts of gateway.toml. Config.Check says what a gateway still lacks, and Config.Text writes the file.
+// The parts of gateway.toml. Config.Check says what a gateway still lacks.
 type (
 	Config = config.Config
 	Group  = config.Group

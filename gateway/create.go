@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"unseenet-box/gateway/internal/admission"
+	"unseenet-box/gateway/internal/config"
 	"unseenet-box/gateway/internal/engine"
 )
 
 // createGroups goes by the settings of the request, which may be newer than those that the gateway runs with.
 // With a network's name, it makes only that one's.
 func (g *gateway) createGroups(ctx context.Context, settings *Config, only string, key Key) (said []string, err error) {
-	if settings != nil && !settings.Same(g.o.Config) {
+	if settings != nil && !config.Same(*settings, g.o.Config) {
 		return g.createAnew(ctx, *settings, only, key)
 	}
 	if err := g.o.checkGroupKey(key); err != nil {
@@ -91,7 +92,7 @@ func (g *gateway) approve(ctx context.Context, r Request) (said []string, err er
 // owns is true of a group that was handed over to a key.
 func (g *gateway) owns(ctx context.Context, group string, key Key) bool {
 	m, err := g.node.Manifest(ctx, group)
-	return err == nil && key.IsSet() && m.OwnedBy(key.Public())
+	return err == nil && key.IsSet() && m.OwnedBy(key.public())
 }
 
 // createdWord is the one that unseenet-gateway prints.

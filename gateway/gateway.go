@@ -49,8 +49,6 @@ func (o Options) complete() Options {
 	return o
 }
 
-func (o Options) socket() string { return cmp.Or(o.Socket, o.Config.Socket()) }
-
 // with hands use an open gateway, which has dialled nothing yet.
 func with(ctx context.Context, o Options, use func(context.Context, *gateway) error) (err error) {
 	ctx, refuse := context.WithCancelCause(ctx)

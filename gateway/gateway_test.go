@@ -60,7 +60,7 @@ func TestOneGatewayRunsOnAJournalAndItsRecordsComeBack(t *testing.T) {
 
 	restored := options(t, n)
 	restored.Saved = backup.Saved
-	if got, err := Do(t.Context(), restored, Request{Action: ShowStatus}); err != nil || len(got.Status.Stopped) != 1 || got.Status.Stopped[0] != spammer {
+	if got, err := Do(t.Context(), restored, Request{Action: ShowStatus}); err != nil || len(got.Status.Stopped) != 1 || got.Status.Stopped[0] != shown(spammer) {
 		t.Errorf("got %+v, %v", got.Status, err)
 	}
 }
@@ -76,7 +76,7 @@ func TestNothingReachesTheNodeWhileTheClockIsInDoubt(t *testing.T) {
 		return doubt
 	}
 	hasInbox := func() bool {
-		_, err := n.Connect(articletest.Key("reader")).Manifest(t.Context(), manifest.GroupID(manifest.InboxName, o.Keys.Gateway.Public()))
+		_, err := n.Connect(articletest.Key("reader")).Manifest(t.Context(), manifest.GroupID(manifest.InboxName, o.Keys.Gateway.public()))
 		return err == nil
 	}
 	if err := Once(t.Context(), o); !errors.Is(err, doubt) || hasInbox() {
@@ -100,7 +100,7 @@ func TestRipenGoesOnFromTheReferencesChainAndPublishesIt(t *testing.T) {
 	n := hometest.NewNode(t, "")
 	o := options(t, n)
 	o.Keys.Gateway = Key(nearly.Seed)
-	key := o.Keys.Gateway.Public()
+	key := o.Keys.Gateway.public()
 	err = os.WriteFile(o.Config.GatewayKey+".state.json", fmt.Appendf(nil,
 		`{"v":1,"data":{"key":"%s","groups":{},"ripening":{"%[1]s":{"segments":%s,"published":0}}}}`, key, nearly.Segments), 0o600)
 	var last string
@@ -204,7 +204,7 @@ func TestAnApprovedRoomIsCarriedWithoutARestartUntilItIsRefused(t *testing.T) {
 	o := options(t, n)
 	o.DialOut = func(context.Context, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
 	c := &o.Config
-	c.Matrix.Homeserver, c.Matrix.User, c.GroupOwner, c.Directory, o.Keys.MatrixToken = "http://x.invalid", "@gateway:x.invalid", Key{3}.Public().String(), "", "token"
+	c.Matrix.Homeserver, c.Matrix.User, c.GroupOwner, c.Directory, o.Keys.MatrixToken = "http://x.invalid", "@gateway:x.invalid", Key{3}.public().String(), "", "token"
 	o.Saved = []byte(`{"v":1,"desk":{"invitations":[{"network":"matrix","room":"!tea","source":"#tea:x.invalid","group":"matrix.x.tea","state":"pending"}]}}`)
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
@@ -226,7 +226,7 @@ func TestAnApprovedRoomIsCarriedWithoutARestartUntilItIsRefused(t *testing.T) {
 	}
 	id := s.Invitations[0].ID
 	for _, name := range []string{"cups", "pots"} {
-		if s = after(Request{Action: Approve, ID: id, Name: name}); len(s.Groups) != 1 || s.Groups[0].Group != manifest.GroupID("matrix."+name, Key{3}.Public()) {
+		if s = after(Request{Action: Approve, ID: id, Name: name}); len(s.Groups) != 1 || s.Groups[0].Group != manifest.GroupID("matrix."+name, Key{3}.public()) {
 			t.Errorf("approved: %+v", s.Groups)
 		}
 		if s = after(Request{Action: Refuse, ID: id}); len(s.Groups) != 0 {

@@ -114,7 +114,7 @@ func (k Key) Seal(random io.Reader, label Label, passphrase string, cost vault.C
 func (k Key) IsSet() bool { return k != Key{} }
 
 // Public is for a gateway or group key.
-func (k Key) Public() keys.Public { return k.private().Public() }
+func (k Key) Public() PublicKey { return shown(k.public()) }
 
 // Npub is for a Nostr key.
 func (k Key) Npub() string { return nostrevent.Secret(k).Npub() }
@@ -123,3 +123,19 @@ func (k Key) Npub() string { return nostrevent.Secret(k).Npub() }
 func (Key) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "a secret key") }
 
 func (k Key) private() keys.Private { return keys.FromSeed(k) }
+
+func (k Key) public() keys.Public { return k.private().Public() }
+
+// PublicKey is a key as it is written, with "ed25519:". The empty one is none.
+type PublicKey string
+
+func shown(key keys.Public) PublicKey { return PublicKey(key.String()) }
+
+// Fingerprint is the part of a Group ID after the "@", or "" if this is no key.
+func (p PublicKey) Fingerprint() string {
+	key, err := keys.ParsePublic(string(p))
+	if err != nil {
+		return ""
+	}
+	return key.Fingerprint()
+}

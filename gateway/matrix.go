@@ -28,7 +28,7 @@ func openMatrix(o Options, dial dialer) (*link, error) {
 		return nil, err
 	}
 	rooms := unknownRooms{Account: account}
-	for _, g := range c.GroupsOn("matrix") {
+	for _, g := range config.GroupsOn(c, "matrix") {
 		rooms.known = append(rooms.known, g.ID)
 	}
 	for _, p := range c.Portals {
@@ -39,7 +39,7 @@ func openMatrix(o Options, dial dialer) (*link, error) {
 	return &link{
 		account: c.Matrix.User, invited: rooms, check: account.Check, signOut: account.Logout, close: account.Close,
 		source: func(g Group, id string) (network.Source, error) {
-			return account.Source(matrix.Room{Address: g.ID, Name: g.SourceName(), Group: id, Operator: cmp.Or(c.Abuse, c.Contact), BothWays: g.Direction == config.Both})
+			return account.Source(matrix.Room{Address: g.ID, Name: config.SourceName(g), Group: id, Operator: cmp.Or(c.Abuse, c.Contact), BothWays: g.Direction == config.Both})
 		},
 		portal: func(p Portal) (network.Counterpart, error) { return account.Portal(p.ID, p.Admins) },
 		signIn: func(ctx context.Context, password Secret) (Secret, error) { return signInToMatrix(ctx, how, password) },

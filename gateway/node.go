@@ -25,7 +25,7 @@ func connect(o Options, refuse func(error)) (*home.Client, error) {
 	c := o.Config
 	how := home.Options{
 		Address: c.Node, Key: o.Keys.Gateway.private(), ChainFile: config.ChainFile(c.GatewayKey), Floor: c.PowBits,
-		Name: c.Title(), About: c.Policy, Now: o.Now, Random: o.Random, Log: o.Log,
+		Name: config.Title(c), About: c.Policy, Now: o.Now, Random: o.Random, Log: o.Log,
 	}
 	switch {
 	case c.SocksPort != "":

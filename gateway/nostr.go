@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"unseenet-box/gateway/internal/config"
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/gateway/internal/nostr"
@@ -18,7 +19,7 @@ func CheckRelay(url string) error { return nostr.CheckURL(url) }
 
 // NeedsNostrKey tells whether anything is to be written on Nostr.
 func (o Options) NeedsNostrKey() bool {
-	return o.serves("nostr") && (o.Config.Exports("nostr") || o.Config.HasPortal("nostr"))
+	return o.serves("nostr") && (config.Exports(o.Config, "nostr") || config.HasPortal(o.Config, "nostr"))
 }
 
 // host names a gateway on a network where it has no account.
@@ -65,7 +66,7 @@ func openNostr(o Options, dial dialer) (*link, error) {
 		if err != nil {
 			return nil, err
 		}
-		source, err := r.Source(g.ID, g.SourceName())
+		source, err := r.Source(g.ID, config.SourceName(g))
 		if keyless {
 			return named{source, l.account}, err
 		}

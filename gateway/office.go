@@ -32,8 +32,8 @@ func (o Options) signer(key Key) *home.Signer {
 }
 
 func (o Options) checkGroupKey(key Key) error {
-	if owner, err := keys.ParsePublic(o.Config.GroupOwner); err == nil && key.IsSet() && key.Public() != owner {
-		return fmt.Errorf("group_owner in the settings does not match the group key, which is %s; correct it, or give the right key file", key.Public())
+	if owner, err := keys.ParsePublic(o.Config.GroupOwner); err == nil && key.IsSet() && key.public() != owner {
+		return fmt.Errorf("group_owner in the settings does not match the group key, which is %s; correct it, or give the right key file", key.public())
 	}
 	return nil
 }
@@ -43,19 +43,19 @@ func (g *gateway) openOffice() {
 	operator, _ := keys.ParsePublic(c.Operator) // Check has seen to these, wherever they are needed
 	owner, _ := keys.ParsePublic(c.GroupOwner)
 	accounts := map[string]admission.Account{}
-	n := gatewayed.Announcement{Name: c.Title(), Operator: operator, Contact: c.Contact, Policy: c.Policy}
+	n := gatewayed.Announcement{Name: config.Title(c), Operator: operator, Contact: c.Contact, Policy: c.Policy}
 	for _, l := range g.links {
 		section := c.Section(l.name)
 		if l.invited != nil {
 			accounts[l.name] = admission.Account{Invited: l.invited, Prefix: section.Prefix}
 		}
 		n.Networks = append(n.Networks, gatewayed.Network{
-			Network: l.name, Account: l.account, Import: true, Portals: c.HasPortal(l.name), Requests: c.Requests,
-			Export: c.Exports(l.name) || l.invited != nil && section.Direction == config.Both,
+			Network: l.name, Account: l.account, Import: true, Portals: config.HasPortal(c, l.name), Requests: c.Requests,
+			Export: config.Exports(c, l.name) || l.invited != nil && section.Direction == config.Both,
 		})
 	}
 	g.desk = admission.New(admission.Options{
-		Node: g.node, Journal: g.journal, Name: c.Title(), Operator: operator, Contact: c.Contact, Abuse: c.Abuse, Policy: c.Policy,
+		Node: g.node, Journal: g.journal, Name: config.Title(c), Operator: operator, Contact: c.Contact, Abuse: c.Abuse, Policy: c.Policy,
 		Requests: c.Requests, Accounts: accounts, Owner: owner, GroupKey: g.o.signer(g.o.GroupKey),
 		Interval: g.interval(), Now: g.o.Now, Clock: g.o.Clock, Log: g.o.Log,
 	})

@@ -22,8 +22,6 @@ type Options struct {
 	JournalKey Key `json:",omitzero"`
 	// Saved is an Answer.Saved from a backup. What it holds is added to the journal.
 	Saved json.RawMessage `json:",omitzero"`
-	// Socket takes the place of Config.Socket, and is guarded by its folder alone.
-	Socket string `json:",omitzero"`
 	// KeepTally keeps the counts in a file, which ReadTally reads without a key.
 	KeepTally bool `json:",omitzero"`
 

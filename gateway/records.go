@@ -96,7 +96,7 @@ func (g *gateway) exports(group, id string) (found []GroupExport, err error) {
 		unknown = nil
 		for _, x := range r.Exports {
 			if id == "" || slices.Contains([]string{strings.Trim(x.ID, "<>"), strings.Trim(x.Article.String(), "<>"), x.Author.String(), x.Author.Fingerprint()}, id) {
-				found = append(found, GroupExport{r.Group, x})
+				found = append(found, GroupExport{r.Group, x.Article.String(), x.ID, x.Account, shown(x.Author), x.At, x.Retracted})
 			}
 		}
 	}

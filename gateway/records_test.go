@@ -15,7 +15,7 @@ import (
 func TestABackupHasWhatWasRecordedAfterTheJournalWasDamaged(t *testing.T) {
 	o := options(t, hometest.NewNode(t, ""))
 	c := &o.Config
-	c.Usenet.Server, c.GroupOwner, c.Groups = "news.invalid", Key{3}.Public().String(), []Group{{Network: "usenet", ID: "rec.tea"}}
+	c.Usenet.Server, c.GroupOwner, c.Groups = "news.invalid", Key{3}.public().String(), []Group{{Network: "usenet", ID: "rec.tea"}}
 	err := with(t.Context(), o, func(_ context.Context, g *gateway) error {
 		if err := os.Truncate(c.Journal(), 2*int64(os.Getpagesize())); err != nil {
 			return err

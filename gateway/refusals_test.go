@@ -28,7 +28,7 @@ func TestRFC0023Section6_3AGatewayStopsBesideAHiddenNode(t *testing.T) {
 	if err := Run(t.Context(), o); !errors.Is(err, errHidden) {
 		t.Errorf("a run gives %v", err)
 	}
-	inbox := manifest.GroupID(manifest.InboxName, o.Keys.Gateway.Public())
+	inbox := manifest.GroupID(manifest.InboxName, o.Keys.Gateway.public())
 	if _, err := n.Connect(articletest.Key("reader")).Manifest(t.Context(), inbox); !errors.Is(err, home.ErrNoGroup) {
 		t.Errorf("it has written to the node: %v", err)
 	}
@@ -37,7 +37,7 @@ func TestRFC0023Section6_3AGatewayStopsBesideAHiddenNode(t *testing.T) {
 func TestRFC0023Section6_2AStoppedKeyIsRefusedAndAnotherIsNot(t *testing.T) {
 	n, spammer, author := hometest.NewNode(t, ""), articletest.Key("spammer"), articletest.Key("author")
 	o := options(t, n)
-	own := o.Keys.Gateway.Public()
+	own := o.Keys.Gateway.public()
 	m := articletest.Manifest(t, articletest.Key("owner"), "usenet.rec.tea", time.Now(),
 		`"type":"moderated","moderators":["`+own.String()+`"],"gateway":{"network":"usenet","direction":"both"}`)
 	n.Post(m)

@@ -36,9 +36,9 @@ func TestAutoCreateMakesTheGroupAndWhatTheReferencePassedOverStays(t *testing.T)
 	r.Group(t, "tea")
 	o := options(t, n)
 	o.Keys.Nostr, o.GroupKey, o.DialOut = Key{2}, Key{3}, nil
-	c, own := &o.Config, o.Keys.Gateway.Public()
-	c.AutoCreate, c.GroupOwner, c.Directory, c.ExportDelayMax, c.ExportMinPow = true, o.GroupKey.Public().String(), "", 0, 6
-	group := manifest.GroupID("nostr.tea", o.GroupKey.Public())
+	c, own := &o.Config, o.Keys.Gateway.public()
+	c.AutoCreate, c.GroupOwner, c.Directory, c.ExportDelayMax, c.ExportMinPow = true, o.GroupKey.public().String(), "", 0, 6
+	group := manifest.GroupID("nostr.tea", o.GroupKey.public())
 	for _, direction := range []string{"import", "both"} {
 		c.Groups = []Group{{Network: "nostr", Relay: r.URL, ID: "tea", Way: Way{Direction: direction, Start: "new"}}}
 		must(Once(t.Context(), o))
@@ -89,7 +89,7 @@ func TestNetworksThatHangHoldUpNoOther(t *testing.T) {
 			return onntp.Direct(ctx, address)
 		}
 		c, way := &o.Config, Way{Direction: "import", Start: "all"}
-		c.AutoCreate, c.GroupOwner, c.Directory = true, o.GroupKey.Public().String(), ""
+		c.AutoCreate, c.GroupOwner, c.Directory = true, o.GroupKey.public().String(), ""
 		c.Matrix.Homeserver, c.Matrix.User, c.Usenet.Server = "http://silent.invalid", "@gateway:silent.invalid", "silent.invalid"
 		c.Groups = []Group{
 			{Network: "matrix", ID: "#tea:silent.invalid", Way: way}, {Network: "usenet", ID: "rec.tea", Way: way}, {Network: "nostr", Relay: r.URL, ID: "tea", Way: way},

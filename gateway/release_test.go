@@ -42,6 +42,17 @@ func TestSurfaceOfTheJournalsRows(t *testing.T) {
 	releasetest.Surface(t, "journal", lines)
 }
 
+func TestSurfaceOfTheReports(t *testing.T) {
+	var lines []string
+	for command, report := range map[string]reflect.Type{
+		"status": reflect.TypeFor[statusReport](), "requests": reflect.TypeFor[deskReport](),
+		"set-aside": reflect.TypeFor[asidesReport](), "exports": reflect.TypeFor[exportsReport](),
+	} {
+		lines = append(lines, releasetest.Fields(command, report)...)
+	}
+	releasetest.Surface(t, "gateway-reports", lines)
+}
+
 func TestEveryReleasesGatewayOpens(t *testing.T) {
 	releasetest.Stored(t, "gateway", writeGateway, map[string]releasetest.Reader{"gateway": readGateway})
 }
@@ -90,7 +101,7 @@ func writeGateway(t *testing.T, dir string) {
 	create(c.GatewayKey, keyfile.Gateway, Key{1})
 	create(c.GroupKey, keyfile.Group, Key{2})
 	create(c.NostrKey, keyfile.Nostr, Key{3})
-	settings := fmt.Appendf(nil, storedSettings, Key{2}.Public(), operator, operator.Fingerprint())
+	settings := fmt.Appendf(nil, storedSettings, Key{2}.public(), operator, operator.Fingerprint())
 	succeed(t, Secret("a token").Save(c.MatrixToken), Secret("a password").Save(c.UsenetPassword), os.WriteFile(filepath.Join(dir, "gateway.toml"), settings, 0o600))
 
 	o := storedGateway(t, dir)
@@ -143,7 +154,7 @@ func readGateway(t *testing.T, dir string) []string {
 	}
 	c := o.Config
 	lines := []string{
-		"gateway key " + o.Keys.Gateway.Public().String(), "group key " + o.GroupKey.Public().String(), "Nostr key " + o.Keys.Nostr.Npub(),
+		"gateway key " + o.Keys.Gateway.public().String(), "group key " + o.GroupKey.public().String(), "Nostr key " + o.Keys.Nostr.Npub(),
 		"Matrix token: " + string(o.Keys.MatrixToken), "Usenet password: " + string(o.Keys.UsenetPassword),
 		fmt.Sprintf("settings: %q, %q, %q, %d an hour, %s, %s", c.Name, c.Abuse, c.Policy, c.ExportPerHour, c.Matrix.User, c.Usenet.Server),
 	}

@@ -3,9 +3,9 @@ package gateway
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"unseenet-box/gateway/internal/control"
-	"unseenet-box/gateway/internal/engine"
 )
 
 // Action is what a Request asks for.
@@ -94,8 +94,11 @@ type Answer struct {
 
 // GroupExport says which key wrote a message that left Unseenet (UN-RFC 0023 section 6.2).
 type GroupExport struct {
-	Group string `json:"group"`
-	engine.Export
+	// Article is the Message-ID. ID names the message on the other network, and Account who sent it there.
+	Group, Article, ID, Account string
+	Author                      PublicKey
+	At                          time.Time
+	Retracted                   bool
 }
 
 // ErrNotRunning is what Ask gives if no gateway listens.

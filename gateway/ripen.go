@@ -15,9 +15,10 @@ import (
 	"unseenet-box/internal/ripening"
 )
 
-// Ripen takes the gateway key to a level, and the group key if it is given, and publishes their chains.
+// Ripen takes the gateway key to a level from 0 to 4, and the group key if it is given, and publishes their chains.
 // It needs no journal, so a gateway may run meanwhile.
-func Ripen(ctx context.Context, o Options, level ripen.Level, say func(line string)) error {
+func Ripen(ctx context.Context, o Options, to int, say func(line string)) error {
+	level := ripen.Level(to)
 	o = o.complete()
 	if o.Config.Node == "" {
 		return o.Config.Check()
@@ -31,11 +32,11 @@ func Ripen(ctx context.Context, o Options, level ripen.Level, say func(line stri
 	defer n.Close()
 	one := func(label Label, key Key, file string) error {
 		by := home.Signer{Key: key.private(), ChainFile: config.ChainFile(file)}
-		before, err := home.Ripeness(key.Public(), by.ChainFile)
+		before, err := home.Ripeness(key.public(), by.ChainFile)
 		if err != nil {
 			return err
 		}
-		say(fmt.Sprintf("%s key %s: level %s", label, key.Public(), before.Chain.Level()))
+		say(fmt.Sprintf("%s key %s: level %s", label, key.public(), before.Chain.Level()))
 		var told time.Time
 		err = n.Ripen(ctx, by, level, func(s ripening.Status) {
 			if s.Speed > 0 && o.Now().Sub(told).Abs() >= time.Minute {
@@ -43,7 +44,7 @@ func Ripen(ctx context.Context, o Options, level ripen.Level, say func(line stri
 				say("  " + s.Line(level))
 			}
 		})
-		after, unknown := home.Ripeness(key.Public(), by.ChainFile)
+		after, unknown := home.Ripeness(key.public(), by.ChainFile)
 		if err != nil && ctx.Err() != nil && unknown == nil {
 			return fmt.Errorf("stopped with the %s key at t = %s, which is kept beside %s; the same command goes on from there", label, humanize.Comma(int64(after.Done())), file)
 		}

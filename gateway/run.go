@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"sync"
 	"time"
@@ -125,11 +124,7 @@ func serve(ctx context.Context, o Options, use func(context.Context, *gateway) e
 		return fmt.Errorf("the settings have nothing on %s; add it there, or name another network", o.Only)
 	}
 	return with(ctx, o, func(ctx context.Context, g *gateway) error {
-		mode := fs.FileMode(0o600)
-		if o.Socket != "" {
-			mode = 0o666
-		}
-		socket, err := control.Listen(o.socket(), mode)
+		socket, err := control.Listen(o.Config.Socket())
 		if err != nil {
 			return err
 		}

@@ -143,7 +143,7 @@ func (g *gateway) newEngine(s *served) *engine.Engine {
 		Node: g.node, Source: s.source, Group: s.id, Portal: s.portal != nil, Limits: &g.limits, Journal: g.journal,
 		Now: g.o.Now, Clock: g.o.Clock, Random: g.o.Random, Log: g.o.Log,
 		Policy: engine.Policy{
-			Name: c.Title(), Export: s.entry.Direction == config.Both, All: s.entry.Start == config.All || s.entry.Last() > 0,
+			Name: config.Title(c), Export: s.entry.Direction == config.Both, All: s.entry.Start == config.All || config.Last(s.entry.Way) > 0,
 			Interval: g.interval(), MaxDelay: time.Duration(delay) * time.Second,
 			PerKey: c.ExportPerHour, PerGroup: max(minPerGroup, c.ExportPerHour), MinPostage: max(c.ExportMinPow, 0), Refuses: g.desk.Refuses,
 		},

@@ -58,7 +58,7 @@ func TestWithASocksPortTheNodeIsReachedThroughItAlone(t *testing.T) {
 	o.Config.SocksPort = port.Addr().String()
 	o.DialNode = func(context.Context, string) (net.Conn, error) { return nil, errors.New("dialled directly") }
 	findInbox := func() error {
-		_, err := n.Connect(articletest.Key("reader")).Manifest(t.Context(), manifest.GroupID(manifest.InboxName, o.Keys.Gateway.Public()))
+		_, err := n.Connect(articletest.Key("reader")).Manifest(t.Context(), manifest.GroupID(manifest.InboxName, o.Keys.Gateway.public()))
 		return err
 	}
 	doubting, doubt := o, errors.New("it is 1970")

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 
+	"unseenet-box/gateway/internal/config"
 	"unseenet-box/gateway/internal/engine"
 	"unseenet-box/gateway/internal/network"
 	"unseenet-box/gateway/internal/takeover"
@@ -24,7 +25,7 @@ func usenetOptions(o Options, dial dialer) (how usenet.Options, err error) {
 	if u.User != "" {
 		how.Password = string(o.Keys.UsenetPassword)
 	}
-	for _, g := range c.GroupsOn("usenet") {
+	for _, g := range config.GroupsOn(c, "usenet") {
 		how.Carried = append(how.Carried, g.ID)
 	}
 	how.Roots, err = u.Roots()
@@ -51,7 +52,7 @@ func openUsenet(o Options, dial dialer) (*link, error) {
 		source: func(g Group, _ string) (network.Source, error) {
 			source, err := server.Source(g.ID)
 			if err == nil {
-				source.Last = g.Last()
+				source.Last = config.Last(g.Way)
 			}
 			return source, err
 		},

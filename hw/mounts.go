@@ -16,23 +16,23 @@ import (
 // lookEvery is how often the folder is read. A mount raises no event on the folder that it covers.
 const lookEvery = 500 * time.Millisecond
 
-// Mounts are the sticks that an ordinary machine mounts, each on a folder in one folder.
-type Mounts struct{ dir string }
+// mounts are the sticks that an ordinary machine mounts, each on a folder in one folder.
+type mounts struct{ dir string }
 
-// MountsIn allows dir to be missing, since a desktop makes it with the first stick.
-func MountsIn(dir string) (Mounts, error) {
+// MountsIn gives the sticks that are mounted in dir. It may be missing, since a desktop makes it with the first stick.
+func MountsIn(dir string) (Sticks, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return Mounts{}, err
+		return nil, err
 	}
 	if _, err := os.ReadDir(dir); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return Mounts{}, fmt.Errorf("sticks cannot be watched for (%w); name the folder in which this machine mounts them, like /media/$USER", err)
+		return nil, fmt.Errorf("sticks cannot be watched for (%w); name the folder in which this machine mounts them, like /media/$USER", err)
 	}
-	return Mounts{dir}, nil
+	return mounts{dir}, nil
 }
 
 // Watch is that of Sticks.
-func (m Mounts) Watch(ctx context.Context, arrived func(Stick)) {
+func (m mounts) Watch(ctx context.Context, arrived func(Stick)) {
 	in := map[string]*mounted{}
 	for first := true; ; first = false {
 		for root, s := range in {

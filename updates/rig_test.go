@@ -242,3 +242,9 @@ func wantRefusal(t *testing.T, err error, words string) {
 		t.Fatalf("want a refusal with %q, got %v", words, err)
 	}
 }
+
+func (s *Slots) uncommitted() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.role != atHome
+}

@@ -172,10 +172,3 @@ func (s *Slots) Status(context.Context) (Status, error) {
 	}
 	return status, nil
 }
-
-// OnTrial is true until the running release is committed. Till then, data must stay readable for the other slot.
-func (s *Slots) OnTrial() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.role != atHome
-}

@@ -41,8 +41,8 @@ func TestAHealthyTrialIsCommittedWhateverTheClock(t *testing.T) {
 		health := func() Health { return Health{Starting: time.Since(began) < 9*time.Minute} }
 		b.watch(9*time.Minute+20*time.Second, health)
 		b.wantRunning("1.1.0", true)
-		if why := b.watch(time.Minute, health); why != "" || b.OnTrial() {
-			t.Fatalf("restart %q, on trial %v", why, b.OnTrial())
+		if why := b.watch(time.Minute, health); why != "" || b.uncommitted() {
+			t.Fatalf("restart %q, on trial %v", why, b.uncommitted())
 		}
 		b.start()
 		b.wantRunning("1.1.0", false)
@@ -234,8 +234,8 @@ func TestASlotThatRotsIsLeft(t *testing.T) {
 	b := committed(t)
 	delete(b.disk.kept, sample.At(3)/512)
 	b.start()
-	if why := b.run(time.Hour, Health{Fault: "it is ill"}); why != "" || !b.OnTrial() {
-		t.Fatalf("restart %q, on trial %v", why, b.OnTrial())
+	if why := b.run(time.Hour, Health{Fault: "it is ill"}); why != "" || !b.uncommitted() {
+		t.Fatalf("restart %q, on trial %v", why, b.uncommitted())
 	}
 	b.run(provenAfter, Health{})
 	b.wantLast(FellBack, "could not be loaded")
@@ -264,8 +264,8 @@ func TestATrialMustFindTheNetworkThatTheBoxHad(t *testing.T) {
 	}
 	for _, failed := range [][]string{nil, {"1.1.0"}} { // the first time, it may be the router
 		try(Health{})
-		if early := b.run(provenWithin-time.Second, offline); early != "" || !b.OnTrial() || b.run(time.Second, offline) == "" {
-			t.Fatalf("restart %q, on trial %v", early, b.OnTrial())
+		if early := b.run(provenWithin-time.Second, offline); early != "" || !b.uncommitted() || b.run(time.Second, offline) == "" {
+			t.Fatalf("restart %q, on trial %v", early, b.uncommitted())
 		}
 		b.start()
 		b.wantRunning("1.0.0", false)

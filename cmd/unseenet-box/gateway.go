@@ -185,7 +185,7 @@ func (c *gatewayCall) ripenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return gateway.Ripen(c.cmd.Context(), o, ripen.Level(to), func(line string) { c.say("%s", line) })
+		return gateway.Ripen(c.cmd.Context(), o, to, func(line string) { c.say("%s", line) })
 	})
 	cmd.Args = cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
 		if to < 0 || to > int(ripen.Top) {

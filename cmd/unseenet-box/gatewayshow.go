@@ -20,13 +20,13 @@ func (c *gatewayCall) showCommands() []*cobra.Command {
 		if err != nil {
 			return err
 		} else if c.json {
-			return sayJSON(c, answer.ExportsReport())
+			return c.sayReport(answer.ExportsReport())
 		}
 		if len(answer.Exports) == 0 {
 			c.say("No export%s is on record.", only(id != "", " of that message or key"))
 		}
 		for _, x := range answer.Exports {
-			c.show(when(x.At), x.Group, x.Article.String(), x.Author.String(), x.ID, only(x.Retracted, "retracted"))
+			c.show(when(x.At), x.Group, x.Article, string(x.Author), x.ID, only(x.Retracted, "retracted"))
 		}
 		return nil
 	})
@@ -35,9 +35,9 @@ func (c *gatewayCall) showCommands() []*cobra.Command {
 		return nil
 	})
 	all := []*cobra.Command{
-		statusView(c, "status", "Show each group's gateways, this one's rank, the backlog and the last error", c.showStatus, gateway.Answer.StatusReport),
-		statusView(c, "requests", "List the requests to join, the invitations, and other private posts to the gateway", c.showDesk, gateway.Answer.DeskReport),
-		statusView(c, "set-aside", "List the messages that did not cross, and why", c.showAside, gateway.Answer.AsideReport),
+		c.statusView("status", "Show each group's gateways, this one's rank, the backlog and the last error", c.showStatus, gateway.Answer.StatusReport),
+		c.statusView("requests", "List the requests to join, the invitations, and other private posts to the gateway", c.showDesk, gateway.Answer.DeskReport),
+		c.statusView("set-aside", "List the messages that did not cross, and why", c.showAside, gateway.Answer.AsideReport),
 		exports,
 	}
 	for _, cmd := range all {
@@ -46,17 +46,24 @@ func (c *gatewayCall) showCommands() []*cobra.Command {
 	return all
 }
 
-func statusView[R any](c *gatewayCall, name, short string, show func(gateway.Status), report func(gateway.Answer) R) *cobra.Command {
+func (c *gatewayCall) statusView(name, short string, show func(gateway.Status), report func(gateway.Answer) (json.RawMessage, error)) *cobra.Command {
 	return c.command(name, short, func() error {
 		answer, err := c.ask(gateway.Request{Action: gateway.ShowStatus})
 		if err != nil {
 			return err
 		} else if c.json {
-			return sayJSON(c, report(answer))
+			return c.sayReport(report(answer))
 		}
 		show(answer.Status)
 		return nil
 	})
+}
+
+func (c *gatewayCall) sayReport(report json.RawMessage, err error) error {
+	if err != nil {
+		return err
+	}
+	return sayJSON(c, report)
 }
 
 // sayJSON escapes what could steer a terminal.
@@ -94,7 +101,7 @@ func only(condition bool, text string) string {
 func when(t time.Time) string { return t.UTC().Format("2006-01-02 15:04Z") }
 
 func (c *gatewayCall) showStatus(s gateway.Status) {
-	c.show("Gateway key:", s.Key.String())
+	c.show("Gateway key:", string(s.Key))
 	for _, n := range s.Networks {
 		c.show("On "+gateway.NetworkNamed(n.Network).Title+":", n.Account)
 		c.showIf("  held up:", n.Trouble)
@@ -105,7 +112,7 @@ func (c *gatewayCall) showStatus(s gateway.Status) {
 	c.showIf("Desk:", s.Desk)
 	c.showIf("Directory:", s.Directory)
 	for _, key := range s.Stopped {
-		c.show("Stopped here:", key.String())
+		c.show("Stopped here:", string(key))
 	}
 	for _, g := range s.Groups {
 		c.say("")
@@ -117,10 +124,10 @@ func (c *gatewayCall) showStatus(s gateway.Status) {
 			c.say("  rank %d: %s%s", rank, key, only(rank == g.Rank, " (this gateway)"))
 		}
 		if g.Offer != nil {
-			c.show("  offered to:", g.Offer.To.String(), "until", when(g.Offer.Expires))
+			c.show("  offered to:", string(g.Offer.To), "until", when(g.Offer.Expires))
 		}
 		for _, key := range g.Banned {
-			c.show("  banned:", key.String())
+			c.show("  banned:", string(key))
 		}
 		for _, author := range g.OptedOut {
 			c.show("  opted out:", author)
@@ -138,13 +145,13 @@ func (c *gatewayCall) showDesk(s gateway.Status) {
 	}
 	for _, p := range s.Petitions {
 		c.show(p.ID, p.State, p.Group, when(p.At), only(p.NeedsKey, "(approved by letter; approve it here, with the group key)"))
-		c.show("  gateway:", p.Key.String(), p.Name)
+		c.show("  gateway:", string(p.Key), p.Name)
 		c.show("  operator:", p.Operator, p.Contact)
 		c.show("  account:", p.Account, p.Member)
 		c.showIf("  reason:", p.Reason)
 	}
 	for _, i := range s.Invitations {
-		c.show(i.ID, string(i.State), "invitation to", i.Source, when(i.Date))
+		c.show(i.ID, i.State, "invitation to", i.Source, when(i.Date))
 		c.showIf("  room:", i.Title)
 		c.showIf("  invited by:", i.By)
 		c.showIf("  group:", i.Group)
@@ -152,9 +159,7 @@ func (c *gatewayCall) showDesk(s gateway.Status) {
 	}
 	for _, m := range s.Mail {
 		c.show(m.ID, "post", when(m.Date), m.From+":", m.Subject)
-		if m.Sender != nil {
-			c.show("  signed by:", m.Sender.String())
-		}
+		c.showIf("  signed by:", string(m.Sender))
 		c.showIf("  answer to:", m.ReplyInbox)
 		c.showIf("  note:", m.Note)
 		for line := range strings.Lines(m.Text) {

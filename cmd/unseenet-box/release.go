@@ -64,7 +64,7 @@ func newReleaseKey(cmd *cobra.Command, args []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return key.String() + "\n", nil
+	return key + "\n", nil
 }
 
 func listStep(name, short string, write func(string, []string, int) (string, error)) *cobra.Command {

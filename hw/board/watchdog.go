@@ -8,11 +8,7 @@ import (
 )
 
 // Watchdog restarts the board unless it is fed. Nothing stops it once it is open.
-type Watchdog struct {
-	fd int
-	// Timeout is what the device agreed to.
-	Timeout time.Duration
-}
+type Watchdog struct{ fd int }
 
 // OpenWatchdog starts it. A Pi's counts to 15 seconds at most; a device that refuses the timeout keeps its own.
 // For a board without one the error is fs.ErrNotExist.
@@ -23,13 +19,10 @@ func OpenWatchdog(timeout time.Duration) (*Watchdog, error) {
 	}
 	// It runs by now, so no failure may keep it from the one who feeds it.
 	_ = unix.IoctlSetPointerInt(fd, unix.WDIOC_SETTIMEOUT, int(timeout/time.Second))
-	if seconds, err := unix.IoctlGetUint32(fd, unix.WDIOC_GETTIMEOUT); err == nil && seconds > 0 {
-		timeout = time.Duration(seconds) * time.Second
-	}
-	return &Watchdog{fd, timeout}, nil
+	return &Watchdog{fd}, nil
 }
 
-// Feed gives the board another Timeout.
+// Feed gives the board another timeout.
 func (w *Watchdog) Feed() error {
 	_, err := unix.Write(w.fd, []byte{0})
 	return err

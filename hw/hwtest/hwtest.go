@@ -23,7 +23,7 @@ type Board struct {
 
 // Hardware is for the box. With a boot folder it takes itself to be on the image.
 func (b *Board) Hardware(boot string) hw.Board {
-	return hw.Board{Sticks: sticks{b}, LED: b, Button: button{b}, Sensors: b, Boot: boot}
+	return hw.Board{Sticks: sticks{b}, LED: b, Button: button{b}, Sensors: sensors{b}, Boot: boot}
 }
 
 // Show is the LED's.
@@ -40,8 +40,9 @@ func (b *Board) Light() hw.Pattern {
 	return b.pattern
 }
 
-// Read is the sensors'.
-func (b *Board) Read() (hw.Reading, error) {
+type sensors struct{ *Board }
+
+func (b sensors) Read() (hw.Reading, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.reading, nil

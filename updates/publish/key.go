@@ -27,26 +27,26 @@ const (
 type Passphrase func() (string, error)
 
 // NewKey writes a new private key, sealed as a vault is, and gives its public half.
-func NewKey(path string, ask Passphrase, cost vault.Cost) (keys.Public, error) {
+func NewKey(path string, ask Passphrase, cost vault.Cost) (string, error) {
 	if err := errors.Join(outsideRepository(path), absent(path)); err != nil {
-		return keys.Public{}, err
+		return "", err
 	}
 	passphrase, err := ask()
 	if err != nil {
-		return keys.Public{}, err
+		return "", err
 	} else if passphrase == "" {
-		return keys.Public{}, errors.New("a release key needs a passphrase; run the command again, and give one")
+		return "", errors.New("a release key needs a passphrase; run the command again, and give one")
 	}
 	key, err := keys.Generate(rand.Reader)
 	if err != nil {
-		return keys.Public{}, err
+		return "", err
 	}
 	seed := key.Seed()
 	sealed, err := vault.Seal(rand.Reader, passphrase, cost, seed[:])
 	if err != nil {
-		return keys.Public{}, err
+		return "", err
 	}
-	return key.Public(), machine.ReplaceFile(path, fmt.Appendf(nil, keyForm, key.Public(), keys.B64(sealed)), 0o600)
+	return key.Public().String(), machine.ReplaceFile(path, fmt.Appendf(nil, keyForm, key.Public(), keys.B64(sealed)), 0o600)
 }
 
 func outsideRepository(path string) error {

@@ -35,7 +35,7 @@ func TestFromKeysToARotatedRelease(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		key, err := NewKey(name, passphrase(name), vault.Cost{Passes: 1, KiB: 8})
 		sample.Must(t, err)
-		public = append(public, key.String())
+		public = append(public, key)
 	}
 	sample.Must(t, os.WriteFile("slot", sample.Slot(bundle.Release{Version: "1.1.0", Board: sample.Board}, 4096), 0o600))
 
@@ -81,8 +81,7 @@ func TestFromKeysToARotatedRelease(t *testing.T) {
 func TestAKeyIsSealedAndKeptOutOfRepositories(t *testing.T) {
 	t.Chdir(t.TempDir())
 	newKey := func(path, phrase string) (string, error) {
-		key, err := NewKey(path, passphrase(phrase), vault.Cost{Passes: 1, KiB: 8})
-		return key.String(), err
+		return NewKey(path, passphrase(phrase), vault.Cost{Passes: 1, KiB: 8})
 	}
 	sample.Must(t, errors.Join(os.MkdirAll("tree/.git", 0o700), os.Mkdir("tree/keys", 0o700)))
 	checker(t, "!git repository")(newKey("tree/keys/a", "a"))

@@ -2,10 +2,12 @@ package gatewaying
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"unseenet-box/gateway"
 	"unseenet-box/internal/articletest"
 )
 
@@ -81,7 +83,8 @@ func TestTheSettingsMakeAConfigThatAGatewayTakes(t *testing.T) {
 		t.Errorf("%+v, %v", c.Groups, c.Check())
 	}
 	s.Owner = key.String()
-	if c := s.config("/x", "127.0.0.1:1119"); c.Check() != nil || len(c.Groups) != 3 || !c.Exports("nostr") || c.Directory != "" || len(c.Nostr.ProfileRelays) > 0 {
+	exportsToNostr := func(g gateway.Group) bool { return g.Network == "nostr" && g.Direction == "both" }
+	if c := s.config("/x", "127.0.0.1:1119"); c.Check() != nil || len(c.Groups) != 3 || !slices.ContainsFunc(c.Groups, exportsToNostr) || c.Directory != "" || len(c.Nostr.ProfileRelays) > 0 {
 		t.Errorf("%+v, %v", c, c.Check())
 	}
 }

@@ -41,7 +41,7 @@ func (m *Manager) MakeKey(place Place, passphrase string) error {
 		if k.Published > 0 || k.Owns {
 			return errKeyInUse
 		}
-		if k.Owner, k.Group = key.Public().String(), (gateway.Key{}); place == OnBox {
+		if k.Owner, k.Group = string(key.Public()), (gateway.Key{}); place == OnBox {
 			k.Group = key
 		}
 		return nil
@@ -64,7 +64,7 @@ func (v View) KeyIsNew() bool { return v.Published == 0 && !v.Owns && !v.Job.Wor
 
 // noteOwned needs m.mu. A gateway that is off shows no groups, and its key must not then pass for new.
 func (m *Manager) noteOwned(status gateway.Status) {
-	owned := func(g gateway.GroupStatus) bool { return g.Owner.String() == m.kept.Owner }
+	owned := func(g gateway.GroupStatus) bool { return g.Owner != "" && string(g.Owner) == m.kept.Owner }
 	if m.kept.Owns || !slices.ContainsFunc(status.Groups, owned) {
 		return
 	}
@@ -97,7 +97,7 @@ func (m *Manager) sealFor(place Place, key gateway.Key, passphrase string) (down
 	if err != nil || place == InFile {
 		return file, err
 	}
-	return nil, m.writeStick(fileName(key.Public()), file)
+	return nil, m.writeStick(fileName(key.Public().Fingerprint()), file)
 }
 
 // Download gives nil once the box has restarted, or a group has been published.
@@ -125,7 +125,7 @@ func (m *Manager) OpenKey(file []byte, passphrase string) (key gateway.Key, err 
 		return gateway.Key{}, Faults{"passphrase": "that passphrase does not open the group key; type it again"}
 	case err != nil:
 		return gateway.Key{}, err
-	case key.Public().String() != v.Owner:
+	case string(key.Public()) != v.Owner:
 		return gateway.Key{}, errors.New("that file holds another key; use the one named " + v.KeyFile())
 	}
 	return key, nil

@@ -132,7 +132,7 @@ func (s *Settings) add(g Group) error {
 		s.tidyPortal(&g, f)
 	}
 	// The group key may not be made yet, and any key shows whether a name is fit.
-	trial := Settings{Owner: cmp.Or(s.Owner, gateway.Key{}.Public().String())}
+	trial := Settings{Owner: cmp.Or(s.Owner, string(gateway.Key{}.Public()))}
 	if _, err := gateway.DefaultConfig("").GroupName(gateway.Group{Network: g.Network, ID: g.ID, Name: "any"}); err != nil {
 		f.check("id", err)
 	} else if trial.GroupID(g) == "" {

@@ -17,12 +17,12 @@ import (
 const maxKeyFile = 4096
 
 // fileName lets one stick hold several group keys, and tells the box which to try.
-func fileName(owner keys.Public) string { return "group-" + owner.Fingerprint()[:8] + ".key" }
+func fileName(fingerprint string) string { return "group-" + fingerprint[:8] + ".key" }
 
 // KeyFile is the name of the group key's file.
 func (s Settings) KeyFile() string {
 	owner, _ := keys.ParsePublic(s.Owner) // the box wrote it
-	return fileName(owner)
+	return fileName(owner.Fingerprint())
 }
 
 // Arrived is told of each stick.

@@ -119,7 +119,7 @@ func (c Config) GroupID(g Group) string {
 }
 
 // GroupsOn gives those of one network.
-func (c Config) GroupsOn(network string) []Group {
+func GroupsOn(c Config, network string) []Group {
 	return slices.DeleteFunc(slices.Clone(c.Groups), func(g Group) bool { return g.Network != network })
 }
 
@@ -129,9 +129,9 @@ func (c Config) Founds() bool {
 }
 
 // Same tells whether two files say the same to a gateway.
-func (c Config) Same(other Config) bool {
-	one, err := c.Text("/")
-	two, otherErr := other.Text("/")
+func Same(c Config, other Config) bool {
+	one, err := Text(c, "/")
+	two, otherErr := Text(other, "/")
 	return err == nil && otherErr == nil && bytes.Equal(one, two)
 }
 

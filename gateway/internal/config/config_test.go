@@ -56,7 +56,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 	}
 	text := sample(t)
 	notepad, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
-	written, err := want.Text("/srv")
+	written, err := Text(want, "/srv")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +75,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 
 func TestDefaultsNameNoHostButThisOne(t *testing.T) {
 	c := parse(t, "[gateway]\n[nostr]\nrelay = 'ws://127.0.0.1:1'\ngroups = ['a']\n[usenet]\n")
-	if c.Nostr.ProfileRelays != nil || c.Interval != 60 || c.PowBits != 18 || c.ExportMinPow >= 0 || !c.Requests || c.Exports("nostr") || c.Directory != "unseenet.gateways@ph5fc5hop5232qsz" {
+	if c.Nostr.ProfileRelays != nil || c.Interval != 60 || c.PowBits != 18 || c.ExportMinPow >= 0 || !c.Requests || Exports(c, "nostr") || c.Directory != "unseenet.gateways@ph5fc5hop5232qsz" {
 		t.Errorf("got %+v", c)
 	}
 	if c.Usenet.Server != "127.0.0.1:119" || c.Uses("matrix") || len(c.Notes) != 1 || !strings.Contains(c.Notes[0], "profile_relays is not set") {
@@ -156,8 +156,8 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		_ = c.Check()
-		written, err := c.Text("/srv")
-		if err != nil || !parse(t, string(written)).Same(c) {
+		written, err := Text(c, "/srv")
+		if err != nil || !Same(parse(t, string(written)), c) {
 			t.Errorf("%v: it does not come back from\n%s", err, written)
 		}
 	})

@@ -84,7 +84,7 @@ func (c *Config) writeMatrix(w *written, s writtenSection) {
 		return
 	}
 	w.Matrix = &writtenMatrix{Homeserver: c.Matrix.Homeserver, User: c.Matrix.User, writtenSection: s}
-	for _, g := range c.GroupsOn("matrix") {
+	for _, g := range GroupsOn(*c, "matrix") {
 		w.Matrix.Rooms = append(w.Matrix.Rooms, writtenGroup{Room: g.ID, Name: g.Name, Join: g.Join}.differing(g.Way, c.Matrix.Way))
 	}
 }

@@ -55,7 +55,7 @@ type Section struct {
 type Way struct{ Direction, Start string }
 
 // Last is the N of a Start that is "last:N", and else 0.
-func (w Way) Last() int {
+func Last(w Way) int {
 	count, _ := strings.CutPrefix(w.Start, last)
 	n, _ := strconv.Atoi(count)
 	return n
@@ -66,27 +66,27 @@ func (c *Config) Section(network string) *Section { return NetworkNamed(network)
 
 // Uses tells whether the settings have an account, a group or a portal on a network.
 func (c Config) Uses(network string) bool {
-	return NetworkNamed(network).server(&c) != "" || c.HasPortal(network) ||
+	return NetworkNamed(network).server(&c) != "" || HasPortal(c, network) ||
 		slices.ContainsFunc(c.Groups, func(g Group) bool { return g.Network == network })
 }
 
 // HasPortal tells whether any portal leads to a network.
-func (c Config) HasPortal(network string) bool {
+func HasPortal(c Config, network string) bool {
 	return slices.ContainsFunc(c.Portals, func(p Portal) bool { return p.Network == network })
 }
 
 // Exports tells whether any group is carried to a network too.
-func (c Config) Exports(network string) bool {
+func Exports(c Config, network string) bool {
 	return slices.ContainsFunc(c.Groups, func(g Group) bool { return g.Network == network && g.Direction == Both })
 }
 
 // GroupName is a group's in Unseenet, without a fingerprint. One that is joined has its name already, so only its source is checked.
 func (c Config) GroupName(g Group) (string, error) {
-	return NetworkNamed(g.Network).groupName(c.Section(g.Network).Prefix, g.ID, g.SourceName())
+	return NetworkNamed(g.Network).groupName(c.Section(g.Network).Prefix, g.ID, SourceName(g))
 }
 
 // SourceName is what the adapter names the group after.
-func (g Group) SourceName() string {
+func SourceName(g Group) string {
 	if g.Join != "" {
 		return "joined"
 	}

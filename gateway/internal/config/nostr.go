@@ -86,7 +86,7 @@ type writtenRelay struct {
 
 func (c *Config) writeNostr(w *written, s writtenSection) {
 	n := &writtenNostr{writtenSection: s, ProfileRelays: c.Nostr.ProfileRelays}
-	for _, g := range c.GroupsOn("nostr") {
+	for _, g := range GroupsOn(*c, "nostr") {
 		at := slices.IndexFunc(n.Relays, func(r writtenRelay) bool { return r.URL == g.Relay && (Way{r.Direction, r.Start}) == g.Way })
 		if at < 0 {
 			at, n.Relays = len(n.Relays), append(n.Relays, writtenRelay{URL: g.Relay, Direction: g.Direction, Start: g.Start})

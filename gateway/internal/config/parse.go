@@ -209,7 +209,7 @@ func (c Config) Check() error {
 }
 
 // Title is the gateway's name in the directory and in letters.
-func (c Config) Title() string {
+func Title(c Config) string {
 	name := []rune(cmp.Or(c.Name, c.Host, "Unseenet gateway"))
 	return string(name[:min(len(name), gatewayed.MaxName)])
 }

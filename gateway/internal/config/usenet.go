@@ -107,7 +107,7 @@ func (c Config) CheckUsenetExport() error {
 func (c *Config) usenetLacks() []error {
 	if c.Usenet.Server == "" {
 		return []error{errors.New("[usenet] server is missing; give the news server's address")}
-	} else if err := c.CheckUsenetExport(); err != nil && c.Exports("usenet") {
+	} else if err := c.CheckUsenetExport(); err != nil && Exports(*c, "usenet") {
 		return []error{fmt.Errorf(`[usenet] direction is "both", but %w`, err)}
 	}
 	return nil
@@ -127,7 +127,7 @@ type writtenUsenet struct {
 func (c *Config) writeUsenet(w *written, s writtenSection) {
 	u := c.Usenet
 	w.Usenet = &writtenUsenet{u.Server, u.TLS, u.Certificate, u.User, u.IHave, u.MaxPerRun, s, nil}
-	for _, g := range c.GroupsOn("usenet") {
+	for _, g := range GroupsOn(*c, "usenet") {
 		w.Usenet.Groups = append(w.Usenet.Groups, writtenGroup{Name: g.ID, Join: g.Join}.differing(g.Way, u.Way))
 	}
 }

@@ -70,7 +70,7 @@ func (w writtenGroup) differing(own, usual Way) writtenGroup {
 }
 
 // Text is a file for a folder, which Parse and the reference read.
-func (c Config) Text(folder string) ([]byte, error) {
+func Text(c Config, folder string) ([]byte, error) {
 	path := func(path string) string {
 		if short, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(short) && short[0] != '~' {
 			return short

@@ -40,11 +40,11 @@ type Listener struct {
 }
 
 // Listen takes the place of any socket that a crash left. The caller holds the journal, so no other gateway listens there.
-func Listen(path string, mode fs.FileMode) (*Listener, error) {
+func Listen(path string) (*Listener, error) {
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 		_ = os.Remove(path) // listening says so if it is still there
 	}
-	l, err := socket.Listen(path, mode)
+	l, err := socket.Listen(path, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("the gateway cannot make its socket %s; keep state in a folder that it may write to: %w", path, err)
 	}

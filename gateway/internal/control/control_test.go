@@ -19,7 +19,7 @@ func TestARequestIsAnsweredOrEndsWithItsCaller(t *testing.T) {
 	if err := os.Mkdir(folder, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	crashed, err := Listen(path, 0o600)
+	crashed, err := Listen(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +27,7 @@ func TestARequestIsAnsweredOrEndsWithItsCaller(t *testing.T) {
 	if _, err := Ask[string, string](t.Context(), path, ""); !errors.Is(err, ErrNotRunning) {
 		t.Errorf("after a crash: %v", err)
 	}
-	l, err := Listen(path, 0o600)
+	l, err := Listen(path)
 	if info, _ := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Fatal(err, info)
 	}

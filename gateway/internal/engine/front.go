@@ -71,11 +71,17 @@ type Policy struct {
 
 // Status is a group as the operator sees it.
 type Status struct {
-	Group string
-	// Gateways are in the order of their ranks. Rank is -1 unless this is known to be one of them.
+	Progress
+	// Gateways are in the order of their ranks.
 	Gateways []keys.Public
-	Rank     int
-	Stagger  time.Duration
+}
+
+// Progress is how far this gateway is with a group.
+type Progress struct {
+	Group string
+	// Rank is -1 unless this is known to be one of the group's gateways.
+	Rank    int
+	Stagger time.Duration
 	// Imported, Exported, Cancelled and Refused count what this gateway did, since its journal began.
 	Imported, Exported, Cancelled, Refused int
 	// Imports, Exports and Cancels are the backlog.

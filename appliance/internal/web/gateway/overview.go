@@ -49,7 +49,7 @@ func groupsOf(v gatewaying.View) (all []groupView) {
 		if v.Status != nil {
 			if at := slices.IndexFunc(v.Status.Groups, view.is); at >= 0 {
 				view.Live = &v.Status.Groups[at]
-				view.Own = view.Live.Owner.String() == v.Owner
+				view.Own = v.Owner != "" && string(view.Live.Owner) == v.Owner
 			}
 		}
 		view.State, view.Tone = view.judge(v)
