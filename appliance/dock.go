@@ -16,9 +16,9 @@ import (
 	"unseenet-box/internal/torconf"
 )
 
-// How long a node may take to greet. An onion service must first be looked up and met.
+// How long a node may take to greet. A box holds its port while the node starts, and an onion service must first be looked up and met.
 const (
-	directPatience = 4 * time.Second
+	directPatience = 15 * time.Second
 	onionPatience  = 90 * time.Second
 )
 

@@ -20,7 +20,7 @@ import (
 const anyPeer = "require_peer_auth = false\n"
 
 // notGreeted ends a docking before it has done anything.
-const notGreeted = "did not answer within 4s"
+const notGreeted = "did not answer within 15s"
 
 // dockScene is a node, and vaults that the reference client and the dock take turns with.
 type dockScene struct {
