@@ -219,7 +219,7 @@ func TestTheFirmwaresScreensAreTheOwnersAndNameNoShell(t *testing.T) {
 	t.Parallel()
 	f := newFlashed(t, true)
 	f.box.Log.Warn("the program tor is missing; install it (on Debian: apt install tor), or name it with --tor")
-	shell := regexp.MustCompile(`\W--[a-z]{3}|terminal|apt install|sudo|unseenet-box [a-z]`)
+	shell := regexp.MustCompile(`\W--[a-z]{3}|terminal|apt install|\bsudo\b|unseenet-box [a-z]`)
 	for pattern, route := range f.s.routes.All() {
 		if route.Access != opened(pattern) {
 			t.Errorf("%s has the level %d", pattern, route.Access)

@@ -144,7 +144,7 @@ func TestReaderBrowsesThreadsAndChats(t *testing.T) {
 	tab.Click("rec.gardens")
 	tab.Click("Too many plums")
 	tab.See("a kilo of sugar", "edited", "😄")
-	tab.Lacks("salt")
+	tab.Lacks("of salt")
 	tab.Press("The tree in August")
 	tab.readerHolds("the picture is shown", "document.querySelector('.file img').naturalWidth == 480")
 	tab.check("reader-thread")

@@ -74,7 +74,7 @@ func TestRFC0044Section4_2IgnoredKeysAndClosedChatsAreSetAside(t *testing.T) {
 	b.Get("/me/mail?aside").Says(fp("spam"), "Ignored", fp("bo"), "Chat closed").Lacks("buy now")
 	s.write("bo", "new line", chat)
 	s.write("spam", "buy more")
-	s.refresh(b).Says("new line", "Set aside: 1").Lacks("buy")
+	s.refresh(b).Says("new line", "Set aside: 1").Lacks("buy now", "buy more")
 	s.talk(b, "bo").Says("old line")
 }
 

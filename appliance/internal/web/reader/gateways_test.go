@@ -9,7 +9,6 @@ import (
 	"unseenet-box/appliance/internal/reading"
 	"unseenet-box/appliance/internal/reading/readingtest"
 	"unseenet-box/appliance/internal/web"
-	"unseenet-box/internal/article"
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/gatewayed"
 	"unseenet-box/internal/gatewayed/gatewayedtest"
@@ -94,14 +93,15 @@ func TestRFC0038Section7AStoppedGroupSaysWhenItWasLastServed(t *testing.T) {
 	s := governed(t)
 	g, directory := s.Group("nostr.plums", gatewayedtest.Fields("both", "gate", "second")), s.directory()
 	s.shows(s.group(g.ID), 200, "Stopped", "heard no gateway")
-	s.Take(gatewayedtest.Announcing(t, "gate", directory, daysAgo(31), g.ID), gatewayedtest.Announcing(t, "mallory", directory, time.Now(), g.ID),
+	stale, recent := daysAgo(31), daysAgo(29)
+	s.Take(gatewayedtest.Announcing(t, "gate", directory, stale, g.ID), gatewayedtest.Announcing(t, "mallory", directory, time.Now(), g.ID),
 		gatewayedtest.Announcing(t, "owner", directory, time.Now(), g.ID))
-	s.shows(s.group(g.ID), 200, "Stopped", "last served on "+web.Date(article.Rounded(daysAgo(31))))
+	s.shows(s.group(g.ID), 200, "Stopped", "last served on "+web.Date(stale))
 	s.shows("/read/?q=plums", 200, "Stopped")
-	s.Take(gatewayedtest.Announcing(t, "second", directory, daysAgo(29), g.ID))
+	s.Take(gatewayedtest.Announcing(t, "second", directory, recent, g.ID))
 	s.shows(s.group(g.ID), 200, "!Stopped")
 	s.Take(gatewayedtest.Announcing(t, "second", directory, daysAgo(1)))
-	s.shows(s.group(g.ID), 200, "Stopped", "last served on "+web.Date(article.Rounded(daysAgo(29))))
+	s.shows(s.group(g.ID), 200, "Stopped", "last served on "+web.Date(recent))
 }
 
 func TestRFC0038Section6_4TheDirectoryHasFactsBesideClaims(t *testing.T) {
@@ -111,8 +111,9 @@ func TestRFC0038Section6_4TheDirectoryHasFactsBesideClaims(t *testing.T) {
 	s.shows("/read/gateways", 200, "no gateway's announcement")
 	endorsed, plain := s.Group("nostr.plums", gatewayedtest.Fields("both", "<gate>")).ID, s.Group("nostr.pears", gatewayedtest.Fields("both", "<gate>")).ID
 	s.endorse(endorsed)
+	yesterday := daysAgo(1)
 	s.Take(
-		gatewayedtest.Announcing(t, "<gate>", directory, daysAgo(1), endorsed, plain, plain, "nostr.far@abcdefghijklmnop"),
+		gatewayedtest.Announcing(t, "<gate>", directory, yesterday, endorsed, plain, plain, "nostr.far@abcdefghijklmnop"),
 		gatewayedtest.Announcing(t, "<gate>", directory, daysAgo(2)),
 		gatewayedtest.Announcing(t, "<gate>", directory, time.Now().Add(40*time.Minute)),
 		gatewayedtest.Announcing(t, "liar", directory, time.Now(), endorsed),
@@ -121,7 +122,7 @@ func TestRFC0038Section6_4TheDirectoryHasFactsBesideClaims(t *testing.T) {
 	)
 	page := s.shows("/read/gateways", 200, "is no recommendation", "&lt;gate&gt;", "Brings messages in, sends posts there. The account to invite is npub1gate",
 		keyOf("operator").Fingerprint(), "Serves 3 groups", "gateway 2 of 3 Endorsed groups 1", "Not on this box",
-		"Last announced "+article.Rounded(daysAgo(1)).UTC().Format("2 Jan 2006"), "gateway 0 of 1 Endorsed groups 0", "Does not name this gateway", "!bygone", "!overfull", "!More gateways")
+		"Last announced "+yesterday.UTC().Format("2 Jan 2006"), "gateway 0 of 1 Endorsed groups 0", "Does not name this gateway", "!bygone", "!overfull", "!More gateways")
 	if n := strings.Count(page, "with the fingerprint"); n != 2 {
 		t.Errorf("%d gateways are listed", n)
 	}

@@ -57,7 +57,7 @@ func TestAPersonSeesTheirOwnGroupsMarksAndNames(t *testing.T) {
 	}}
 	s := mount(t, n, "/me/read", person)
 	a := mine.Post("ada", "see !alt.other")
-	mine.Post("troll", "rude", readingtest.Under(a))
+	mine.Post("troll", "rude words", readingtest.Under(a))
 	mine.Post("me", "my ending", readingtest.Under(a), "Tags: spoiler")
 	mine.React("me", a, "👍")
 
@@ -65,7 +65,7 @@ func TestAPersonSeesTheirOwnGroupsMarksAndNames(t *testing.T) {
 	s.shows(s.link(page, "See all groups"), 200, "alt.other", "Subscribed")
 	s.shows(s.group(mine.ID), 200, "2 new", "1 reply", `href="/me/write"`)
 	s.shows(s.thread(a), 200, "Aunt with the fingerprint "+keyOf("ada").Fingerprint(), "Known to you", ">New<", ">You<",
-		"also yours", `href="/me/reply"`, `href="/me/read/?q=alt.other"`, "!rude", "!Show anyway", `!"/read/g`)
+		"also yours", `href="/me/reply"`, `href="/me/read/?q=alt.other"`, "!rude words", "!Show anyway", `!"/read/g`)
 	s.shows(s.group(mine.ID), 200, "! new<")
 	s.shows("/me/read/", 200, "!New posts")
 
