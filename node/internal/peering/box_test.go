@@ -124,7 +124,7 @@ func (b *box) options() Options {
 	name := b.settings.Name
 	return Options{
 		Store: b.store, Judge: b.judge, Settings: &b.settings, Key: articletest.Key(name), Dial: b.net.dialer(name), Now: b.now,
-		Random: rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, name, b.starts))), Log: b.logger(), Monitor: b.monitor,
+		Random: rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, name, b.starts))), Log: b.logger(), Monitor: b.monitor, Clock: b.home.guard(),
 	}
 }
 
