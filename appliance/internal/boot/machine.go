@@ -24,7 +24,9 @@ const sticksDir = "/run/sticks"
 func (b *box) serveLine(ctx context.Context, pins board.Pins) error {
 	firmware := system.Firmware{Machine: b, Board: hw.Board{
 		LED: b, Sensors: board.OpenSensors(ctx), Boot: codeDir,
-		Sticks: usb.HotPlug(ctx, usb.Options{Dir: sticksDir, UID: confine.Desk().UID, GID: confine.Desk().UID, Log: consoleLog()}),
+		Sticks: usb.HotPlug(ctx, usb.Options{
+			Dir: sticksDir, UID: confine.Desk().UID, GID: confine.Desk().UID, Bundle: updates.Extension, Log: consoleLog(),
+		}),
 	}}
 	button, err := board.OpenButton(ctx, pins, b.led)
 	if err != nil {

@@ -102,8 +102,8 @@ func (b *box) install(t *testing.T, version string) {
 
 func (b *box) installFromStick(t *testing.T, version string) {
 	t.Helper()
-	stick := qemu.Stick{Format: "vfat"}.Make(t)
-	qemu.FAT(stick).Put(t, "/", emulated.Bundle(version))
+	stick, second := qemu.TwoFATs(t)
+	second.Put(t, "/", emulated.Bundle(version))
 	b.Plug(t, stick)
 	b.Owner.Await(t, updatesPath, "Version "+version+" is on a stick.")
 	b.Owner.Submit(t, updatesPath+"/stick", "version", version)

@@ -57,11 +57,25 @@ func (s Stick) Make(t testing.TB) string {
 		return volume
 	}
 	run(t, "truncate", "-s", fmt.Sprint(stickSize+2*stickStart), stick)
-	table := exec.Command("sfdisk", "-q", stick)
+	// Or it syncs every file system, also those on which other tests want unsynced writes.
+	table := exec.Command("sfdisk", "-q", "--no-tell-kernel", stick)
 	table.Stdin = strings.NewReader(fmt.Sprintf("label: %s\n%d,%d,%s\n", s.Table, stickStart/512, stickSize/512, kind))
 	rig.Run(t, table)
 	run(t, "dd", "if="+volume, "of="+stick, "bs=1M", "seek=1", "conv=notrunc,sparse")
 	return stick
+}
+
+// TwoFATs gives the file of a stick with two empty partitions of one size, and the second of them.
+func TwoFATs(t testing.TB) (stick string, second FAT) {
+	t.Helper()
+	const secondStart = stickStart + stickSize
+	stick = Stick{Format: "vfat", Table: "dos"}.Make(t)
+	run(t, "truncate", "-s", fmt.Sprint("+", stickSize), stick)
+	table := exec.Command("sfdisk", "-q", "--no-tell-kernel", "--append", stick)
+	table.Stdin = strings.NewReader(fmt.Sprintf("%d,%d,c\n", secondStart/512, stickSize/512))
+	rig.Run(t, table)
+	run(t, "dd", "if="+Stick{Format: "vfat"}.Make(t), "of="+stick, "bs=1M", fmt.Sprint("seek=", secondStart>>20), "conv=notrunc,sparse")
+	return stick, FATAt(stick, secondStart)
 }
 
 // FAT is a FAT file system, as mtools name it: the file of a bare stick, or what FATAt gives.
