@@ -112,7 +112,7 @@ func (b *Box) openPosts(ctx context.Context, k keyring.Keys, without bool) (post
 		posts.Settings = file
 	}
 	if !running && b.Config == "" && len(file) == 0 {
-		b.warn("the box keeps no settings of its own, so the backup has none; if it runs with --config, give that here too")
+		b.warn("the box has saved no node.toml, so the backup has the node's default settings; if the box runs with --config, give that here too")
 	}
 	switch {
 	case without:

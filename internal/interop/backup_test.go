@@ -120,6 +120,18 @@ func TestARestoredBoxHasItsAddressKeySettingsAndGroups(t *testing.T) {
 	}
 }
 
+func TestAStoppedBoxsBackupSaysIfItHasTheDefaultSettings(t *testing.T) {
+	s := newBackupScene(t)
+	old, _ := s.household(rig.Node{})
+	old.Stop()
+	for config, want := range map[string]bool{"": true, scratchFile(t, old.Config): false} {
+		said, err := s.box("backup", "--data", old.Dir, "--config", config, s.TempDir()).CombinedOutput()
+		if err != nil || bytes.Contains(said, []byte("has the node's default settings; if the box runs with --config")) != want {
+			t.Errorf("with --config %q: %v: %s", config, err, said)
+		}
+	}
+}
+
 func TestAgeAndTarOpenABackupAndMakeOne(t *testing.T) {
 	s := newBackupScene(t)
 	old, group := s.household(rig.Node{})

@@ -153,7 +153,7 @@ func (f Folder) CheckOwner() error {
 	if os.Geteuid() != 0 || syscall.Stat(f.Keys()[0], &keys) != nil || keys.Uid == 0 {
 		return nil
 	}
-	return fmt.Errorf("the box in %s belongs to user %d, and is stopped; start it first, or put sudo -u '#%[2]d' before this command", f, keys.Uid)
+	return fmt.Errorf("the box in %s belongs to user %d, and is stopped or locked; start or unlock it first, or put sudo -u '#%[2]d' before this command", f, keys.Uid)
 }
 
 // BeginImport marks the folder as no box yet, and clears what an earlier import left.
