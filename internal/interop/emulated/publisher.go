@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"unseenet-box/internal/interop/rig"
 )
@@ -30,7 +31,10 @@ func Bundle(version string) string { return Built(version + ".unseenet-update") 
 // Publisher has a release key, which its images pin and which signs its updates. After a failure it does nothing more.
 type Publisher struct {
 	scratch string
-	err     error
+	// date is that of its images, and so where a board's clock begins. The last commit's would
+	// in time be so long ago that the box rightly doubts the time server.
+	date time.Time
+	err  error
 }
 
 // Build has a publisher fill a folder in .cache. It needs Debian's packages, and so comes in a TestMain before rig.Main.
@@ -40,7 +44,7 @@ func Build(folder string, build func(*Publisher)) {
 	}
 	dir, dirErr := filepath.Abs(filepath.Join(root, ".cache", folder))
 	scratch, err := os.MkdirTemp("", "publisher")
-	p := &Publisher{scratch, errors.Join(dirErr, err, os.Setenv(builtVar, dir), os.RemoveAll(dir))}
+	p := &Publisher{scratch, time.Now().Add(-time.Hour), errors.Join(dirErr, err, os.Setenv(builtVar, dir), os.RemoveAll(dir))}
 	p.run("go", "build", "-buildvcs=false", "-o", scratch, "./cmd/unseenet-box", "./image")
 	p.Compile("./cmd/unseenet-box", "arm64")
 	p.release("key", p.Path("key"))
@@ -60,7 +64,8 @@ func (p *Publisher) run(command ...string) {
 		return
 	}
 	cmd := exec.Command("env", command...)
-	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "UNSEENET_INSECURE_FAST_KDF=1", "UNSEENET_RELEASE_PASSPHRASE="+rig.Passphrase)
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "UNSEENET_INSECURE_FAST_KDF=1", "UNSEENET_RELEASE_PASSPHRASE="+rig.Passphrase,
+		fmt.Sprint("SOURCE_DATE_EPOCH=", p.date.Unix()))
 	if output, err := cmd.CombinedOutput(); err != nil {
 		p.err = fmt.Errorf("%s: %w\n%s", cmd, err, output)
 	}
