@@ -30,7 +30,7 @@ mkdir photos bundle twin; echo photo > photos/1.jpg; echo bundle > bundle/BOX.UP
 fat() { f=$1; from=$2; shift 2; mkfs.vfat -F 32 -s 1 "$@" $f; find $from -mindepth 1 -maxdepth 1 -exec mcopy -s -i $f {} :: \; ; }
 ext4() { f=$1; from=$2; shift 2; chown -R 1000:100 $from; chmod -R go= $from; mkfs.ext4 -q -d $from "$@" $f; }
 poke() { printf "$3" | dd of=$1 bs=1 seek=$2 conv=notrunc; }
-table() { kind=$1; shift; { echo "label: $kind"; printf '%s\n' "$@"; } | sfdisk -q stick; }
+table() { kind=$1; shift; { echo "label: $kind"; printf '%s\n' "$@"; } | sfdisk -q --no-tell-kernel stick; } # or it syncs every file system
 part() { # START MIB COMMAND ARGUMENTS: a partition's contents
 	at=$1; rm -f part; truncate -s $2M part; make=$3; shift 3
 	$make part "$@"; dd if=part of=stick bs=1M seek=$at conv=notrunc,sparse
