@@ -6,7 +6,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -96,13 +95,13 @@ func TestAGatewayIsSetUpFromNothingAndAdmitsAnother(t *testing.T) {
 	p.Click("Publish")
 	p.See("The gateway is working", "Rank 0")
 	p.check("gateway")
-	own, err := keys.ParsePublic(regexp.MustCompile(`ed25519:\w+`).FindString(p.Text()))
+	own, err := keys.ParsePublic(p.Find(`ed25519:\w+`))
 	p.Must(err)
 
 	nostr.Say(t, "garden", "cy", "The beans are up")
 	p.Click("garden")
 	p.See("1 brought in")
-	group := regexp.MustCompile(`nostr\.garden@\w+`).FindString(p.Text())
+	group := p.Find(`nostr\.garden@\w+`)
 	b.askToJoin(nostr.URL, group)
 	client := b.backupClient()
 	rig.Eventually(t, "the request lies beside the inbox's manifest", patience, func() bool {

@@ -4,7 +4,6 @@ package browser_test
 
 import (
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -69,7 +68,7 @@ func TestMatrixUsenetAndAPortalAreSetUpChangedAndRemovedOnThePage(t *testing.T) 
 	p.Click("Add the portal")
 	p.See("Not opened")
 	p.check("gateway-portal")
-	p.Must(client.Post(articletest.Manifest(t, owner, "club", time.Now(), `"serial":2,"portals":[`+regexp.MustCompile(`\{.*\}`).FindString(p.Text())+`]`).Raw))
+	p.Must(client.Post(articletest.Manifest(t, owner, "club", time.Now(), `"serial":2,"portals":[`+p.Find(`\{.*\}`)+`]`).Raw))
 
 	certificate, err := os.ReadFile(news.CertFile)
 	p.Must(err)

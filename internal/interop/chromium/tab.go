@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -244,6 +245,17 @@ func (p *Tab) See(words ...string) {
 		text := p.Text()
 		return !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(text, w) })
 	})
+}
+
+// Find waits until the page shows a match, and gives the first. A live screen may lose it for a while after a See.
+func (p *Tab) Find(pattern string) (match string) {
+	p.t.Helper()
+	wanted := regexp.MustCompile(pattern)
+	p.untilShown("the page says "+pattern, func() bool {
+		match = wanted.FindString(p.Text())
+		return match != ""
+	})
+	return match
 }
 
 // Lacks looks in the page's source, so hidden words count.

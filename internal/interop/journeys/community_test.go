@@ -102,10 +102,10 @@ func (c *community) setUpGateway(t *testing.T) {
 	c.Visit("/settings/gateway")
 	c.See("The gateway is working", "Rank 0")
 	var err error
-	c.key, err = keys.ParsePublic(rig.Find(t, `(ed25519:\w+)`, c.Text()))
+	c.key, err = keys.ParsePublic(c.Find(`ed25519:\w+`))
 	must(t, err)
 	c.Click("club")
-	c.group = rig.Find(t, `(nostr\.club@\w+)`, c.Text())
+	c.group = c.Find(`nostr\.club@\w+`)
 	c.leave()
 }
 
