@@ -121,8 +121,10 @@ func limitOnJoiningIsWaitedOut(s *scene) {
 	g.section["rooms"] = "[" + strings.Join(aliases, ", ") + "]"
 	g.settings["interval"] = "15"
 
+	// After two joins, the window begins with the next, however long a busy Synapse took over them.
 	var mu sync.Mutex
-	var joins [2]time.Time
+	var joins int
+	var barredUntil time.Time
 	var refusals atomic.Int32
 	s.room.Make(func(r synapse.Request, pass passOn) synapse.Answer {
 		if !r.Is("join") {
@@ -130,11 +132,14 @@ func limitOnJoiningIsWaitedOut(s *scene) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if left := window - time.Since(joins[0]); left > 0 {
+		if joins == 2 {
+			joins, barredUntil = 0, time.Now().Add(window)
+		}
+		if left := time.Until(barredUntil); left > 0 {
 			refusals.Add(1)
 			return synapse.Limited(left)
 		}
-		joins = [2]time.Time{joins[1], time.Now()}
+		joins++
 		return pass(r)
 	})
 	g.do("create-groups")
