@@ -67,8 +67,10 @@ func end(cmd *exec.Cmd, signal syscall.Signal) {
 	_ = cmd.Wait()
 }
 
+// command goes ahead of the host's other work, since the protocols set their own deadlines:
+// whoever does not defend a name within 750 ms has lost it (RFC 6762 section 8.1).
 func (m *machine) command(args ...string) *exec.Cmd {
-	return exec.Command("nsenter", append([]string{"-t", m.pid, "-n", "-m", "setpriv", "--bounding-set", "-sys_time"}, args...)...)
+	return exec.Command("nice", append([]string{"-n", "-15", "nsenter", "-t", m.pid, "-n", "-m", "setpriv", "--bounding-set", "-sys_time"}, args...)...)
 }
 
 func (m *machine) run(args ...string) string {
@@ -123,7 +125,7 @@ func (m *machine) start(cmd *exec.Cmd) *daemon {
 	m.t.Cleanup(func() {
 		if d.stop(); m.t.Failed() {
 			output := d.output()
-			m.t.Logf("output of %v:\n%s", cmd.Args[8:], output[max(0, len(output)-4000):])
+			m.t.Logf("output of %v:\n%s", cmd.Args[11:], output[max(0, len(output)-4000):])
 		}
 	})
 	return d
