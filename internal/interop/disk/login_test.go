@@ -17,6 +17,7 @@ func TestOwnerLogsInOnADiskWithoutAFreeBlock(t *testing.T) {
 	box := rig.StartBox(t, rig.Node{Dir: filepath.Join(root, "data"), Config: config, Args: []string{"--http", address}})
 	box.Claim(t)
 	box.Kill()
+	rig.AwaitClosed(t, box.Addr) // its child holds the folder too
 	// A certificate that is lost cannot be saved anew, and that must not keep the page down.
 	if err := os.Remove(filepath.Join(box.Dir, "page.pem")); err != nil {
 		t.Fatal(err)

@@ -114,6 +114,7 @@ func TestPowerCutLeavesTheOldSettingOrTheNew(t *testing.T) {
 		if box.Kill(); (err == nil) != (cut.call == "") {
 			t.Fatalf("the cut %v came at another time: %v", cut, err)
 		}
+		rig.AwaitClosed(t, box.Addr) // or its child might write to the card while that is copied
 		c = c.afterCut(t)
 		box = startPaged(t, c.data, true)
 		is := hiddenField(box.get("/settings/about"), "was-node-name")[0]
@@ -136,6 +137,7 @@ func TestOwnerFreesAFullDiskFromThePage(t *testing.T) {
 	fillUp(t, root)
 	untilPutOff(t, c, hog[150:])
 	box.Kill()
+	rig.AwaitClosed(t, box.Addr) // its child holds the folder too
 	if err := os.WriteFile(filepath.Join(root, "crumbs"), make([]byte, 33<<20), 0o600); err == nil {
 		t.Fatal("the disk is not full")
 	}

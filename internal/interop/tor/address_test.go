@@ -48,6 +48,7 @@ func TestTheAddressAndTheGuardsLast(t *testing.T) {
 
 	step(t, "the box is killed")
 	box.Kill()
+	rig.AwaitClosed(t, box.Addr) // its child holds the folder too
 	w.AwaitEnd(t)
 	guards := guardsOf(node.Dir)
 	if len(guards) == 0 {
