@@ -80,7 +80,7 @@ func (f *fixture) answers() (a answers) {
 func TestStoredFormatsAreStillRead(t *testing.T) {
 	f := specimen(t)
 	if dir := fmt.Sprint("testdata/format", seal.Version); *pin {
-		f.ok(os.MkdirAll(dir, 0o700))
+		f.ok(os.Mkdir(dir, 0o700)) // fails if this format is pinned already
 		for name, content := range f.sim.Image() {
 			if name != "reserve" {
 				f.ok(os.WriteFile(filepath.Join(dir, name), content, 0o600))
