@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/interop/rig"
 	"unseenet-box/internal/manifest"
 )
 
@@ -192,6 +194,8 @@ func (f *filled) some(round int) []article.ID {
 }
 
 func (f *filled) read(t testing.TB, round int) {
+	// The kernel may have dropped the files while the other stores had their turns.
+	rig.Run(t, exec.Command("sh", "-c", `cat "$0"/data/store/* >/dev/null`, f.dir))
 	some, s := f.some(round), f.startTimed(t, f.dir, "start-s", nodeOptions{})
 	f.note(t, "article-us", 1e6/s.serves(t, some).perCPUSecond(len(some)))
 	median, first := s.over(t, f.groups[0], f.newest)
