@@ -43,7 +43,7 @@ type measurement struct {
 func measurements() []measurement {
 	all, nodes := serverNames(), []string{box, reference}
 	return []measurement{
-		{name: "feed", servers: all, filled: true},
+		{name: "feed", servers: all, short: true, measure: (*subject).feed},
 		{name: "strangers", servers: []string{box}, measure: (*subject).strangers},
 		{name: "idle", servers: all, filled: true, measure: (*subject).idle},
 		{name: "article", servers: all, filled: true, short: true, measure: (*subject).article},
@@ -109,16 +109,16 @@ type subject struct {
 	start func(testing.TB) *server
 	// owner outlasts the steps, as that store must.
 	owner testing.TB
-	// The feed has been tried, and has filled the store.
-	tried, filled bool
-	round         int
+	// filled is set once a feed has passed its checks.
+	filled bool
+	round  int
 }
 
 func (s *subject) takeTurn(t testing.TB, m measurement) {
-	if m.filled && !s.tried {
-		s.tried, s.filled = true, step(t, "feed/"+s.name, s.feed)
+	if m.filled && s.dir == "" {
+		step(t, "feed/"+s.name, s.feed)
 	}
-	if (s.filled || !m.filled) && m.measure != nil {
+	if s.filled || !m.filled {
 		step(t, m.name+"/"+s.name, func(t testing.TB) { m.measure(s, t) })
 	}
 }
@@ -169,6 +169,7 @@ func (s *subject) emptied(t testing.TB) {
 
 func (s *subject) feed(t testing.TB) {
 	posts := s.fed()
+	s.filled = false
 	var waits []time.Duration
 	took, runs := s.repeated(6*time.Second, func() (took cost) {
 		s.emptied(t)
@@ -182,6 +183,7 @@ func (s *subject) feed(t testing.TB) {
 		}
 		return took
 	})
+	s.filled = true
 	s.note(t, "feed/cpu-s", took.perCPUSecond(runs*len(posts)))
 	s.note(t, "feed/s", took.perSecond(runs*len(posts)))
 	s.note(t, "feed-cores", took.cpu.Seconds()/took.wall.Seconds())
