@@ -91,6 +91,8 @@ release-data: $(BINARY) ## Store this version's files as test data, which later 
 fuzz: ## Run every fuzz target for FUZZTIME (10s)
 	scripts/fuzz $(FUZZTIME)
 
+# A cache that checkouts share holds findings under another's paths, where their //nolint is not found.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint
 lint: ## Run go vet and golangci-lint (installs it)
 	go vet -tags slow ./...
 	bin=$$(scripts/install-linter) && "$$bin/golangci-lint" run --allow-parallel-runners ./...
