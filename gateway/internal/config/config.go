@@ -2,8 +2,8 @@
 package config
 
 import (
-	"bytes"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -130,9 +130,8 @@ func (c Config) Founds() bool {
 
 // Same tells whether two files say the same to a gateway.
 func Same(c Config, other Config) bool {
-	one, err := Text(c, "/")
-	two, otherErr := Text(other, "/")
-	return err == nil && otherErr == nil && bytes.Equal(one, two)
+	c.Notes, other.Notes = nil, nil
+	return reflect.DeepEqual(c, other)
 }
 
 // ChainFile is where the ripening of a key file's key is kept.

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -56,12 +58,8 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 	}
 	text := sample(t)
 	notepad, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
-	written, err := Text(want, "/srv")
-	if err != nil {
-		t.Fatal(err)
-	}
 	loose := strings.NewReplacer("= 30\n", "= \"30\"\n", "= 120", "= 120.0", `"both"`, `"Both "`).Replace(text)
-	for name, text := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "UTF-16": notepad, "written": string(written), "loose": loose} {
+	for name, text := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "UTF-16": notepad, "loose": loose} {
 		if got := parse(t, text); !reflect.DeepEqual(got, want) || got.Check() != nil {
 			t.Errorf("%s: got %+v, %v", name, got, got.Check())
 		}
@@ -156,9 +154,18 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		_ = c.Check()
-		written, err := Text(c, "/srv")
-		if err != nil || !Same(parse(t, string(written)), c) {
-			t.Errorf("%v: it does not come back from\n%s", err, written)
+		// A command hands its settings to the running gateway as JSON.
+		var sent Config
+		if line, err := json.Marshal(c); errors.Join(err, json.Unmarshal(line, &sent)) != nil || !Same(sent, c) {
+			t.Errorf("%+v arrives as %+v (%v)", c, sent, err)
 		}
 	})
+}
+
+func TestFilesAreTheSameIfOnlyTheirNotesDiffer(t *testing.T) {
+	c, noted, other := parse(t, sample(t)), parse(t, sample(t)), parse(t, sample(t))
+	noted.Notes, other.Groups[1].Start = []string{"a setting has no effect"}, "last:7"
+	if !Same(c, noted) || Same(c, other) {
+		t.Errorf("with a note: %v; with another start: %v", Same(c, noted), Same(c, other))
+	}
 }

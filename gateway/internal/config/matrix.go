@@ -19,7 +19,7 @@ func matrixNetwork() Network {
 		Name: "matrix", Title: "Matrix", Noun: "room", Portals: true, list: "rooms", id: "room", renames: true,
 		section: func(c *Config) *Section { return &c.Matrix.Section }, server: func(c *Config) string { return c.Matrix.Homeserver },
 		groupName: matrix.GroupName, read: (*Config).readMatrix, readPortal: (*Portal).readMatrix,
-		lacks: (*Config).matrixLacks, write: (*Config).writeMatrix,
+		lacks: (*Config).matrixLacks,
 	}
 }
 
@@ -70,21 +70,4 @@ func (c *Config) matrixLacks() (lacks []error) {
 		}
 	}
 	return lacks
-}
-
-type writtenMatrix struct {
-	Homeserver string `toml:"homeserver"`
-	User       string `toml:"user"`
-	writtenSection
-	Rooms []writtenGroup `toml:"rooms,inline"`
-}
-
-func (c *Config) writeMatrix(w *written, s writtenSection) {
-	if c.Matrix.Homeserver == "" {
-		return
-	}
-	w.Matrix = &writtenMatrix{Homeserver: c.Matrix.Homeserver, User: c.Matrix.User, writtenSection: s}
-	for _, g := range GroupsOn(*c, "matrix") {
-		w.Matrix.Rooms = append(w.Matrix.Rooms, writtenGroup{Room: g.ID, Name: g.Name, Join: g.Join}.differing(g.Way, c.Matrix.Way))
-	}
 }

@@ -28,7 +28,6 @@ type Network struct {
 	readPortal func(*Portal, *table)
 	// lacks says what must still be set before it can be served.
 	lacks func(*Config) []error
-	write func(*Config, *written, writtenSection)
 }
 
 // Networks are all that a gateway serves.

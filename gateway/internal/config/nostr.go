@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"unseenet-box/gateway/internal/nostr"
@@ -19,7 +18,7 @@ func nostrNetwork() Network {
 		Name: "nostr", Title: "Nostr", Noun: "group", Portals: true, list: "groups", id: "id", renames: true,
 		section: func(c *Config) *Section { return &c.Nostr.Section }, server: func(*Config) string { return "" },
 		groupName: nostr.GroupName, read: (*Config).readNostr, readPortal: (*Portal).readNostr,
-		lacks: func(*Config) []error { return nil }, write: (*Config).writeNostr,
+		lacks: func(*Config) []error { return nil },
 	}
 }
 
@@ -69,29 +68,4 @@ func (p *Portal) readNostr(t *table) {
 	if _, err := nostr.GroupName("", p.ID, "portal"); isGroupID(p.Group) {
 		t.usable("id", err)
 	}
-}
-
-type writtenNostr struct {
-	writtenSection
-	ProfileRelays []string       `toml:"profile_relays"`
-	Relays        []writtenRelay `toml:"relays"`
-}
-
-type writtenRelay struct {
-	URL       string         `toml:"url"`
-	Direction string         `toml:"direction,omitempty"`
-	Start     string         `toml:"start,omitempty"`
-	Groups    []writtenGroup `toml:"groups,inline"`
-}
-
-func (c *Config) writeNostr(w *written, s writtenSection) {
-	n := &writtenNostr{writtenSection: s, ProfileRelays: c.Nostr.ProfileRelays}
-	for _, g := range GroupsOn(*c, "nostr") {
-		at := slices.IndexFunc(n.Relays, func(r writtenRelay) bool { return r.URL == g.Relay && (Way{r.Direction, r.Start}) == g.Way })
-		if at < 0 {
-			at, n.Relays = len(n.Relays), append(n.Relays, writtenRelay{URL: g.Relay, Direction: g.Direction, Start: g.Start})
-		}
-		n.Relays[at].Groups = append(n.Relays[at].Groups, writtenGroup{ID: g.ID, Name: g.Name, Join: g.Join})
-	}
-	w.Nostr = n
 }

@@ -63,22 +63,3 @@ func (c *Config) readPortal(t *table) {
 func (p Portal) shares(other Portal) bool {
 	return p.Network == other.Network && p.Relay == other.Relay && p.ID == other.ID
 }
-
-type writtenPortal struct {
-	Group    string   `toml:"group"`
-	Network  string   `toml:"network"`
-	Relay    string   `toml:"relay,omitempty"`
-	Connect  string   `toml:"connect,omitempty"`
-	ID       string   `toml:"id,omitempty"`
-	Room     string   `toml:"room,omitempty"`
-	Admins   []string `toml:"admins,omitempty"`
-	DelayMax int      `toml:"delay_max"`
-}
-
-func (p Portal) written() writtenPortal {
-	w := writtenPortal{Group: p.Group, Network: p.Network, Relay: p.Relay, Connect: p.Connect, ID: p.ID, Admins: p.Admins, DelayMax: p.DelayMax}
-	if p.Relay == "" {
-		w.ID, w.Room = "", p.ID
-	}
-	return w
-}

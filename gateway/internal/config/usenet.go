@@ -30,7 +30,7 @@ func usenetNetwork() Network {
 		Name: "usenet", Title: "Usenet", Noun: "newsgroup", list: "groups", id: "name", counts: true,
 		section: func(c *Config) *Section { return &c.Usenet.Section }, server: func(c *Config) string { return c.Usenet.Server },
 		groupName: func(prefix, id, _ string) (string, error) { return usenet.GroupName(prefix, id) },
-		read:      (*Config).readUsenet, lacks: (*Config).usenetLacks, write: (*Config).writeUsenet,
+		read:      (*Config).readUsenet, lacks: (*Config).usenetLacks,
 	}
 }
 
@@ -111,23 +111,4 @@ func (c *Config) usenetLacks() []error {
 		return []error{fmt.Errorf(`[usenet] direction is "both", but %w`, err)}
 	}
 	return nil
-}
-
-type writtenUsenet struct {
-	Server      string `toml:"server"`
-	TLS         string `toml:"tls,omitempty"`
-	Certificate string `toml:"certificate,omitempty,multiline"`
-	User        string `toml:"user,omitempty"`
-	IHave       bool   `toml:"ihave,omitempty"`
-	MaxPerRun   int    `toml:"max_per_run,omitempty"`
-	writtenSection
-	Groups []writtenGroup `toml:"groups,inline"`
-}
-
-func (c *Config) writeUsenet(w *written, s writtenSection) {
-	u := c.Usenet
-	w.Usenet = &writtenUsenet{u.Server, u.TLS, u.Certificate, u.User, u.IHave, u.MaxPerRun, s, nil}
-	for _, g := range GroupsOn(*c, "usenet") {
-		w.Usenet.Groups = append(w.Usenet.Groups, writtenGroup{Name: g.ID, Join: g.Join}.differing(g.Way, u.Way))
-	}
 }
