@@ -16,11 +16,8 @@ import (
 	"unseenet-box/internal/torconf"
 )
 
-// How long a node may take to greet. A box holds its port while the node starts, and an onion service must first be looked up and met.
-const (
-	directPatience = 15 * time.Second
-	onionPatience  = 90 * time.Second
-)
+// onionPatience is for the greeting of an onion service, which must first be looked up and met.
+const onionPatience = 90 * time.Second
 
 // SocksVariable names the variable by which the reference's client, too, is told of a running Tor.
 const SocksVariable = "UNSEENET_TOR_SOCKS"
@@ -76,7 +73,7 @@ func (b *Box) Dock(ctx context.Context, o DockOptions) (err error) {
 func (b *Box) dock(ctx context.Context, o DockOptions) dock.Report {
 	options := dock.Options{
 		Path: o.Path, Passphrase: o.Passphrase, SpareKiB: machine.SpareKiB(),
-		Node: o.Node, Dial: b.Dial, Patience: directPatience, IfUnreachable: "start the box, or name another node with --node",
+		Node: o.Node, Dial: b.Dial, Patience: dock.DirectPatience, IfUnreachable: "start the box, or name another node with --node",
 		Now: b.Now, Random: b.Random, Progress: o.Progress,
 	}
 	if b.Data != "" {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"unseenet-box/appliance/internal/control"
+	"unseenet-box/appliance/internal/dock"
 	"unseenet-box/appliance/internal/keyring"
 	"unseenet-box/appliance/internal/records"
 	"unseenet-box/appliance/internal/supervise"
@@ -157,5 +158,5 @@ func (s *station) client(ctx context.Context) (*onntp.Client, error) {
 	if status.Address == "" {
 		return nil, control.ErrNotRunning
 	}
-	return onntp.Dial(ctx, s.box.Dial, status.Address, directPatience)
+	return onntp.Dial(ctx, s.box.Dial, status.Address, dock.DirectPatience)
 }

@@ -67,7 +67,7 @@ func TestDockFailsClearly(t *testing.T) {
 	silent, err := net.Listen("tcp", rig.FreeAddr(t)) // the kernel accepts, and nobody answers
 	s.must(err)
 	defer silent.Close()
-	s.dockFails(vault, dock(vault, "--node", silent.Addr().String()), notGreeted)
+	s.dockFails(vault, dock(vault, "--node", silent.Addr().String()), "did not answer within 15s")
 
 	holder := rig.Reference(t, "python", "testdata/dock/client.py", vault, s.node, `print("open", flush=True); sys.stdin.read()`)
 	release, inErr := holder.StdinPipe()

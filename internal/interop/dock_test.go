@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"unseenet-box/internal/articletest"
 	"unseenet-box/internal/interop/rig"
@@ -18,9 +17,6 @@ import (
 
 // anyPeer lets the client hand in what it has dated back: see testdata/dock/client.py.
 const anyPeer = "require_peer_auth = false\n"
-
-// notGreeted ends a docking before it has done anything.
-const notGreeted = "did not answer within 15s"
 
 // dockScene is a node, and vaults that the reference client and the dock take turns with.
 type dockScene struct {
@@ -65,18 +61,7 @@ func (s dockScene) client(vault, steps string) string {
 func (s dockScene) dock(vault, want string) (written bool) {
 	s.Helper()
 	before := s.read(vault)
-	var out string
-	var exit int
-	rig.Eventually(s, "the node greets the dock in time", time.Minute, func() bool {
-		cmd := rig.Box(s, "dock", vault, "--node", s.node, "--json")
-		cmd.Stderr = s.Output()
-		printed, _ := cmd.Output()
-		out, exit = string(printed), cmd.ProcessState.ExitCode()
-		return !strings.Contains(out, notGreeted)
-	})
-	if exit != 0 {
-		s.Fatalf("the dock exits with %d: %s", exit, out)
-	}
+	out := rig.Run(s, rig.Box(s, "dock", vault, "--node", s.node, "--json"))
 	var report struct {
 		Written    bool `json:"vault_written"`
 		Identities []struct {

@@ -11,7 +11,6 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -61,11 +60,10 @@ func Serve(ctx context.Context, w World, order []byte, screens, calls *os.File) 
 }
 
 func (d *Desk) live(ctx context.Context, serve func(http.HandlerFunc)) Outcome {
-	const patience = 10 * time.Second // the node is on this machine, but a desk's postage takes every core
 	d.options = dock.Options{
 		Path: string(d.order.Root), Confined: true, SpareKiB: d.world.SpareKiB, Writable: d.Writable,
 		Passphrase: func() (string, error) { defer clear(d.order.Passphrase); return string(d.order.Passphrase), nil },
-		Node:       nodeName, Dial: d.dial, Patience: patience, IfUnreachable: "dock again in a few minutes",
+		Node:       nodeName, Dial: d.dial, Patience: dock.DirectPatience, IfUnreachable: "dock again in a few minutes",
 		Now: d.world.Now, Random: d.world.Random, Progress: d.Step,
 	}
 	if !d.Attended() {

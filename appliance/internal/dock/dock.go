@@ -14,6 +14,9 @@ import (
 	"unseenet-box/internal/vault"
 )
 
+// DirectPatience is for a node that is not behind Tor. A box holds its port while the node starts.
+const DirectPatience = 15 * time.Second
+
 // Options are all that a docking is handed.
 type Options struct {
 	// Path is a vault, or the root of a stick that holds one.
