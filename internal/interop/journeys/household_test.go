@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"unseenet-box/internal/interop/emulated"
 	"unseenet-box/internal/interop/qemu"
@@ -97,6 +98,7 @@ func (h *household) claim(t *testing.T) {
 	h.Visit("/")
 	h.Click("I am at the box")
 	h.See("plug in a stick")
+	time.Sleep(5 * time.Second) // a stick that comes sooner after the start counts as one that was in
 	h.Plug(t, stick)
 	h.See("Step 1 of 5")
 	h.Pull(t, stick)
