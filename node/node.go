@@ -123,7 +123,7 @@ func (n *Node) Serve(ctx context.Context, listeners ...net.Listener) error {
 	})
 	defer others.Close()
 	s := server.New(server.Options{
-		Store: n.store, Judge: n.judge, Settings: &o.Settings.all, Upstream: others, Key: key, Address: o.Address,
+		Store: n.store, Judge: n.judge, Settings: &o.Settings.all, Upstream: others, Key: key,
 		Hidden: o.Hidden, Software: o.Software, Now: o.Now, Random: o.Random, Log: o.Log,
 	})
 	serving, servingCtx := errgroup.WithContext(ctx)

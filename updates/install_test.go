@@ -87,9 +87,6 @@ func TestOneInstallAtATime(t *testing.T) {
 	for _, err := range []error{b.install(whole), b.Discard(ctx), b.Forget()} {
 		wantRefusal(t, err, "being installed")
 	}
-	if !b.status().Installing {
-		t.Error("the status does not say so")
-	}
 	cancel()
 	_, _ = sink.Write(whole[100:])
 	if err := <-done; !errors.Is(err, context.Canceled) {

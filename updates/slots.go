@@ -162,7 +162,7 @@ func (s *Slots) Status(context.Context) (Status, error) {
 	defer s.mu.Unlock()
 	status := Status{
 		Running: s.running, OnTrial: s.role == onTrial || s.role == leaving, Last: s.state.Last, Publisher: s.state.publisher(),
-		Failed: slices.Clone(s.state.Failed), Installing: s.installing, Notice: s.notice,
+		Failed: slices.Clone(s.state.Failed), Notice: s.notice,
 	}
 	switch {
 	case s.role == atHome && s.state.Trial:

@@ -85,8 +85,6 @@ type Status struct {
 	Publisher Publisher
 	// Failed are the versions that failed here. Only the owner may ask for one again.
 	Failed []string
-	// Installing is true while Install runs.
-	Installing bool
 	// Notice is a sentence for the owner while the slots need attention.
 	Notice string
 }

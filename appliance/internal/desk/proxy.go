@@ -30,7 +30,7 @@ func (r *Remote) Proxy(w http.ResponseWriter, request *http.Request, ended http.
 			// A desk parses what is on a stranger's stick, so it is not shown the owner's login.
 			p.Out.Header.Del("Authorization")
 			p.Out.Header.Del("Cookie")
-			for _, cookie := range p.In.CookiesNamed("said") {
+			for _, cookie := range p.In.CookiesNamed(web.MessageCookie) {
 				p.Out.AddCookie(cookie)
 			}
 		},

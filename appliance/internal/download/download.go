@@ -34,7 +34,7 @@ type Client struct {
 	Tor onntp.Dialer
 	// Limit bounds a file, in octets.
 	Limit int64
-	// Roots are nil for the system's.
+	// Roots are for tests, and nil for the system's.
 	Roots *x509.CertPool
 }
 

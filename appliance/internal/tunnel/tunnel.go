@@ -33,7 +33,7 @@ type Options struct {
 	Records *records.Folder
 	// Node connects to the node as a program on this machine would.
 	Node func(context.Context) (net.Conn, error)
-	// Networks is the function of that name. Host is the one address to listen on, or zero for all.
+	// Networks is the function of that name. Host is zero, but for tests, which listen on one address.
 	Networks func() []netip.Prefix
 	Host     netip.Addr
 	Now      func() time.Time

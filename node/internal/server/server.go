@@ -30,8 +30,6 @@ type Options struct {
 	Settings *settings.Settings
 	// Upstream is nil for a node that asks nobody.
 	Upstream *upstream.Upstream
-	// Address is the node's onion address, or "".
-	Address string
 	// Hidden is told to clients on this host, so that no gateway runs there (UN-RFC 0023 section 6.3).
 	Hidden bool
 	Key    keys.Private
