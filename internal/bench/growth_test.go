@@ -103,13 +103,17 @@ func (g growth) run(t testing.TB) *table {
 	if slices.Contains(g.rows, "read") {
 		step(t, "read", func(t testing.TB) { g.readInTurns(t, stores) })
 	}
-	for i, f := range stores {
-		for j, measure := range []func(testing.TB){f.cost, f.reconcile, f.turnover} {
-			if name := growthRows()[1+j]; slices.Contains(g.rows, name) && (name == "cost" || i == len(stores)-1) {
-				f.step(t, name, measure)
-			}
+	measure := func(f *filled, name string, do func(testing.TB)) {
+		if slices.Contains(g.rows, name) {
+			f.step(t, name, do)
 		}
 	}
+	for _, f := range stores {
+		measure(f, "cost", f.cost)
+	}
+	largest := stores[len(stores)-1]
+	measure(largest, "reconcile", largest.reconcile)
+	measure(largest, "turnover", largest.turnover)
 	return results
 }
 

@@ -57,12 +57,18 @@ func (s Stick) Make(t testing.TB) string {
 		return volume
 	}
 	run(t, "truncate", "-s", fmt.Sprint(stickSize+2*stickStart), stick)
-	// Or it syncs every file system, also those on which other tests want unsynced writes.
-	table := exec.Command("sfdisk", "-q", "--no-tell-kernel", stick)
-	table.Stdin = strings.NewReader(fmt.Sprintf("label: %s\n%d,%d,%s\n", s.Table, stickStart/512, stickSize/512, kind))
-	rig.Run(t, table)
-	run(t, "dd", "if="+volume, "of="+stick, "bs=1M", "seek=1", "conv=notrunc,sparse")
+	addPartition(t, stick, volume, stickStart, kind, "--label="+s.Table)
 	return stick
+}
+
+// addPartition lays a volume into a stick. how is sfdisk's flag for a new table, or for adding to one.
+func addPartition(t testing.TB, stick, volume string, start int, kind, how string) {
+	t.Helper()
+	// Or it syncs every file system, also those on which other tests want unsynced writes.
+	table := exec.Command("sfdisk", "-q", "--no-tell-kernel", how, stick)
+	table.Stdin = strings.NewReader(fmt.Sprintf("%d,%d,%s\n", start/512, stickSize/512, kind))
+	rig.Run(t, table)
+	run(t, "dd", "if="+volume, "of="+stick, "bs=1M", fmt.Sprint("seek=", start>>20), "conv=notrunc,sparse")
 }
 
 // TwoFATs gives the file of a stick with two empty partitions of one size, and the second of them.
@@ -71,10 +77,7 @@ func TwoFATs(t testing.TB) (stick string, second FAT) {
 	const secondStart = stickStart + stickSize
 	stick = Stick{Format: "vfat", Table: "dos"}.Make(t)
 	run(t, "truncate", "-s", fmt.Sprint("+", stickSize), stick)
-	table := exec.Command("sfdisk", "-q", "--no-tell-kernel", "--append", stick)
-	table.Stdin = strings.NewReader(fmt.Sprintf("%d,%d,c\n", secondStart/512, stickSize/512))
-	rig.Run(t, table)
-	run(t, "dd", "if="+Stick{Format: "vfat"}.Make(t), "of="+stick, "bs=1M", fmt.Sprint("seek=", secondStart>>20), "conv=notrunc,sparse")
+	addPartition(t, stick, Stick{Format: "vfat"}.Make(t), secondStart, "c", "--append")
 	return stick, FATAt(stick, secondStart)
 }
 
