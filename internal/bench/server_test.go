@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -56,8 +55,11 @@ func feederKey() keys.Private { return articletest.Key("feeder") }
 func installedBox(t testing.TB) string {
 	path := filepath.Join(os.TempDir(), "installed-box")
 	if _, err := os.Stat(path); err != nil {
-		draft := filepath.Join(t.TempDir(), "box")
-		rig.Run(t, exec.Command("cp", cmp.Or(*boxFlag, rig.PlainBinary(t)), draft))
+		built, draft := *boxFlag, filepath.Join(t.TempDir(), "box")
+		if built == "" {
+			built = rig.PlainBinary(t)
+		}
+		rig.Run(t, exec.Command("cp", built, draft))
 		must(t, os.Rename(draft, path))
 	}
 	return path

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/keys"
 	"unseenet-box/internal/onntp"
 )
 
@@ -66,13 +67,28 @@ func subject(a *article.Article) string {
 func Split(raw []byte) (head, body []byte) {
 	at := 0
 	for line := range bytes.Lines(raw) {
-		if string(line) == "\r\n" || string(line) == "\n" {
+		if endsHead(line) {
 			return raw[:at], raw[at+len(line):]
 		}
 		at += len(line)
 	}
 	return raw, nil
 }
+
+// Header gives one value of an article that was taken, without the cost of parsing it.
+func Header(raw []byte, name string) string {
+	for line := range bytes.Lines(raw) {
+		if endsHead(line) {
+			break
+		}
+		if len(line) > len(name) && line[len(name)] == ':' && strings.EqualFold(string(line[:len(name)]), name) {
+			return keys.TrimSpace(string(line[len(name)+1:]))
+		}
+	}
+	return ""
+}
+
+func endsHead(line []byte) bool { return string(line) == "\r\n" || string(line) == "\n" }
 
 // lines counts the body's lines as they are sent, where a lone CR ends none.
 func lines(raw []byte) int {

@@ -51,6 +51,7 @@ func TestSubject(t *testing.T) {
 
 func FuzzOf(f *testing.F) {
 	f.Add([]byte("Subject: a\tb\rc\r\nFrom: \u2028x\u0085y\r\nReferences: <a\x00>\r\n\r\nbody"))
+	f.Add([]byte("NEWSGROUPS:\u00a0a.b \nNewsgroups-Not: c\n\nFrom: the body\n"))
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		m, err := article.ParseMessage(raw)
 		if err != nil {
@@ -59,6 +60,11 @@ func FuzzOf(f *testing.F) {
 		text := string(overview.Of(&article.Article{Message: m, Raw: raw}))
 		if strings.Count(text, "\t") != 6 || strings.ContainsAny(text, "\r\n\x00\u2028\u2029\u0085") {
 			t.Errorf("the overview is not one line of seven fields: %q", text)
+		}
+		for _, name := range []string{"Newsgroups", "subject", "From"} {
+			if got := overview.Header(raw, name); got != m.Get(name) {
+				t.Errorf("%s is %q, and to the parser %q", name, got, m.Get(name))
+			}
 		}
 	})
 }

@@ -30,8 +30,8 @@ type admission struct {
 	awaitsBlobs bool
 }
 
-func (j *Judge) admit(c *candidate) error {
-	ad := &admission{candidate: c, judge: j, settings: j.settings, now: j.now()}
+func (j *Judge) admit(c *candidate, now time.Time) error {
+	ad := &admission{candidate: c, judge: j, settings: j.settings, now: now}
 	err := j.store.Update(func(tx *store.Tx) error {
 		ad.tx = tx
 		return ad.unlessTrial(ad.unlessCouncilBehind(ad.run()))

@@ -3,11 +3,13 @@ package rules
 import (
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
 	"unseenet-box/internal/hierarchy"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/node/internal/overview"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
 )
@@ -28,11 +30,11 @@ func (j *Judge) startCarrying() {
 }
 
 // noteTaken follows up an article that was stored, before the next is judged.
-func (j *Judge) noteTaken(c *candidate) {
+func (j *Judge) noteTaken(c *candidate, now time.Time) {
 	if manifest.Is(c.Article) {
 		j.noteManifest(c)
 	}
-	j.noteLife(c)
+	j.noteLife(c, now)
 	if j.Mandatory(c.Group) && (len(c.Control()) > 0 || looksLikeList(c.Article)) {
 		j.refreshMandatory()
 	}
@@ -78,15 +80,21 @@ func (j *Judge) Group(id string) (store.Group, error) {
 }
 
 // Article is the store's, but store.ErrNotFound in a group that the node does not serve.
-func (j *Judge) Article(id article.ID) (store.Article, error) { return j.ArticleIn(nil, id) }
-
-// ArticleIn is to the store's as Article is.
-func (j *Judge) ArticleIn(room *[]byte, id article.ID) (store.Article, error) {
-	a, err := j.store.ArticleIn(room, id)
+func (j *Judge) Article(id article.ID) (store.Article, error) {
+	a, err := j.store.Article(id)
 	if err == nil && j.hides(a.Entry) {
 		return store.Article{}, store.ErrNotFound
 	}
 	return a, err
+}
+
+// Raw is to the store's as Article is.
+func (j *Judge) Raw(room *[]byte, id article.ID) ([]byte, error) {
+	raw, number, err := j.store.Raw(room, id)
+	if err == nil && j.hides(store.Entry{Number: number, Group: overview.Header(raw, "Newsgroups")}) {
+		return nil, store.ErrNotFound
+	}
+	return raw, err
 }
 
 // Entry is to the store's as Article is.

@@ -193,7 +193,8 @@ func (j *Judge) admitInOrder(candidates iter.Seq[*candidate]) (claims []*claim, 
 		if c.decided || len(claims) > 0 && !c.isChain() {
 			continue
 		}
-		err := j.admit(c)
+		now := j.now()
+		err := j.admit(c, now)
 		if unproven, ok := errors.AsType[*claim](err); ok {
 			unproven.offer = c.offer
 			claims = append(claims, unproven)
@@ -201,11 +202,11 @@ func (j *Judge) admitInOrder(candidates iter.Seq[*candidate]) (claims []*claim, 
 		}
 		if c.decide(j.verdictOf(err)); err == nil {
 			j.log.Debug("accepted", "article", c.ID, "group", c.Group)
-			j.noteTaken(c)
-			released = append(released, j.early.release(c, j.now())...)
+			j.noteTaken(c, now)
+			released = append(released, j.early.release(c, now)...)
 			released = append(released, j.settledBy(c)...)
 		}
-		j.behind.note(c, j.now())
+		j.behind.note(c, now)
 	}
 	return claims, released
 }

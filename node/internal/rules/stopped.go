@@ -51,9 +51,9 @@ func (j *Judge) loadStopped() {
 }
 
 // noteLife brings a dropped group back as soon as it gets an article or is announced.
-func (j *Judge) noteLife(c *candidate) {
+func (j *Judge) noteLife(c *candidate, now time.Time) {
 	if c.from.Peer {
-		j.stopped.heard.Store(j.now().Unix())
+		j.stopped.heard.Store(now.Unix())
 	}
 	n, _ := gatewayAnnouncement(c.Article)
 	for _, group := range append(n.Groups, c.Group) {

@@ -1,11 +1,7 @@
 package server
 
 import (
-	"bytes"
-	"strings"
-
 	"unseenet-box/internal/article"
-	"unseenet-box/internal/keys"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/node/internal/overview"
 	"unseenet-box/node/internal/store"
@@ -34,12 +30,12 @@ func (s *session) serve(args []string, code string, withHead, withBody bool) {
 	}
 	room := s.rooms.Get().(*[]byte)
 	defer s.rooms.Put(room)
-	a, err := s.o.Judge.ArticleIn(room, c.id)
+	raw, err := s.o.Judge.Raw(room, c.id)
 	if !s.found(err, c.gone) {
 		return
 	}
 	s.point(code, c)
-	head, body := overview.Split(a.Raw)
+	head, body := overview.Split(raw)
 	if withHead {
 		s.putLines(head)
 		s.putReaderHeaders(c.number)
@@ -133,15 +129,4 @@ func (s *session) byID(word string) (store.Article, bool) {
 	}
 	a, err := s.o.Judge.Article(id)
 	return a, s.found(err, noSuchArticle)
-}
-
-// header gives one value without the cost of parsing the whole article.
-func header(raw []byte, name string) string {
-	head, _ := overview.Split(raw)
-	for line := range bytes.Lines(head) {
-		if len(line) > len(name) && line[len(name)] == ':' && strings.EqualFold(string(line[:len(name)]), name) {
-			return keys.TrimSpace(string(line[len(name)+1:]))
-		}
-	}
-	return ""
 }

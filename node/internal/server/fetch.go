@@ -7,6 +7,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/manifest"
+	"unseenet-box/node/internal/overview"
 	"unseenet-box/node/internal/rules"
 )
 
@@ -40,7 +41,7 @@ func (s *session) fetch(args []string) {
 	}
 	switch {
 	case err == nil:
-		s.status("220 ", 0, header(raw, "Message-ID"))
+		s.status("220 ", 0, overview.Header(raw, "Message-ID"))
 		s.putLines(raw)
 		s.reply(".")
 	case errors.Is(err, rules.ErrTargetUnknown):

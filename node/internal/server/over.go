@@ -56,7 +56,7 @@ func (s *session) headers(args []string, status string) {
 		s.put(" ")
 		switch {
 		case fromText:
-			s.put(onntp.Printable(header(source, name)))
+			s.put(onntp.Printable(overview.Header(source, name)))
 		case position >= 0:
 			s.out = append(s.out, overview.Field(source, position)...)
 		case number != 0:

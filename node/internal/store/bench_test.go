@@ -135,7 +135,10 @@ func BenchmarkScale(b *testing.B) {
 	}), "MiB-heap")
 	f.ok(f.Sync())
 	var room []byte
-	perCall(b, "µs/article", 50_000, func() { must(f.ArticleIn(&room, idOf(random.IntN(f.next)))) })
+	perCall(b, "µs/article", 50_000, func() {
+		_, _, err := f.Raw(&room, idOf(random.IntN(f.next)))
+		f.ok(err)
+	})
 	perCall(b, "µs/group", 50_000, func() { must(f.Group("0")) })
 	perCall(b, "µs/1000-overviews", 1000, func() { must(f.Overviews("0", 1, 1000, 1000)) })
 	perCall(b, "µs/digest", 1000, func() { must(f.Digest(KeyRange{Lower: [32]byte{byte(random.Uint32()), 7}, ToEnd: true})) })

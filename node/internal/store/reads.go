@@ -85,20 +85,26 @@ func (r reads) Entry(id article.ID) (Entry, error) {
 }
 
 // Article returns an article.
-func (r reads) Article(id article.ID) (Article, error) { return r.articleIn(nil, id) }
-
-// ArticleIn is Article for a caller that reads many: Raw lies in room, which grows
-// as needed, and is valid until room is used again. room may be nil.
-func (s *Store) ArticleIn(room *[]byte, id article.ID) (Article, error) { return s.articleIn(room, id) }
-
-func (r reads) articleIn(room *[]byte, id article.ID) (Article, error) {
+func (r reads) Article(id article.ID) (Article, error) {
 	return find(r, func(v *view) (Article, bool) {
 		if row, ok := v.byID(id); ok {
-			v.room = room
 			return v.article(&row)
 		}
 		return Article{}, false
 	})
+}
+
+// Raw is only an Article's Raw and Number, for a caller that reads many. The octets lie in
+// room, which grows as needed, and are valid until room is used again.
+func (s *Store) Raw(room *[]byte, id article.ID) (raw []byte, number int64, err error) {
+	raw, err = find(s.reads, func(v *view) ([]byte, bool) {
+		if row, ok := v.byID(id); ok {
+			number = row.number
+			return v.back(&row, room)
+		}
+		return nil, false
+	})
+	return raw, number, err
 }
 
 // Group describes a group. On a *Store its numbers cover only synced articles.

@@ -77,11 +77,19 @@ func (v *view) sealed(r *row, size uint32) []byte {
 	if r.at.Segment == 0 {
 		return slices.Clone(v.data[r.at.Offset:][:size])
 	}
-	if v.room == nil {
-		return v.s.log.Read(nil, r.at, size)
+	return v.s.log.Read(nil, r.at, size)
+}
+
+// back reads only the back of a record that is in the log, into room.
+func (v *view) back(r *row, room *[]byte) ([]byte, bool) {
+	at, size := r.at, r.size-r.front
+	at.Offset += r.front
+	*room = slices.Grow((*room)[:0], int(min(size, seglog.MaxFrame)))
+	back, ok := v.s.keys.Open(v.s.log.Read(*room, at, size), partContext(r.key, 1))
+	if !ok {
+		v.s.suspect(r.key)
 	}
-	*v.room = slices.Grow((*v.room)[:0], int(min(size, seglog.MaxFrame)))
-	return v.s.log.Read(*v.room, r.at, size)
+	return back, ok
 }
 
 // unseal opens, in place, the parts that b holds.

@@ -71,17 +71,21 @@ func TestLimits(t *testing.T) {
 	equal(t, "articles", f.Stats().Articles, 2)
 }
 
-func TestArticleInUsesTheCallersRoom(t *testing.T) {
+func TestRawUsesTheCallersRoom(t *testing.T) {
 	f := start(t, Options{Disk: simdisk.New()})
 	var room []byte
 	for n, size := range []int{100, 5000, 200} {
 		f.add(f.post(n, "a", size))
 		for range 2 { // from memory, then from the disk
-			equal(t, "article", must(f.ArticleIn(&room, idOf(n))), must(f.Article(idOf(n))))
+			raw, number, err := f.Raw(&room, idOf(n))
+			f.ok(err)
+			equal(t, "octets", raw, must(f.Article(idOf(n))).Raw)
+			equal(t, "number", number, int64(n+1))
 			f.ok(f.Sync())
 		}
 	}
-	raw := must(f.ArticleIn(&room, idOf(1))).Raw
+	raw, _, err := f.Raw(&room, idOf(1))
+	f.ok(err)
 	clear(room[:cap(room)])
 	equal(t, "it lies in the room", raw, make([]byte, 5000))
 }

@@ -15,9 +15,8 @@ type view struct {
 	s     *Store
 	index index.View
 	now   time.Time
-	tx    bool    // it sees what is not synced, too
-	data  []byte  // the records of that transaction
-	room  *[]byte // if set, each record is read into it
+	tx    bool   // it sees what is not synced, too
+	data  []byte // the records of that transaction
 	err   error
 
 	// What its own writes, which are not committed, have done to the outlines.
@@ -96,8 +95,8 @@ func (v *view) manifest(g *groupState) (row, bool) {
 
 // group is the zero state for a group that nothing belongs to.
 func (v *view) group(h seal.Hash) groupState {
-	value := v.get(hashed(groups, h))
-	if value == nil {
+	value, err := v.index.GetOften(hashed(groups, h))
+	if !v.check(err == nil) || value == nil {
 		return groupState{}
 	}
 	g, ok := decodeGroup(value)

@@ -59,7 +59,7 @@ func (x *Index) Checkpoint(lock sync.Locker, whole bool) error {
 	old := x.runs[:merged]
 	err = x.disk.Sync()
 	lock.Lock()
-	if x.runs = runs; err == nil {
+	if x.setRuns(runs); err == nil {
 		x.frozen = nil
 	}
 	lock.Unlock()

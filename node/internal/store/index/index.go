@@ -35,6 +35,7 @@ type Index struct {
 	runs   []*run // the newest first
 	frozen *Batch // what a checkpoint is writing
 	active *Batch
+	memo   memo
 
 	lastID  uint64 // of any run that is or was on the disk
 	culprit string // the file that Open could not use
@@ -137,7 +138,8 @@ func (x *Index) Close() {
 	for _, r := range x.runs {
 		x.unmap(r)
 	}
-	x.runs, x.frozen, x.active = nil, nil, &Batch{}
+	x.setRuns(nil)
+	x.frozen, x.active = nil, &Batch{}
 }
 
 func (x *Index) unmap(r *run) {

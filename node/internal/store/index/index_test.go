@@ -104,10 +104,12 @@ func (s *subject) agrees(v View, space int) error {
 		for n := range space {
 			key := keyOf(n)
 			want, held := s.want[key]
-			if got, err := v.Get(key); err != nil {
-				failed = err
-			} else if string(got) != want || held != (got != nil) {
-				s.t.Fatalf("%s is %.20q", key, got)
+			for _, get := range []func(string) ([]byte, error){v.Get, v.GetOften, v.GetOften} {
+				if got, err := get(key); err != nil {
+					failed = err
+				} else if string(got) != want || held != (got != nil) {
+					s.t.Fatalf("%s is %.20q", key, got)
+				}
 			}
 			prefix := key[:min(len(key), Stem-1+n%3)]
 			at, _ := slices.BinarySearch(sorted, key)
@@ -159,6 +161,20 @@ func TestAgreesWithAMap(t *testing.T) {
 	s.Publish(&all)
 	ok(t, s.checkpoint(0, space))
 	ok(t, s.agrees(open(t, sim).View(nil), space))
+}
+
+func TestNoAnswerOutlivesItsRuns(t *testing.T) {
+	const space = 200
+	s := start(t, simdisk.New())
+	for range 5 {
+		ok(t, s.checkpoint(space, space))
+		ok(t, s.agrees(s.View(nil), space))
+		s.Publish(s.scatter(space/2, space))
+		ok(t, s.agrees(s.View(nil), space))
+	}
+	clear(s.want)
+	ok(t, s.Reset())
+	ok(t, s.agrees(s.View(nil), space))
 }
 
 // A power cut must never cost a rebuild, and neither must a step that fails.

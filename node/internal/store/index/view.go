@@ -15,12 +15,22 @@ func (v View) batches() [3]*Batch { return [3]*Batch{v.top, v.x.active, v.x.froz
 // Get returns nil if key is absent.
 func (v View) Get(name string) ([]byte, error) {
 	key := []byte(name)
+	if value, found := v.inBatches(key); found {
+		return value, nil
+	}
+	return v.inRuns(key, fingerprintOf(key))
+}
+
+func (v View) inBatches(key []byte) (value []byte, found bool) {
 	for _, b := range v.batches() {
-		if value, found := b.get(key); found {
-			return value, nil
+		if value, found = b.get(key); found {
+			break
 		}
 	}
-	f := fingerprintOf(key)
+	return value, found
+}
+
+func (v View) inRuns(key []byte, f fingerprint) ([]byte, error) {
 	touchLines(v.x.runs, f)
 	for _, r := range v.x.runs {
 		if !r.mayHold(f) {
