@@ -13,6 +13,7 @@ import (
 	"unseenet-box/appliance/internal/control"
 	"unseenet-box/appliance/internal/keyring"
 	"unseenet-box/internal/clock"
+	"unseenet-box/internal/machine"
 	"unseenet-box/internal/schedule"
 	"unseenet-box/node"
 )
@@ -72,6 +73,7 @@ func (b *Box) serveNode(ctx context.Context, order nodeOrder, listener net.Liste
 	for _, l := range r.network.visitors {
 		defer l.Close()
 	}
+	machine.SpareAThread()
 	if r.node, err = b.openNode(keyring.Keys{Box: order.BoxKey, NodeSeed: order.NodeSeed}, r); err != nil {
 		return err
 	}

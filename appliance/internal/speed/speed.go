@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/machine"
 	"unseenet-box/internal/postage"
 	"unseenet-box/internal/ripen"
 	"unseenet-box/internal/ripening"
@@ -57,7 +57,7 @@ type figures struct {
 
 // Measure fails only if ctx ends or the processor computes wrongly. Trouble with the card is a finding.
 func Measure(ctx context.Context, o Options) error {
-	f := &figures{cores: runtime.GOMAXPROCS(0), wordBits: strconv.IntSize}
+	f := &figures{cores: machine.Cores(), wordBits: strconv.IntSize}
 	for _, part := range []struct {
 		name    string
 		measure func(context.Context, Options) error

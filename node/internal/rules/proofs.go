@@ -2,7 +2,6 @@ package rules
 
 import (
 	"context"
-	"runtime"
 	"sync"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/machine"
 	"unseenet-box/internal/ripen"
 )
 
@@ -46,7 +46,7 @@ type proofs struct {
 
 func newProofs() *proofs {
 	verdicts, _ := lru.New[[32]byte, error](maxVerdicts)
-	cores := int64(runtime.GOMAXPROCS(0))
+	cores := int64(machine.Cores())
 	return &proofs{
 		verdicts:      verdicts,
 		cores:         semaphore.NewWeighted(cores),

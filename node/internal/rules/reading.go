@@ -2,14 +2,14 @@ package rules
 
 import (
 	"iter"
-	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"unseenet-box/internal/machine"
 )
 
-// stint is how many articles another core reads before it is let go. Go looks for connections
-// with input only when a core has nothing to do, or else after 10 ms, and a reader would wait that long.
-const stint = 12
+// stint is how many articles are read, or stored, before the core is offered to others.
+const stint = 8
 
 // reading is the work on a round's articles that needs no writer.
 type reading struct {
@@ -18,9 +18,6 @@ type reading struct {
 	// taken counts the candidates that somebody has begun to read, and finished brings their places.
 	taken    atomic.Int64
 	finished chan int
-	// calls sets a helper to work for a stint, and helping counts those that have yet to end theirs.
-	calls   chan struct{}
-	helping atomic.Int64
 }
 
 // readAll gives candidates in order. The other cores check signatures while the caller
@@ -33,39 +30,28 @@ func (j *Judge) readAll(offers []*offer) iter.Seq[*candidate] {
 		}
 		var helpers sync.WaitGroup
 		defer helpers.Wait()
-		r.calls = make(chan struct{}, min(len(offers), runtime.GOMAXPROCS(0))-1)
-		defer close(r.calls)
-		for range cap(r.calls) {
+		for range min(len(offers), machine.Cores()) - 1 {
 			helpers.Go(r.help)
 		}
 		ready := make([]bool, len(offers))
-		for i := 0; i < len(offers); {
-			r.callHelpers()
-			if !ready[i] {
+		for i := range offers {
+			for !ready[i] {
 				if len(r.finished) == 0 {
 					r.readNext()
 				}
 				ready[<-r.finished] = true
-			} else if i++; !yield(&r.candidates[i-1]) {
+			}
+			if !yield(&r.candidates[i]) {
 				return
 			}
+			endStint(i)
 		}
-	}
-}
-
-func (r *reading) callHelpers() {
-	for r.helping.Load() < min(int64(cap(r.calls)), int64(len(r.candidates))-r.taken.Load()) {
-		r.helping.Add(1)
-		r.calls <- struct{}{}
 	}
 }
 
 func (r *reading) help() {
-	for range r.calls {
-		for range stint {
-			r.readNext()
-		}
-		r.helping.Add(-1)
+	for r.taken.Load() < int64(len(r.candidates)) {
+		r.readNext()
 	}
 }
 
@@ -76,5 +62,12 @@ func (r *reading) readNext() {
 			r.candidates[i].decide(err)
 		}
 		r.finished <- int(i)
+		endStint(int(i))
+	}
+}
+
+func endStint(place int) {
+	if place%stint == stint-1 {
+		machine.GiveWay()
 	}
 }

@@ -11,12 +11,12 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"runtime"
 	"sync"
 	"time"
 
 	"unseenet-box/internal/idle"
 	"unseenet-box/internal/keys"
+	"unseenet-box/internal/machine"
 	"unseenet-box/node/internal/rules"
 	"unseenet-box/node/internal/settings"
 	"unseenet-box/node/internal/store"
@@ -72,7 +72,7 @@ func newServer(o Options, l limits) *Server {
 		articles: newBudget(l.articleBudget, l.grace), requests: newBudget(l.requestBudget, l.grace),
 		answers: newBudget(l.answerBudget, 0), blobs: newBudget(l.blobBudget, 2*l.grace),
 		// More turns than cores, since some wait for the disk.
-		turns:   &turns{free: min(2*runtime.GOMAXPROCS(0), maxTurns)},
+		turns:   &turns{free: min(2*machine.Cores(), maxTurns)},
 		outputs: sync.Pool{New: func() any { return new([outputSize]byte) }},
 		rooms:   sync.Pool{New: func() any { return new([]byte) }},
 	}
