@@ -87,17 +87,12 @@ func usenetSource(t testing.TB, s *innserver.Server, group string) source {
 func (c comparison) importing(t testing.TB, results *table) {
 	r, news := relay.Start(t, relay.SDK), innserver.Start(t, innserver.Options{})
 	lines := prose(seeded("chat"))[:min(c.articles/25, 400)] // the reference reads one page of 500
-	figures := map[cell][]float64{}
 	for round := range min(importRounds, 1+c.articles/1000) {
 		for _, from := range []source{nostrSource(t, r, fmt.Sprint("talk", round)), usenetSource(t, news, fmt.Sprint("misc.talk", round))} {
 			for name, took := range c.importOnce(t, from, lines) {
-				at := cell{name, from.network + "-ms"}
-				figures[at] = append(figures[at], milliseconds(took)/float64(len(lines)))
+				column{results, name}.note(t, from.network+"-ms", milliseconds(took)/float64(len(lines)))
 			}
 		}
-	}
-	for at, rounds := range figures {
-		column{results, at.column}.note(t, at.figure, percentile(rounds, 50))
 	}
 }
 

@@ -52,7 +52,7 @@ func (h *household) journey(t *testing.T) {
 	h.reloadUntil("/read/g/"+h.group, "Post number 39")
 	h.leave()
 	h.AwaitLight(t, emulated.Well)
-	h.onion = h.address(t)
+	h.onion = h.address()
 
 	step(t, "they post from the reference client, through the tunnel")
 	h.addLaptop(t)
@@ -104,10 +104,10 @@ func (h *household) claim(t *testing.T) {
 	h.Pull(t, stick)
 }
 
-func (h *household) address(t *testing.T) string {
+func (h *household) address() string {
 	h.Visit("/connect")
 	h.Press("Show the onion address")
-	return rig.Find(t, `([a-z2-7]{56}\.onion)`, h.Text())
+	return h.Find(`[a-z2-7]{56}\.onion`)
 }
 
 func (h *household) addLaptop(t *testing.T) {
@@ -116,7 +116,7 @@ func (h *household) addLaptop(t *testing.T) {
 	h.Click("Turn the tunnel on")
 	h.Fill("Name of the device", "The laptop")
 	h.Click("Add device")
-	node := rig.Find(t, `(10\.[\d.]+:119)`, h.Text())
+	node := h.Find(`10\.[\d.]+:119`)
 	name, file := h.Download("Download")
 	h.laptop.connect(t, name, file)
 	h.laptop.unseenet(t, "id-new", "ada")

@@ -72,7 +72,14 @@ func simulated(t testing.TB, files simdisk.Image) *fixture {
 // served fails on anything altered, and returns the articles that are gone.
 func (s sample) served(f *fixture) (gone []int) {
 	f.t.Helper()
+	var room []byte
 	for n, want := range s.articles {
+		if raw, _, err := f.Raw(&room, want.ID); errors.Is(err, ErrNotFound) {
+			equal(f.t, "seen though its octets are lost", f.Seen(want.ID), false)
+		} else {
+			f.ok(err)
+			equal(f.t, "octets", raw, want.Raw)
+		}
 		got, err := f.Article(want.ID)
 		if errors.Is(err, ErrNotFound) {
 			gone = append(gone, n)
