@@ -45,7 +45,7 @@ func measurements() []measurement {
 	return []measurement{
 		{name: "feed", servers: all, short: true, measure: (*subject).feed},
 		{name: "strangers", servers: []string{box}, measure: (*subject).strangers},
-		{name: "idle", servers: all, filled: true, measure: (*subject).idle},
+		{name: "idle", servers: all, filled: true, short: true, measure: (*subject).idle},
 		{name: "article", servers: all, filled: true, short: true, measure: (*subject).article},
 		{name: "over", servers: all, filled: true, short: true, measure: (*subject).over},
 		{name: "pull", servers: nodes, measure: (*subject).pullSmall},

@@ -137,7 +137,14 @@ func grouped(n int) string { return humanize.Comma(int64(n)) }
 
 func hardware() string {
 	info, _ := os.ReadFile("/proc/cpuinfo")
-	_, model, _ := strings.Cut(string(info), "model name\t: ")
-	model, _, _ = strings.Cut(model, "\n")
-	return fmt.Sprintf("%d cores of %s (%s, %s)", runtime.NumCPU(), cmp.Or(model, "an unnamed CPU"), runtime.GOARCH, runtime.Version())
+	field := func(name string) string {
+		_, value, _ := strings.Cut(string(info), name+"\t: ")
+		value, _, _ = strings.Cut(value, "\n")
+		return value
+	}
+	model := cmp.Or(field("model name"), "an unnamed CPU")
+	if family := field("cpu family"); family != "" { // a virtual machine may give one name to all generations
+		model += ", family " + family
+	}
+	return fmt.Sprintf("%d cores of %s (%s, %s)", runtime.NumCPU(), model, runtime.GOARCH, runtime.Version())
 }

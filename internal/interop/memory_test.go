@@ -19,8 +19,8 @@ func statusKiB(pid int, field string) (kiB int) {
 
 func TestAnIdleNodeStaysUnderItsCeilings(t *testing.T) {
 	t.Parallel()
-	// It has a Raspberry Pi's cores, and is unattended: of Argon2's memory, Go now and then keeps a few MiB.
-	box := rig.StartBox(t, rig.Node{Program: rig.BinaryInMemory(t), Env: []string{"GOMAXPROCS=4", "UNSEENET_NODE_PASSPHRASE"}})
+	// It has a Raspberry Pi's cores and the spare thread, and is unattended: of Argon2's memory, Go now and then keeps a few MiB.
+	box := rig.StartBox(t, rig.Node{Program: rig.BinaryInMemory(t), Env: []string{"GOMAXPROCS=5", "UNSEENET_NODE_PASSPHRASE"}})
 	for field, ceilingMiB := range map[string]float64{"RssAnon:": 7, "VmRSS:": 29} {
 		kiB := float64(statusKiB(box.Pid(), field))
 		t.Logf("%s %.1f MiB", field, kiB/1024)
