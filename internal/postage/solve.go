@@ -5,11 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
+	"runtime"
 	"slices"
 	"sync"
 
 	"unseenet-box/internal/keys"
-	"unseenet-box/internal/machine"
 )
 
 const (
@@ -44,7 +44,7 @@ func Solve(ctx context.Context, canonical []byte, bits int) (stamp string, err e
 
 func searchOnAllCores(ctx context.Context, prefix [prefixSize]byte, bits int) []byte {
 	ctx, stop := context.WithCancel(ctx)
-	cores := uint64(machine.Cores())
+	cores := uint64(min(runtime.GOMAXPROCS(0), runtime.NumCPU())) // a node keeps one thread spare
 	results := make(chan []byte, cores)
 	var workers sync.WaitGroup
 	for core := range cores {
