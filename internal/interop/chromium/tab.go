@@ -124,7 +124,24 @@ func (p *Tab) Visit(address string) int {
 	if strings.HasPrefix(address, "/") {
 		address = p.base + address
 	}
+	p.holdStill()
 	return p.Navigate(chromedp.Navigate(address))
+}
+
+// Leave closes the page, whose script would go on asking.
+func (p *Tab) Leave() {
+	p.t.Helper()
+	p.holdStill()
+	p.Do(chromedp.Navigate("about:blank"))
+}
+
+// holdStill keeps a live screen from loading another. Of two loads at once, Chromium may cancel either or report neither.
+func (p *Tab) holdStill() {
+	p.t.Helper()
+	p.Until("the page holds still", func() bool {
+		_, err := Evaluate[chromedp.Void](p, "dispatchEvent(new Event('beforeunload')); stop()")
+		return err == nil
+	})
 }
 
 // control waits for one of the kind that is shown with the words, and gives a script for it.

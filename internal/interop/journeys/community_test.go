@@ -63,7 +63,7 @@ func (c *community) journey(t *testing.T) {
 	c.passOfSecond(t)
 
 	step(t, "the box is unplugged, and the other takes over")
-	c.leave()
+	c.Leave()
 	c.CutPower()
 	c.nostr.Say(t, "club", "cy", "Who has the ladder?")
 	c.passOfSecond(t)
@@ -106,7 +106,7 @@ func (c *community) setUpGateway(t *testing.T) {
 	must(t, err)
 	c.Click("club")
 	c.group = c.Find(`nostr\.club@\w+`)
-	c.leave()
+	c.Leave()
 }
 
 func (c *community) admit() {

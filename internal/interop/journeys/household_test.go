@@ -50,7 +50,7 @@ func (h *household) journey(t *testing.T) {
 	step(t, "it fills")
 	h.awaitWell()
 	h.reloadUntil("/read/g/"+h.group, "Post number 39")
-	h.leave()
+	h.Leave()
 	h.AwaitLight(t, emulated.Well)
 	h.onion = h.address()
 
@@ -85,7 +85,7 @@ func (h *household) journey(t *testing.T) {
 
 	step(t, "all is as it was, for the laptop and for a visitor")
 	h.awaitWell()
-	h.leave()
+	h.Leave()
 	h.laptopReads(t, oldest, "Post number 39", ours)
 	h.laptopPosts(t, "The new card works")
 	h.isVisited(t)
@@ -154,7 +154,7 @@ func (h *household) update(t *testing.T) {
 	before := len(h.Starts())
 	h.Press("Restart now to try it") // the page that follows may come too late
 	h.Await(t, "the box restarts", func() bool { return len(h.Starts()) > before })
-	h.leave()
+	h.Leave()
 	h.AwaitPage(t)
 	h.logIn()
 	h.Visit("/settings/updates")

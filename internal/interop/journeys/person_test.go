@@ -71,7 +71,7 @@ func (p *person) journey(t *testing.T) {
 		text := p.Text()
 		return text != "" && !strings.Contains(text, "Eject and lock")
 	})
-	p.leave()
+	p.Leave()
 	p.takeOut(t)
 
 	step(t, "they change their groups on another device, and a friend writes")

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"unseenet-box/internal/interop/chromium"
 	"unseenet-box/internal/interop/emulated"
 	"unseenet-box/internal/interop/qemu"
@@ -48,12 +46,9 @@ func (p *place) begin(t *testing.T) {
 	p.start(t)
 }
 
-// leave closes the page, whose script would go on asking, and would load a new one at any moment.
-func (p *place) leave() { p.Do(chromedp.Navigate("about:blank")) }
-
 func (p *place) start(t *testing.T) {
 	t.Helper()
-	p.leave()
+	p.Leave()
 	p.AwaitStart(t, func() {
 		p.PowerOn()
 		p.Favour(t)

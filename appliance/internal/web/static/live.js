@@ -33,7 +33,24 @@ function swap(fresh) {
   return true;
 }
 
+// While the next page loads, this one must not send the browser elsewhere.
 let leaving = false;
+
+/**
+ * A download never leaves the page, so leaving wears off.
+ * @param {() => void} settle
+ */
+function onStaying(settle) {
+  setTimeout(settle, 30000);
+  addEventListener("pageshow", settle, { once: true });
+}
+
+function leave() {
+  leaving = true;
+  onStaying(() => (leaving = false));
+}
+
+addEventListener("beforeunload", leave);
 
 /** @param {number} seconds */
 function refreshIn(seconds) {
@@ -58,18 +75,13 @@ async function refresh(seconds) {
   refreshIn(seconds);
 }
 
-// A slow form, such as one that runs Argon2, shows that it was sent. A download never leaves the page, so the mark wears off.
+// A slow form, such as one that runs Argon2, shows that it was sent.
 document.addEventListener("submit", (event) => {
   const button = event.submitter;
   if (button?.getAttribute("aria-busy")) return event.preventDefault();
-  leaving = true;
+  leave();
   button?.setAttribute("aria-busy", "true");
-  const settle = () => {
-    leaving = false;
-    button?.removeAttribute("aria-busy");
-  };
-  setTimeout(settle, 30000);
-  addEventListener("pageshow", settle, { once: true });
+  onStaying(() => button?.removeAttribute("aria-busy"));
 });
 
 // What is on a stick leaves the screen when that locks. Typing counts as using it.
