@@ -53,8 +53,11 @@ func (s Settings) Peers() (peers []Peer) {
 	return peers
 }
 
+// TorSettings are the file's [tor].
+type TorSettings = settings.Tor
+
 // Tor is for whoever gives the node its Dial.
-func (s Settings) Tor() settings.Tor { return s.all.Tor }
+func (s Settings) Tor() TorSettings { return s.all.Tor }
 
 // SettingsConsequences says what a change of settings deletes or gives away. Where before is silent, the store
 // remembers, and card says what. If that is nil, for the node cannot be asked, the worst is assumed.
