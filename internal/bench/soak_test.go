@@ -32,13 +32,15 @@ func BenchmarkSoak(b *testing.B) {
 	if *durationFlag < time.Second {
 		b.Fatal("-duration must be at least 1s")
 	}
-	soak{duration: *durationFlag, stock: 4000}.run(b).print(os.Stdout)
+	soak{duration: *durationFlag, room: 4000, stock: 280_000}.run(b).print(os.Stdout)
 }
 
 // soak feeds a box that is at its size, at a steady pace, while readers come and go.
 type soak struct {
 	duration time.Duration
-	// stock is how many articles go in beforehand. They about fill the size.
+	// room is about how many articles the size holds.
+	room int
+	// stock is how many go in beforehand. A leak shows only once the list of those given up has reached its limit.
 	stock int
 }
 
@@ -54,9 +56,9 @@ const (
 
 func (s soak) run(t testing.TB) *table {
 	part, count := s.duration/soakParts, int(s.duration.Seconds()*soakRate)
-	limit := max(2000*s.stock, leastSize)
-	results := &table{what: fmt.Sprintf("With %d articles a second into a size of %d MB, %d more from a peer that hangs up, and two readers a second",
-		soakRate, limit/1e6, soakRate/rudeShare)}
+	limit := max(2000*s.room, leastSize)
+	results := &table{what: fmt.Sprintf("After %s articles, with %d a second into a size of %d MB, %d more from a peer that hangs up, and two readers a second",
+		grouped(s.stock), soakRate, limit/1e6, soakRate/rudeShare)}
 	for i := range soakParts {
 		results.columns = append(results.columns, fmt.Sprint("to ", time.Duration(i+1)*part))
 	}
@@ -77,7 +79,7 @@ func (s soak) run(t testing.TB) *table {
 	trace := fmt.Sprintf("GODEBUG=scheddetail=1,schedtrace=%d", min(part/5, 10*time.Second).Milliseconds())
 	node := startNode(t, box, t.TempDir(), nodeOptions{settings: fmt.Sprintf("[card]\nsize = \"%d kB\"\n", limit/1000), env: []string{trace}})
 	node.feed(t, c.manifests(first))
-	node.feedAll(t, c.stream(series{name: "stock", posts: s.stock, first: first, span: fillSpan / 2}))
+	node.feedPatiently(t, c.stream(series{name: "stock", posts: s.stock, first: first, span: fillSpan / 2}))
 
 	feeder := node.peer(t)
 	defer feeder.Close()

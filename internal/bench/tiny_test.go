@@ -21,7 +21,7 @@ func TestEveryRowGetsItsFigures(t *testing.T) {
 	}{
 		"box":    {comparison{servers: []string{box}, rows: rows, articles: 100, rounds: 1}.run, box, []string{"sha/cpu-s", "plain/cpu-s", "prover/cpu-s"}},
 		"growth": {growth{sizes: []size{{200, 100}}, load: 100, rounds: 1, rows: growthRows()}.run, "200 + 100", nil},
-		"soak":   {soak{duration: 2 * time.Second, stock: 100}.run, "to 2s", nil},
+		"soak":   {soak{duration: 2 * time.Second, room: 100, stock: 100}.run, "to 2s", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -23,8 +23,12 @@ func shortID(id article.ID) uint64 { return binary.BigEndian.Uint64(id[:]) }
 func (l *letGo) add(id article.ID) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.newer == nil || len(l.newer) == letGoPerHalf {
-		l.newer, l.older = map[uint64]struct{}{}, l.newer
+	if len(l.newer) == letGoPerHalf {
+		clear(l.older) // its room is used again, so the set's memory stays level
+		l.newer, l.older = l.older, l.newer
+	}
+	if l.newer == nil {
+		l.newer = map[uint64]struct{}{}
 	}
 	l.newer[shortID(id)] = struct{}{}
 }
