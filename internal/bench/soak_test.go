@@ -32,7 +32,7 @@ func BenchmarkSoak(b *testing.B) {
 	if *durationFlag < time.Second {
 		b.Fatal("-duration must be at least 1s")
 	}
-	soak{duration: *durationFlag, room: 4000, stock: 280_000}.run(b).print(os.Stdout)
+	soak{duration: *durationFlag, room: 4000, stock: 150_000}.run(b).print(os.Stdout)
 }
 
 // soak feeds a box that is at its size, at a steady pace, while readers come and go.
