@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -142,7 +143,19 @@ func (f *file) check(tx *bbolt.Tx) error {
 	return nil
 }
 
+// touch meets a fault in the mapping while in Go. One in the cipher's assembly ends the process if the collector runs then.
+func touch(mapped []byte) {
+	const leastPage = 4096
+	var seen byte
+	for ; len(mapped) > 0; mapped = mapped[min(leastPage, len(mapped)):] {
+		seen |= mapped[0] | mapped[min(leastPage, len(mapped))-1]
+	}
+	runtime.KeepAlive(seen)
+}
+
 func (f *file) unseal(key, sealed []byte) ([]byte, error) {
+	touch(key)
+	touch(sealed)
 	value, err := f.key.Decrypt(sealed, key)
 	if err != nil {
 		return nil, ErrDamaged

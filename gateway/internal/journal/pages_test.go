@@ -6,6 +6,8 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -107,5 +109,27 @@ func TestAFullJournalHasItsOwnRemedy(t *testing.T) {
 	NewTable[string](s, "t").Put("a", strings.Repeat("a", 1<<20))
 	if err := s.Commit(); err == nil || !strings.Contains(err.Error(), "to have it rebuilt") {
 		t.Error(err)
+	}
+}
+
+func TestARowThatReachesPastTheFileIsDamageEvenDuringACollection(t *testing.T) {
+	page := os.Getpagesize()
+	short, err := os.Create(filepath.Join(t.TempDir(), "short"))
+	must(t, err)
+	defer short.Close()
+	must(t, short.Truncate(int64(page)))
+	mapped, err := unix.Mmap(int(short.Fd()), 0, 2*page, unix.PROT_READ, unix.MAP_SHARED)
+	must(t, err)
+	defer func() { must(t, unix.Munmap(mapped)) }()
+	within, past := mapped[:100], mapped[100:page+50]
+	for _, row := range [][2][]byte{{past, within}, {within, past}} {
+		err := guard(func() error {
+			defer runtime.GC() // while the frame that faulted is still on the stack
+			_, err := new(file).unseal(row[0], row[1])
+			return err
+		})
+		if !errors.Is(err, ErrDamaged) {
+			t.Errorf("a key of %d octets and a value of %d: %v", len(row[0]), len(row[1]), err)
+		}
 	}
 }
