@@ -23,7 +23,7 @@ func TestOnlyALongPressResetsTheBox(t *testing.T) {
 	end()
 	second, end := h.begin()
 	until("the watch", func() bool { return board.Press(hw.LongPress) })
-	until("the reset", func() bool { return second.between.Load() != nil })
+	until("the reset", second.ending)
 	end()
 	if third, _ := h.begin(); second.keys.Box != first.keys.Box || third.keys.Box == first.keys.Box {
 		t.Error("the keys should outlast a short press, and not a long one")

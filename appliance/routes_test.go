@@ -115,7 +115,7 @@ func (w walk) all(owner *http.Client, door string, open ...web.Access) {
 			}
 		}
 	}
-	if w.kept() != before || w.s.between.Load() != nil {
+	if w.kept() != before || w.s.ending() {
 		w.t.Error("the box was changed")
 	}
 }

@@ -106,11 +106,13 @@ func (s *station) restart(between func() error) {
 	s.end()
 }
 
+func (s *station) ending() bool { return s.between.Load() != nil }
+
 // alone makes one change at a time, and none once this life is ending: the folder may be the next one's by then.
 func (s *station) alone(change func() error) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	if s.between.Load() != nil {
+	if s.ending() {
 		return errors.New("the box is restarting; try again in a moment")
 	}
 	return change()

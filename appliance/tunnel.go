@@ -11,7 +11,8 @@ import (
 
 func (s *station) addTunnel() error {
 	t := tunnel.New(tunnel.Options{
-		Records: s.records, Node: s.dialNodeForDevice, Networks: tunnel.Networks, Now: s.box.Now, Random: s.box.Random, Log: s.box.Log,
+		Records: s.records, Node: s.dialNodeForDevice, Ending: s.ending, Networks: tunnel.Networks,
+		Now: s.box.Now, Random: s.box.Random, Log: s.box.Log,
 	})
 	devices.Add(s.routes, devices.Options{Tunnel: t, Now: s.box.Now})
 	s.home.tunnel = t.Status

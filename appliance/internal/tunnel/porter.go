@@ -107,7 +107,7 @@ func (p *porter) unseat(g *guest) {
 
 // accept runs in a goroutine of its own for each connection, and returns when the stack is done with it.
 func (p *porter) accept(r *tcp.ForwarderRequest) {
-	if p.page.ctx.Err() != nil {
+	if p.o.Ending() || p.page.ctx.Err() != nil {
 		r.Complete(false) // the box is restarting: unanswered, the device tries again by itself
 		return
 	}

@@ -33,6 +33,8 @@ type Options struct {
 	Records *records.Folder
 	// Node connects to the node as a program on this machine would.
 	Node func(context.Context) (net.Conn, error)
+	// Ending is true from the moment that a restart is asked for, which is before the page hears of it.
+	Ending func() bool
 	// Networks is the function of that name. Host is zero, but for tests, which listen on one address.
 	Networks func() []netip.Prefix
 	Host     netip.Addr

@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,6 +42,7 @@ type box struct {
 	stop    func()
 	// closed has an entry for each connection that the page or the node saw end.
 	closed chan struct{}
+	ending atomic.Bool
 
 	lock     sync.Mutex
 	networks []netip.Prefix
@@ -59,7 +61,7 @@ func newBox(t *testing.T) *box {
 	log := slog.New(slog.DiscardHandler)
 	folder, err := records.Open(records.Options{Dir: b.dir, Random: rand.Reader, Log: log})
 	must(t, err)
-	b.options = Options{Records: folder, Node: b.node, Host: loopback, Now: time.Now, Random: rand.Reader, Log: log, Networks: func() []netip.Prefix {
+	b.options = Options{Records: folder, Node: b.node, Ending: b.ending.Load, Host: loopback, Now: time.Now, Random: rand.Reader, Log: log, Networks: func() []netip.Prefix {
 		b.lock.Lock()
 		defer b.lock.Unlock()
 		return b.networks
@@ -246,6 +248,17 @@ func TestRevokingCutsOneDeviceAtOnce(t *testing.T) {
 	}
 	if _, err := b.Recall(lost.Private); !errors.Is(err, ErrNoDevice) || !errors.Is(b.Revoke(lost.Private.public()), ErrNoDevice) {
 		t.Error("the revoked device is still known")
+	}
+}
+
+// A browser follows the answer to a restart at once. It tries again after silence, and gives up after a reset.
+func TestAConnectionAfterARestartWasAskedForGetsNoAnswer(t *testing.T) {
+	b := newBox(t).on()
+	p := b.phone(b.invite("phone"))
+	p.talk(pagePort, "")
+	b.ending.Store(true)
+	if _, err := p.dial(pagePort, 300*time.Millisecond); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want silence", err)
 	}
 }
 
