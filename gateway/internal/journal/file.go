@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -147,8 +148,8 @@ func (f *file) check(tx *bbolt.Tx) error {
 func touch(mapped []byte) {
 	const leastPage = 4096
 	var seen byte
-	for ; len(mapped) > 0; mapped = mapped[min(leastPage, len(mapped)):] {
-		seen |= mapped[0] | mapped[min(leastPage, len(mapped))-1]
+	for piece := range slices.Chunk(mapped, leastPage) {
+		seen |= piece[0] | piece[len(piece)-1]
 	}
 	runtime.KeepAlive(seen)
 }
