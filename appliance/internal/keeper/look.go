@@ -3,16 +3,13 @@ package keeper
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keybound"
-	"unseenet-box/internal/keys"
 	"unseenet-box/internal/machine"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
@@ -224,21 +221,20 @@ func (e *entry) note(served map[string]*manifest.Manifest, removed []string) {
 // eachHeader gives a header of the selected group's articles, a page at a time. use may send commands.
 func eachHeader(c *onntp.Client, header string, numbers onntp.Group, use func(number int64, value string) error) error {
 	const page = 128
-	for from := numbers.Low; from <= numbers.High; from += page {
-		var lines []string
-		err := c.List(fmt.Sprintf("HDR %s %d-%d", header, from, min(from+page-1, numbers.High)), 225, page, func(line string) error {
-			lines = append(lines, strings.Clone(line[:min(len(line), onntp.MaxLine)]))
-			return nil
-		})
-		if answer, ok := errors.AsType[onntp.Answer](err); err != nil && (!ok || answer.Code != 423) {
+	type row struct {
+		number int64
+		value  string
+	}
+	for from := max(numbers.Low, 1); from > 0 && from <= numbers.High; from += page { // from wraps after the highest number there is
+		var rows []row
+		if err := c.Headers(header, from, from+min(page-1, numbers.High-from), func(number int64, value string) {
+			rows = append(rows, row{number, strings.Clone(value[:min(len(value), onntp.MaxLine)])})
+		}); err != nil {
 			return err
 		}
-		for _, line := range lines {
-			digits, value, _ := strings.Cut(line, " ")
-			if number, err := strconv.ParseInt(digits, 10, 64); err == nil {
-				if err := use(number, keys.TrimSpace(value)); err != nil {
-					return err
-				}
+		for _, r := range rows {
+			if err := use(r.number, r.value); err != nil {
+				return err
 			}
 		}
 	}

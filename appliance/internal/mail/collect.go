@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"unseenet-box/appliance/internal/desk"
 	"unseenet-box/appliance/internal/keeper"
 	"unseenet-box/appliance/internal/web"
 	"unseenet-box/internal/article"
-	"unseenet-box/internal/keys"
 	"unseenet-box/internal/manifest"
 	"unseenet-box/internal/onntp"
 	"unseenet-box/internal/vault"
@@ -150,14 +148,11 @@ func (c *collection) fromNode(node *onntp.Client) error {
 		return err
 	}
 	var wanted []article.ID
-	err = node.List(fmt.Sprintf("HDR Message-ID %d-%d", max(numbers.Low, numbers.High-maxListed+1), numbers.High), 225, maxListed, func(line string) error {
-		_, text, _ := strings.Cut(line, " ")
-		if id, ok := article.ParseID(keys.TrimSpace(text)); ok && c.wants(id) {
+	if err := node.Headers("Message-ID", max(numbers.Low, numbers.High-maxListed+1), numbers.High, func(_ int64, text string) {
+		if id, ok := article.ParseID(text); ok && c.wants(id) {
 			wanted = append(wanted, id)
 		}
-		return nil
-	})
-	if answer, _ := errors.AsType[onntp.Answer](err); err != nil && answer.Code != 423 {
+	}); err != nil {
 		return err
 	}
 	for _, id := range wanted {

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/keybound"
@@ -104,16 +102,13 @@ func (g *listing) list(group string) error {
 	if err != nil || span.Count == 0 {
 		return err
 	}
-	err = g.client.List(fmt.Sprintf("HDR Subject %d-%d", max(span.Low, span.High-maxListed+1), span.High), 225, maxListed, func(line string) error {
-		digits, subject, _ := strings.Cut(line, " ")
-		number, err := strconv.ParseInt(digits, 10, 64)
-		if _, isCertificate := names.InSubject(subject); err == nil && (isCertificate || subject == names.RevokedSubject) {
+	err = g.client.Headers("Subject", max(span.Low, span.High-maxListed+1), span.High, func(number int64, subject string) {
+		if _, isCertificate := names.InSubject(subject); isCertificate || subject == names.RevokedSubject {
 			if g.numbers[subject] == nil {
 				g.subjects = append(g.subjects, subject)
 			}
 			g.numbers[subject] = slices.Insert(g.numbers[subject][:min(len(g.numbers[subject]), maxVersions-1)], 0, number)
 		}
-		return nil
 	})
 	slices.SortFunc(g.subjects, func(a, b string) int { return cmp.Compare(g.numbers[b][0], g.numbers[a][0]) })
 	return err

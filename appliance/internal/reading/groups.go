@@ -6,7 +6,6 @@ import (
 	"math"
 	"net/mail"
 	"slices"
-	"strconv"
 	"strings"
 
 	"unseenet-box/internal/article"
@@ -123,7 +122,7 @@ func latest(c *onntp.Client, group string) (post *Stamp, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	err = table(c, "OVER", 224, max(counts.High-looked+1, 1), counts.High, func(_ int64, line string) {
+	err = c.Overviews(max(counts.High-looked+1, 1), counts.High, func(_ int64, line string) {
 		fields := strings.SplitN(line, "\t", 5)
 		if len(fields) < 5 || fields[0] == "(group settings)" || strings.HasPrefix(fields[0], "(control: ") || strings.HasPrefix(fields[0], "(reaction ") {
 			return
@@ -134,22 +133,4 @@ func latest(c *onntp.Client, group string) (post *Stamp, err error) {
 		}
 	})
 	return post, err
-}
-
-// table reads the answer to OVER or HDR for some numbers of the selected group.
-func table(c *onntp.Client, command string, code int, from, to int64, use func(number int64, rest string)) error {
-	if from > to {
-		return nil
-	}
-	err := c.List(command+" "+strconv.FormatInt(from, 10)+"-"+strconv.FormatInt(to, 10), code, int(to-from+1), func(line string) error {
-		if end := strings.IndexAny(line, " \t"); end > 0 {
-			number, _ := strconv.ParseInt(line[:end], 10, 64)
-			use(number, line[end+1:])
-		}
-		return nil
-	})
-	if answer, ok := errors.AsType[onntp.Answer](err); ok && answer.Code == 423 {
-		return nil // none of them is held
-	}
-	return err
 }

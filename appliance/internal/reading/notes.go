@@ -78,7 +78,7 @@ func (v *Visit) oldestPost() (number int64, err error) {
 
 func (v *Visit) note(n *notes, from, to int64) error {
 	var pins, closes []int64
-	if err := table(v.c, "HDR Control", 225, from, to, func(number int64, control string) {
+	if err := v.c.Headers("Control", from, to, func(number int64, control string) {
 		words := keys.Fields(control)
 		if len(words) != 2 {
 			return
@@ -105,7 +105,7 @@ func (v *Visit) note(n *notes, from, to int64) error {
 		return err
 	}
 	var edits []edit
-	err = table(v.c, "HDR Supersedes", 225, from, to, func(number int64, versions string) {
+	err = v.c.Headers("Supersedes", from, to, func(number int64, versions string) {
 		for _, word := range keys.Fields(versions) {
 			if id, ok := article.ParseID(word); ok {
 				edits = append(newest(edits, maxEdits), edit{number, id})

@@ -110,7 +110,7 @@ func (v *Visit) noteImports(n *notes, from, to int64) error {
 		return nil
 	}
 	all := slices.DeleteFunc(slices.Clone(n.imports), func(i imported) bool { return i.number >= from && i.number <= to })
-	if err := table(v.c, "HDR Origin-ID", 225, from, to, func(number int64, id string) {
+	if err := v.c.Headers("Origin-ID", from, to, func(number int64, id string) {
 		if id != "" {
 			all = append(all, imported{number, digestOf(id)})
 		}

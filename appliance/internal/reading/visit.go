@@ -96,7 +96,7 @@ func (v *Visit) rows(low, high int64, want int) (rows []row, earlier int64, err 
 	low = max(low, v.held.Low, 1)
 	for step := 0; high >= low && len(rows) < want && step < maxSteps; step++ {
 		from, had := max(low, high-int64(min(want, v.stretch))+1), len(rows)
-		if err := table(v.c, "OVER", 224, from, high, func(number int64, line string) {
+		if err := v.c.Overviews(from, high, func(number int64, line string) {
 			if fields := strings.SplitN(line, "\t", 6); len(fields) == 6 {
 				r := row{number: number}
 				r.id, _ = article.ParseID(fields[3])

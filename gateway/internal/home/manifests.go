@@ -107,7 +107,7 @@ func (s *session) manifestSince(was, now onntp.Group) (came bool, err error) {
 	if now.High <= was.High || now.High-was.High > 4*pageSize {
 		return now != was, nil
 	}
-	err = s.headers("Control", was.High+1, now.High, func(_ int64, value string) { came = came || strings.EqualFold(value, "manifest") })
+	err = s.Headers("Control", was.High+1, now.High, func(_ int64, value string) { came = came || strings.EqualFold(value, "manifest") })
 	return came, err
 }
 

@@ -6,8 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/canon"
@@ -15,12 +13,8 @@ import (
 	"unseenet-box/internal/onntp"
 )
 
-const (
-	// pageSize articles are 4 MiB at most, and take one round trip.
-	pageSize = 64
-	// maxListed bounds the answer to one HDR.
-	maxListed = 1 << 20
-)
+// pageSize articles are 4 MiB at most, and take one round trip.
+const pageSize = 64
 
 // Read costs one short command while the group is quiet.
 func (c *Client) Read(ctx context.Context, group string, cursor []byte) (Page, error) {
@@ -116,28 +110,9 @@ func (s *session) identify() error {
 	return nil
 }
 
-// headers hands over one header of each article in a range.
-func (s *session) headers(name string, from, to int64, use func(number int64, value string)) error {
-	last := from - 1
-	err := s.List(fmt.Sprintf("HDR %s %d-%d", name, from, to), 225, maxListed, func(line string) error {
-		text, value, _ := strings.Cut(line, " ")
-		number, err := strconv.ParseInt(text, 10, 64)
-		if err != nil || number <= last || number > to {
-			return errors.New("it lists articles out of order")
-		}
-		last = number
-		use(number, keys.TrimSpace(value))
-		return nil
-	})
-	if answer, _ := errors.AsType[onntp.Answer](err); answer.Code == 423 {
-		return nil
-	}
-	return err
-}
-
 // list gives the first articles in a range.
 func (s *session) list(from, to int64, most int) (listed []anchor, err error) {
-	err = s.headers("Message-ID", from, to, func(number int64, value string) {
+	err = s.Headers("Message-ID", from, to, func(number int64, value string) {
 		if id, ok := article.ParseID(value); ok && len(listed) < most {
 			listed = append(listed, anchor{number, id})
 		}

@@ -3,10 +3,8 @@ package upstream
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/manifest"
@@ -93,12 +91,10 @@ func (v *visit) eachManifest(groups []string, use func(group string, raw []byte)
 		g, err := v.enterGroup(group)
 		var numbers []string
 		if err == nil && g.Count > 0 {
-			const most = 1 << 20
-			err = v.client.List(fmt.Sprintf("HDR Control %d-%d", g.Low, g.High), 225, most, func(line string) error {
-				if number, control, _ := strings.Cut(line, " "); control == "manifest" {
-					numbers = append(numbers[max(0, len(numbers)-pipeline):], number)
+			err = v.client.Headers("Control", g.Low, g.High, func(number int64, control string) {
+				if control == "manifest" {
+					numbers = append(numbers[max(0, len(numbers)-pipeline):], strconv.FormatInt(number, 10))
 				}
-				return nil
 			})
 		}
 		if err == nil {
