@@ -103,6 +103,10 @@ func FuzzParse(f *testing.F) {
 		if public, ok := ParseNpub(string(text)); ok && Npub(public) != strings.ToLower(string(text)) {
 			t.Errorf("%s is written as %s", text, Npub(public))
 		}
+		m := article.Message{Body: "another text\r\n"}.With("Origin-Network", "nostr").With("Origin-From", key.Npub()).With("Origin-Proof", string(text))
+		if CheckProof(m) == Proven {
+			t.Errorf("%q proves what was never signed", text)
+		}
 		if e, err := Parse(text); err == nil {
 			if again, err := Parse(e.JSON()); err != nil || !bytes.Equal(again.JSON(), e.JSON()) || again.Valid() != e.Valid() {
 				t.Errorf("%s is not read as it was written: %v", e.JSON(), err)

@@ -13,6 +13,7 @@ import (
 
 	"unseenet-box/internal/article"
 	"unseenet-box/internal/onntp"
+	"unseenet-box/internal/ripen"
 )
 
 // The client meets real nodes in the interop tests. These are the answers that those do not give.
@@ -105,20 +106,53 @@ func TestOnionIsNeverLookedUp(t *testing.T) {
 }
 
 func FuzzAnswers(f *testing.F) {
-	f.Add("211 1 1 1 a\r\n296 1\r\n220 0 <1> a\r\nA\r\n.\r\n220 1\r\n.\r\n340\r\n441 size\r\n")
-	f.Fuzz(func(t *testing.T, says string) {
-		c, err := dial(t, greeting+says, true)
+	f.Add(uint8(0), "211 1 1 1 a\r\n")
+	f.Add(uint8(1), "296 1\r\n220 0 <1> a\r\nA\r\n.\r\n")
+	f.Add(uint8(2), "296 2\r\n411 a\r\n431 b\r\n")
+	f.Add(uint8(3), "220 1\r\n.\r\n")
+	f.Add(uint8(4), "340\r\n441 size\r\n")
+	f.Add(uint8(5), "225\r\n2 a\r\n7\r\n.\r\n")
+	f.Add(uint8(6), "224\r\n2\ta\tb\r\n9\t\r\n.\r\n")
+	f.Add(uint8(7), "200\r\n101\r\nUNSEENET-MINPOW 20\r\nUNSEENET-MINRIPE 1\r\n.\r\n")
+	f.Fuzz(func(t *testing.T, question uint8, says string) {
+		const fromTheGreeting = 7
+		if question %= 8; question != fromTheGreeting {
+			says = greeting + says
+		}
+		c, err := dial(t, says, true)
 		if err != nil {
 			return
 		}
 		defer c.Close()
-		_, groupErr := c.Group("a")
-		_, manifestsErr := c.Manifests([]string{"a"})
-		_, articleErr := c.Article("1")
-		for _, err := range []error{groupErr, manifestsErr, articleErr, c.Post(nil)} {
-			if err != nil && err.Error() != onntp.Printable(err.Error()) {
-				t.Fatalf("%q could steer a terminal", err)
+		last := int64(1)
+		row := func(number int64, _ string) {
+			if number <= last || number > 9 {
+				t.Fatalf("row %d follows row %d", number, last)
 			}
+			last = number
+		}
+		switch question {
+		case 0:
+			_, err = c.Group("a")
+		case 1:
+			_, err = c.Manifests([]string{"a"})
+		case 2:
+			_, err = c.Newest([]string{"a", "b"})
+		case 3:
+			_, err = c.Article("1")
+		case 4:
+			err = c.Post(nil)
+		case 5:
+			err = c.Headers("Subject", 2, 9, row)
+		case 6:
+			err = c.Overviews(2, 9, row)
+		case fromTheGreeting:
+			if _, level := c.Terms(); level < ripen.Unripe {
+				t.Fatalf("it asks for level %d", level)
+			}
+		}
+		if err != nil && err.Error() != onntp.Printable(err.Error()) {
+			t.Fatalf("%q could steer a terminal", err)
 		}
 	})
 }

@@ -17,14 +17,14 @@ import (
 	"unseenet-box/internal/keys"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func open(t *testing.T, path string, want State) *Journal {
+func open(t testing.TB, path string, want State) *Journal {
 	t.Helper()
 	j, err := Open(path, keys.Secret{1})
 	must(t, err)
@@ -38,7 +38,7 @@ func open(t *testing.T, path string, want State) *Journal {
 const rows = 300
 
 // filled gives the path of a closed journal.
-func filled(t *testing.T) string {
+func filled(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "journal")
 	j := open(t, path, New)

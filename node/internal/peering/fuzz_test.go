@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"unseenet-box/internal/article"
+	"unseenet-box/internal/onntp"
 )
 
 func FuzzBookmark(f *testing.F) {
@@ -29,6 +30,17 @@ func FuzzDate(f *testing.F) {
 		theirs, err := parseDate(text)
 		if err == nil && (!strings.HasPrefix(text, theirs.Format("20060102150405")) || theirs.Before(time.Unix(0, 0))) {
 			t.Fatalf("read as %s", theirs)
+		}
+	})
+}
+
+func FuzzNotice(f *testing.F) {
+	f.Add(291, "alt.test 7 "+article.ID{1}.String())
+	f.Add(400, "stopping")
+	f.Fuzz(func(t *testing.T, code int, text string) {
+		group, id, ok := parseNotice(onntp.Answer{Code: code, Text: text})
+		if ok && (code != 291 || group == "" || !strings.HasPrefix(strings.TrimSpace(text), group) || !strings.Contains(text, id.String())) {
+			t.Fatalf("read as %q and %s", group, id)
 		}
 	})
 }
