@@ -56,23 +56,48 @@ func guard(fn func() error) (err error) {
 	return fn()
 }
 
-func (f *file) open() (state State, err error) {
-	err = guard(func() (err error) {
-		f.db, err = bbolt.Open(f.path, 0o600, &bbolt.Options{
-			Timeout: time.Second, MaxSize: maxSize, NoStatistics: true,
-			OpenFile: func(path string, flag int, mode os.FileMode) (_ *os.File, err error) {
-				f.handle, err = os.OpenFile(path, flag, mode)
-				return f.handle, err
-			},
-		})
-		var system syscall.Errno
-		switch {
-		case errors.Is(err, bolterrors.ErrTimeout):
-			return ErrInUse
-		case errors.As(err, &system) && system != syscall.EIO:
-			return fmt.Errorf("the gateway's journal cannot be opened; check its folder and the room on the disk: %w", err)
-		case err != nil:
+func (f *file) connect(readOnly bool) (err error) {
+	f.db, err = bbolt.Open(f.path, 0o600, &bbolt.Options{
+		Timeout: time.Second, MaxSize: maxSize, NoStatistics: true, ReadOnly: readOnly,
+		OpenFile: func(path string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			f.handle, err = os.OpenFile(path, flag, mode)
+			return f.handle, err
+		},
+	})
+	var system syscall.Errno
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return ErrInUse
+	case errors.As(err, &system) && system != syscall.EIO:
+		return fmt.Errorf("the gateway's journal cannot be opened; check its folder and the room on the disk: %w", err)
+	case err != nil:
+		return ErrDamaged
+	}
+	return nil
+}
+
+// checkPages opens the file for reading alone, since bbolt then trusts nothing but what has a checksum.
+func (f *file) checkPages() error {
+	if err := f.connect(true); err != nil {
+		return err
+	}
+	return errors.Join(f.db.View(func(tx *bbolt.Tx) error {
+		if !sound(tx, f.handle) {
 			return ErrDamaged
+		}
+		return nil
+	}), f.db.Close())
+}
+
+func (f *file) open() (state State, err error) {
+	err = guard(func() error {
+		if info, err := os.Stat(f.path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			if err := f.checkPages(); err != nil {
+				return err
+			}
+		}
+		if err := f.connect(false); err != nil {
+			return err
 		}
 		if err := f.db.View(f.check); !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -107,18 +132,11 @@ func (f *file) begin(tx *bbolt.Tx) error {
 
 // check reads all, since a row that damage has hidden or made older would be a message sent twice.
 func (f *file) check(tx *bbolt.Tx) error {
-	pages := tree{tx, f.handle, map[int]bool{}}
-	if !pages.sound(tx.Cursor().Bucket()) {
-		return ErrDamaged
-	}
 	head := tx.Bucket([]byte(headBucket))
 	if head == nil {
 		if name, _ := tx.Cursor().First(); name == nil && tx.ID() < 2 {
 			return fs.ErrNotExist
 		}
-		return ErrDamaged
-	}
-	if !pages.sound(head) {
 		return ErrDamaged
 	}
 	if v := head.Get([]byte(versionKey)); len(v) == 1 && v[0] > version {
@@ -129,7 +147,7 @@ func (f *file) check(tx *bbolt.Tx) error {
 		return err
 	}
 	rows := tx.Bucket([]byte(rowsBucket))
-	if !pages.sound(rows) {
+	if rows == nil {
 		return ErrDamaged
 	}
 	err = rows.ForEach(func(key, _ []byte) error {

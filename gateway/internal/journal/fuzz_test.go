@@ -24,17 +24,16 @@ func FuzzDamage(f *testing.F) {
 		path, data := filepath.Join(t.TempDir(), "journal"), slices.Clone(whole)
 		copy(data[(2+int(page)%pages)*size+int(at)%size:], patch)
 		must(t, os.WriteFile(path, data, 0o600))
-		// The second time shows whether writing to a file that passed for sound has spoilt it.
-		for range 2 {
+		for _, written := range []bool{false, true} {
 			j, err := Open(path, keys.Secret{1})
 			must(t, err)
 			n, err := count(j)
 			s := j.Session("other")
 			NewTable[string](s, "t").Put("a", "b")
-			if err := errors.Join(err, s.Commit(), j.Close()); j.State() == SetAside {
+			if err := errors.Join(err, s.Commit(), j.Close()); j.State() == SetAside && !written {
 				return
 			} else if err != nil || n != rows {
-				t.Fatalf("it is kept, with %d rows: %v", n, err)
+				t.Fatalf("it passed for sound, and has %d rows (written to: %v): %v", n, written, err)
 			}
 		}
 	})

@@ -1,57 +1,139 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 
 	"go.etcd.io/bbolt"
 )
 
-// The layout of a branch page in bbolt's format 2: a head, and then elements that end with a page's number.
-const pageHead, branchElement, childAt = 16, 16, 8
+// bbolt's format 2. A page's head has its number, kind, count and overflow, and then come its elements.
+const (
+	pageHead, kindAt, countAt, overflowAt = 16, 8, 10, 12
+	branchPage, leafPage, freelistPage    = 0x01, 0x02, 0x10
+	element, childAt                      = 16, 8
+	bucketElement, bucketHead             = 0x01, 16
+	freelistAt                            = pageHead + 32 // in a meta page
+)
+
+var native = binary.NativeEndian
 
 // tree is a walk over bbolt's pages, which have no checksums. A write that the card has lost leaves an older page that looks whole.
-// If that leads in a circle, bbolt follows it until the process dies. If it is the list of free pages, bbolt overwrites rows.
-// Its own Check is no help: that follows the circle too, and panics on a goroutine of its own.
+// bbolt follows a circle, or allocates what a damaged count says, until the process dies. With an older list of free pages it overwrites rows.
+// Its own Check is no help: that does the same, and panics on a goroutine of its own.
 type tree struct {
-	tx   *bbolt.Tx
 	file io.ReaderAt
-	seen map[int]bool
+	size uint64
+	seen []bool
+	next []link
 }
 
-// sound tells whether each page of a bucket is reached once, and is not free. A small bucket has no page of its own.
-func (t tree) sound(b *bbolt.Bucket) bool {
-	if b == nil || b.Root() == 0 {
-		return b != nil
+// link is a page still to be walked. A branch files it under its first key, which is nil for a root.
+type link struct {
+	id    uint64
+	first []byte
+}
+
+// sound tells whether no page is used or free twice, and nothing on one reaches past its end.
+func sound(tx *bbolt.Tx, file io.ReaderAt) bool {
+	size := uint64(tx.DB().Info().PageSize)
+	t := tree{file: file, size: size, seen: make([]bool, uint64(tx.Size())/size), next: []link{{id: uint64(tx.Cursor().Bucket().Root())}}}
+	for ; len(t.next) > 0; t.next = t.next[1:] {
+		if !t.walk(t.page(t.next[0].id), t.next[0].first) {
+			return false
+		}
 	}
-	for next := []int{int(b.Root())}; len(next) > 0; next = next[1:] {
-		if next[0] < 0 {
+	meta := t.read(uint64(tx.ID()%2), 1)
+	return meta != nil && t.free(t.page(native.Uint64(meta[freelistAt:])))
+}
+
+func (t *tree) read(id, pages uint64) []byte {
+	data := make([]byte, pages*t.size)
+	if _, err := t.file.ReadAt(data, int64(id*t.size)); err != nil {
+		return nil
+	}
+	return data
+}
+
+func (t *tree) claim(id uint64) bool {
+	if id < 2 || id >= uint64(len(t.seen)) || t.seen[id] {
+		return false
+	}
+	t.seen[id] = true
+	return true
+}
+
+// page claims a page and those into which it overflows, and gives them or nil.
+func (t *tree) page(id uint64) []byte {
+	page := t.read(id, 1)
+	if page == nil || native.Uint64(page) != id {
+		return nil
+	}
+	pages := 1 + uint64(native.Uint32(page[overflowAt:]))
+	for i := range pages {
+		if !t.claim(id + i) {
+			return nil
+		}
+	}
+	if pages > 1 {
+		return t.read(id, pages)
+	}
+	return page
+}
+
+func (t *tree) walk(page, first []byte) bool {
+	if len(page) < pageHead {
+		return false
+	}
+	kind, count := native.Uint16(page[kindAt:]), int(native.Uint16(page[countAt:]))
+	if kind != leafPage && kind != branchPage || pageHead+count*element > len(page) || count == 0 && (kind == branchPage || first != nil) {
+		return false
+	}
+	for i := range count {
+		e := page[pageHead+i*element:]
+		field := func(n int) uint64 { return uint64(native.Uint32(e[4*n:])) }
+		keyAt, keySize, valueSize := field(0), field(1), uint64(0)
+		if kind == leafPage {
+			keyAt, keySize, valueSize = field(1), field(2), field(3)
+		}
+		if keySize == 0 || keyAt+keySize+valueSize > uint64(len(e)) {
 			return false
 		}
-		page, _ := t.tx.Page(next[0])
-		if page == nil || page.Type != "leaf" && page.Type != "branch" || !t.claim(page.ID, page.OverflowCount) {
+		key, value := e[keyAt:][:keySize], e[keyAt+keySize:][:valueSize]
+		switch {
+		case i == 0 && first != nil && !bytes.Equal(key, first):
 			return false
-		}
-		if page.Type == "branch" {
-			elements := make([]byte, page.Count*branchElement)
-			if _, err := t.file.ReadAt(elements, int64(page.ID)*int64(t.tx.DB().Info().PageSize)+pageHead); err != nil || page.Count == 0 {
-				return false
-			}
-			for ; len(elements) > 0; elements = elements[branchElement:] {
-				next = append(next, int(binary.NativeEndian.Uint64(elements[childAt:])))
-			}
+		case kind == branchPage:
+			t.next = append(t.next, link{native.Uint64(e[childAt:]), bytes.Clone(key)})
+		case field(0)&bucketElement != 0 && !t.bucket(value):
+			return false
 		}
 	}
 	return true
 }
 
-// claim takes a page, and those into which it overflows.
-func (t tree) claim(first, overflow int) bool {
-	for id := first; id-first <= overflow; id++ {
-		if page, _ := t.tx.Page(id); page == nil || page.Type == "free" || t.seen[id] {
+// bucket takes the number of its root, or 0 and then a leaf that lies in the value itself.
+func (t *tree) bucket(value []byte) bool {
+	if len(value) >= bucketHead && native.Uint64(value) != 0 {
+		t.next = append(t.next, link{id: native.Uint64(value)})
+		return true
+	}
+	return len(value) >= bucketHead+pageHead && native.Uint16(value[bucketHead+kindAt:]) == leafPage && t.walk(value[bucketHead:], nil)
+}
+
+func (t *tree) free(page []byte) bool {
+	if page == nil || native.Uint16(page[kindAt:]) != freelistPage {
+		return false
+	}
+	count, ids := uint64(native.Uint16(page[countAt:])), page[pageHead:]
+	if count == 0xffff { // a longer list begins with its length
+		count, ids = native.Uint64(ids), ids[8:]
+	}
+	for ; count > 0; count, ids = count-1, ids[8:] {
+		if len(ids) < 8 || !t.claim(native.Uint64(ids)) {
 			return false
 		}
-		t.seen[id] = true
 	}
-	return overflow >= 0
+	return true
 }

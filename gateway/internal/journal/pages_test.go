@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -44,6 +46,63 @@ func TestAPageThatLooksWholeButIsOlderIsSetAside(t *testing.T) {
 		binary.NativeEndian.PutUint64(data[at:], root) // its own first child, or free
 		must(t, os.WriteFile(path, data, 0o600))
 		open(t, path, SetAside)
+	}
+}
+
+func TestNoNumberOnAPageIsTrusted(t *testing.T) {
+	whole, err := os.ReadFile(filled(t))
+	must(t, err)
+	huge := native.AppendUint64(nil, 1<<40)
+	inline := native.AppendUint16(native.AppendUint16(make([]byte, bucketHead+kindAt), leafPage), 2) // the head's bucket
+	for name, c := range map[string]struct {
+		kind  uint16
+		at    int
+		patch []byte
+	}{
+		"the length of the free list":   {freelistPage, countAt, slices.Concat([]byte{0xff, 0xff, 0, 0, 0, 0}, huge)},
+		"the overflow of the free list": {freelistPage, overflowAt, []byte{0x7f, 0x7f, 0x7f, 0x7f}},
+		"a free page":                   {freelistPage, pageHead, huge},
+		"the size of a branch's key":    {branchPage, pageHead + element + 4, native.AppendUint32(nil, 1<<30)},
+		"a branch's key, made shorter":  {branchPage, pageHead + 4, native.AppendUint32(nil, 1)},
+		"a small bucket, made a circle": {0, bucketHead + kindAt, slices.Concat(native.AppendUint16(native.AppendUint16(nil, branchPage), 1), make([]byte, 20))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path, data := filepath.Join(t.TempDir(), "journal"), slices.Clone(whole)
+			for page := range slices.Chunk(data, os.Getpagesize()) {
+				if at := bytes.Index(page, slices.Concat([]byte(headBucket), inline)); c.kind == 0 && at >= 0 {
+					copy(page[at+len(headBucket)+c.at:], c.patch)
+				} else if c.kind != 0 && native.Uint16(page[kindAt:]) == c.kind {
+					copy(page[c.at:], c.patch)
+				}
+			}
+			must(t, os.WriteFile(path, data, 0o600))
+			open(t, path, SetAside)
+		})
+	}
+}
+
+func TestWhateverBboltWritesIsSound(t *testing.T) {
+	j := open(t, filepath.Join(t.TempDir(), "journal"), New)
+	f, s, random := j.store.(*file), j.Session(""), rand.New(rand.NewPCG(5, 6))
+	f.db.NoSync = true
+	table := NewOrdered[string](s, "t")
+	for round := range 200 {
+		// Long keys make the tree deep. It grows and shrinks by whole stretches, so that branches split and merge.
+		from, deletes := random.IntN(600), random.IntN(100) < round%100
+		for n := range random.IntN(150) {
+			if key := fmt.Sprintf("%0400d", from+n); deletes {
+				table.Delete(key)
+			} else {
+				table.Put(key, strings.Repeat("v", 9000*(random.IntN(20)/19)))
+			}
+		}
+		must(t, s.Commit())
+		must(t, f.db.View(func(tx *bbolt.Tx) error {
+			if !sound(tx, f.handle) {
+				return fmt.Errorf("round %d is taken for damage", round)
+			}
+			return nil
+		}))
 	}
 }
 
