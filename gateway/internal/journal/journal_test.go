@@ -254,6 +254,17 @@ func TestWhatIsNoJournalOfOursIsSetAside(t *testing.T) {
 	open(t, path, SetAside)
 }
 
+func TestADamagedVersionIsNoLaterFormat(t *testing.T) {
+	path := filled(t)
+	data, err := os.ReadFile(path)
+	must(t, err)
+	damaged := bytes.ReplaceAll(data, append([]byte(versionKey), version), append([]byte(versionKey), 0xff))
+	must(t, os.WriteFile(path, damaged, 0o600))
+	if n, err := count(open(t, path, Kept)); n != rows || err != nil || bytes.Equal(data, damaged) {
+		t.Error(n, err)
+	}
+}
+
 func TestALaterFormatIsLeftAlone(t *testing.T) {
 	path := filled(t)
 	db, err := bbolt.Open(path, 0o600, nil)
