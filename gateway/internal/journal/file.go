@@ -33,7 +33,7 @@ const (
 	rowsBucket = "rows"
 	headBucket = "head"
 	// The head has the version in the open, and the sum of the rows' marks under seal.
-	// The version may be damaged, so it counts only where the sum fails. A later format must seal its sum otherwise.
+	// The version may be damaged, so it counts only where that seal does not open. A later format must seal its sum otherwise.
 	versionKey = "version"
 	sumKey     = "sum"
 )
@@ -131,6 +131,7 @@ func (f *file) begin(tx *bbolt.Tx) error {
 	return errors.Join(head.Put([]byte(versionKey), []byte{version}), f.setSum(tx, 0))
 }
 
+// check reads all, since a row that damage has hidden or made older would be a message sent twice.
 func (f *file) check(tx *bbolt.Tx) error {
 	head := tx.Bucket([]byte(headBucket))
 	if head == nil {
@@ -139,17 +140,10 @@ func (f *file) check(tx *bbolt.Tx) error {
 		}
 		return ErrDamaged
 	}
-	err := f.checkRows(tx)
+	left, err := f.sum(tx)
 	if v := head.Get([]byte(versionKey)); err != nil && len(v) == 1 && v[0] > version {
 		return fmt.Errorf("the gateway's journal has format %d, from a later release; update, or move %s away to have it rebuilt", v[0], f.path)
-	}
-	return err
-}
-
-// checkRows reads all, since a row that damage has hidden or made older would be a message sent twice.
-func (f *file) checkRows(tx *bbolt.Tx) error {
-	left, err := f.sum(tx)
-	if err != nil {
+	} else if err != nil {
 		return err
 	}
 	rows := tx.Bucket([]byte(rowsBucket))

@@ -263,6 +263,9 @@ func TestADamagedVersionIsNoLaterFormat(t *testing.T) {
 	if n, err := count(open(t, path, Kept)); n != rows || err != nil || bytes.Equal(data, damaged) {
 		t.Error(n, err)
 	}
+	path += " without its rows"
+	must(t, os.WriteFile(path, bytes.ReplaceAll(damaged, []byte(rowsBucket), []byte("\xffows")), 0o600))
+	open(t, path, SetAside)
 }
 
 func TestALaterFormatIsLeftAlone(t *testing.T) {
@@ -270,7 +273,8 @@ func TestALaterFormatIsLeftAlone(t *testing.T) {
 	db, err := bbolt.Open(path, 0o600, nil)
 	must(t, err)
 	must(t, errors.Join(db.Update(func(tx *bbolt.Tx) error {
-		return tx.Bucket([]byte(headBucket)).Put([]byte(versionKey), []byte{version + 1})
+		head := tx.Bucket([]byte(headBucket))
+		return errors.Join(head.Put([]byte(versionKey), []byte{version + 1}), head.Put([]byte(sumKey), []byte("sealed otherwise")))
 	}), db.Close()))
 	for range 2 {
 		if _, err := Open(path, keys.Secret{1}); err == nil || !strings.Contains(err.Error(), "later release") {
