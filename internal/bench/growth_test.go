@@ -74,7 +74,9 @@ func (g growth) run(t testing.TB) *table {
 	results.rows = []row{
 		{"Feed, CPU µs for an article", "feed-us", byHalf},
 		{"The same for an article or manifest over the whole fill, with all its merges", "fill-us", byHalf},
-		{"ARTICLE, CPU µs", "article-us", byHalf},
+		{"ARTICLE, with the store in the kernel's cache, CPU µs", "article-us", byHalf},
+		{"The same, with none of it there at the start", "cold-article-us", byHalf},
+		{"The same: reads of the device for each", "cold-reads", goal{}},
 		{"OVER of 1,000 rows, CPU ms", "over-ms", byHalf},
 		{"The same, the first time", "first-over-ms", byHalf},
 		{"Most anonymous memory while starting, reading and feeding, MiB", "anon-MiB", atMost(80)},
@@ -118,11 +120,13 @@ func (g growth) run(t testing.TB) *table {
 }
 
 func (g growth) readInTurns(t testing.TB, stores []*filled) {
+	var cards []card
 	for _, f := range stores {
-		newCard(t, f.dir)
+		cards = append(cards, newCard(t, f.dir))
 	}
 	for round := range g.rounds {
-		for _, f := range stores {
+		for i, f := range stores {
+			f.step(t, "cold", func(t testing.TB) { f.readCold(t, cards[i], round) })
 			f.step(t, "turn", func(t testing.TB) { f.read(t, round) })
 		}
 	}
@@ -197,8 +201,17 @@ func (f *filled) some(round int) []article.ID {
 	return some
 }
 
+// readCold is the case of a store that is larger than the board's memory.
+func (f *filled) readCold(t testing.TB, c card, round int) {
+	c.sync(t)
+	rig.Run(t, exec.Command("sh", "-ec", `for file in "$0"/data/store/*; do dd if="$file" iflag=nocache count=0 status=none; done`, f.dir))
+	some, s := f.some(round), startNode(t, box, f.dir, nodeOptions{})
+	before := c.count(t, readsDone)
+	f.note(t, "cold-article-us", 1e6/s.serves(t, some).perCPUSecond(len(some)))
+	f.note(t, "cold-reads", (c.count(t, readsDone)-before)/float64(len(some)))
+}
+
 func (f *filled) read(t testing.TB, round int) {
-	// The kernel may have dropped the files while the other stores had their turns.
 	rig.Run(t, exec.Command("sh", "-c", `cat "$0"/data/store/* >/dev/null`, f.dir))
 	some, s := f.some(round), f.startTimed(t, f.dir, "start-s", nodeOptions{})
 	f.note(t, "article-us", 1e6/s.serves(t, some).perCPUSecond(len(some)))

@@ -65,16 +65,20 @@ type writes struct{ octets, flushes float64 }
 
 func (c card) writes(t testing.TB) writes {
 	c.sync(t)
+	return writes{512 * c.count(t, sectorsWritten), c.count(t, flushesDone)}
+}
+
+// The device's counters, by Linux's Documentation/block/stat.rst.
+const readsDone, sectorsWritten, flushesDone = 0, 6, 15
+
+func (c card) count(t testing.TB, counter int) float64 {
 	var root unix.Stat_t
 	must(t, unix.Stat(c.root, &root))
 	stat, err := os.ReadFile(fmt.Sprintf("/sys/dev/block/%d:%d/stat", unix.Major(root.Dev), unix.Minor(root.Dev)))
 	must(t, err)
-	field := func(i int) float64 { // Documentation/block/stat.rst
-		n, err := strconv.ParseFloat(strings.Fields(string(stat))[i], 64)
-		must(t, err)
-		return n
-	}
-	return writes{512 * field(6), field(15)}
+	n, err := strconv.ParseFloat(strings.Fields(string(stat))[counter], 64)
+	must(t, err)
+	return n
 }
 
 // writesOf counts up to the server's clean stop, and so the checkpoint that it puts off.
