@@ -1,12 +1,8 @@
 package node_test
 
 import (
-	"database/sql"
-	"errors"
 	"fmt"
 	"io"
-	"net/url"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -26,17 +22,9 @@ func FuzzImport(f *testing.F) {
 		f.Add(cell, uint8(0), "9")
 	}
 	f.Fuzz(func(t *testing.T, cell, row uint8, value string) {
-		from := oldFolder(t)
-		db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.Join(from, "articles.sqlite")}).EscapedPath())
-		if err != nil {
-			t.Fatal(err)
-		}
 		table, column, _ := strings.Cut(cells[int(cell)%len(cells)], ".")
-		_, err = db.ExecContext(t.Context(), fmt.Sprintf(`PRAGMA synchronous = OFF; UPDATE OR REPLACE %[1]s SET %[2]s = ?1
-			WHERE %[2]s IS (SELECT %[2]s FROM %[1]s LIMIT 1 OFFSET ?2 %% (SELECT count(*) FROM %[1]s))`, table, column), value, row)
-		if err := errors.Join(err, db.Close()); err != nil {
-			t.Fatal(err)
-		}
+		from := changedFolder(t, fmt.Sprintf(`UPDATE OR REPLACE %[1]s SET %[2]s = ?1
+			WHERE %[2]s IS (SELECT %[2]s FROM %[1]s LIMIT 1 OFFSET %[3]d %% (SELECT count(*) FROM %[1]s))`, table, column, row), value)
 		n := open(t, t.TempDir(), "[blobs]\nenabled = true\n", func() time.Time { return at })
 		if _, err := n.Import(t.Context(), from, func(node.Progress) {}); err != nil {
 			if !strings.Contains(err.Error(), "taking over the") && !strings.Contains(err.Error(), "cannot be read") {

@@ -47,6 +47,20 @@ func oldFolder(t *testing.T) string {
 	return dir
 }
 
+// changedFolder is oldFolder after some statements, in which ?1 stands for value.
+func changedFolder(t *testing.T, statements, value string) string {
+	dir := oldFolder(t)
+	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.Join(dir, "articles.sqlite")}).EscapedPath())
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = db.ExecContext(t.Context(), "PRAGMA synchronous = OFF; "+statements, value)
+	if err := errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
 func contents(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
 	if err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
@@ -169,20 +183,12 @@ func TestImportKeepsTheCursorUnlessAnArticleIsDamaged(t *testing.T) {
 	})
 	// puller is a node that was taken over after such a change to its database.
 	puller := func(change string) *onntp.Client {
-		from := oldFolder(t)
-		db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.Join(from, "articles.sqlite")}).EscapedPath())
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, err = db.Exec(fmt.Sprintf("INSERT INTO pull_state VALUES ('friend', %d); ", now.Unix()) + strings.ReplaceAll(change, "?", "'"+id.String()+"'"))
-		if err := errors.Join(err, db.Close()); err != nil {
-			t.Fatal(err)
-		}
+		from := changedFolder(t, fmt.Sprintf("INSERT INTO pull_state VALUES ('friend', %d); ", now.Unix())+change, id.String())
 		c, _ := serve(t, takenOver(from, fmt.Sprintf("pull_interval = 1\n[[peer]]\nname = \"friend\"\naddress = %q\n", l.Addr())))
 		return c
 	}
-	damaged := puller(`UPDATE articles SET raw = zeroblob(100) WHERE message_id = ?`)
-	neverHad := puller(`DELETE FROM articles WHERE message_id = ?; DELETE FROM history WHERE message_id = ?`)
+	damaged := puller(`UPDATE articles SET raw = zeroblob(100) WHERE message_id = ?1`)
+	neverHad := puller(`DELETE FROM articles WHERE message_id = ?1; DELETE FROM history WHERE message_id = ?1`)
 	awaitArticle(t, damaged, id)
 
 	poster, err := onntp.Dial(t.Context(), onntp.Direct, l.Addr().String(), time.Minute)

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,7 +42,7 @@ func TestAPageThatLooksWholeButIsOlderIsSetAside(t *testing.T) {
 		if kind == "branch" {
 			at += childAt
 		}
-		binary.NativeEndian.PutUint64(data[at:], root) // its own first child, or free
+		native.PutUint64(data[at:], root) // its own first child, or free
 		must(t, os.WriteFile(path, data, 0o600))
 		open(t, path, SetAside)
 	}
